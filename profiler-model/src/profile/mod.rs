@@ -1,0 +1,75 @@
+//! What a run measured, as plain data. `profile.json` is a [`Profile`], field for field.
+//!
+//! A figure that was not measured is `None`, never 0. Times are nanoseconds.
+
+/// Declares a record of the profile. Missing fields take their default, so that a file from an
+/// earlier release still opens after a record has grown.
+macro_rules! record {
+    ($(#[$meta:meta])* pub struct $name:ident $fields:tt) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Default, PartialEq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+        #[non_exhaustive]
+        pub struct $name $fields
+    };
+}
+
+/// Declares a closed set of names of the profile, written in snake case.
+macro_rules! names {
+    ($(#[$meta:meta])* pub enum $name:ident $variants:tt) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[cfg_attr(
+            feature = "serde",
+            derive(serde::Serialize, serde::Deserialize),
+            serde(rename_all = "snake_case")
+        )]
+        #[non_exhaustive]
+        pub enum $name $variants
+    };
+}
+
+mod pass;
+mod rows;
+mod run;
+#[cfg(feature = "serde")]
+mod wide_count;
+
+pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
+pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
+pub use run::{Finding, Gpu, Note, NoteKind, Overhead, Peak, PeakOrigin, Run, System, Totals};
+
+/// The version of the saved format that this release writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The name of the entry that takes the records past a limit.
+pub const OTHER: &str = "(other)";
+
+record! {
+    /// Everything that was recorded between two flushes.
+    pub struct Profile {
+        /// The version of the format; see [`FORMAT_VERSION`].
+        pub format_version: u32,
+        /// When, where and how the profile was taken.
+        pub run: Run,
+        /// Sums over the whole profile.
+        pub totals: Totals,
+        /// One row for each layer instance: a parent before its children, siblings in the order in
+        /// which they first ran.
+        pub layers: Vec<Layer>,
+        /// One row for each operation name, by falling self time.
+        pub ops: Vec<Op>,
+        /// One row for each scope name, in the order in which they first ran.
+        pub scopes: Vec<Scope>,
+        /// The numbers that were given to `metric` outside every row.
+        pub metrics: Vec<Metric>,
+        /// Annotated functions that have not run since the program started.
+        pub never_ran: Vec<Function>,
+        /// Why figures are missing, and what to do about it.
+        pub notes: Vec<Note>,
+        /// Problems that analysis found.
+        pub findings: Vec<Finding>,
+        /// The machine.
+        pub system: System,
+    }
+}

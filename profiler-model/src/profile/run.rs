@@ -1,0 +1,163 @@
+//! The parts of a profile that describe the run as a whole.
+
+record! {
+    /// When, where and how a profile was taken.
+    pub struct Run {
+        /// The executable's file name.
+        pub program: Option<String>,
+        /// When the profile was taken, in milliseconds since 1970 in UTC.
+        pub ended_unix_ms: Option<u64>,
+        /// The time since the previous flush, or since the first recorded call.
+        pub wall_ns: u64,
+        /// The program was built with debug assertions, and so most likely without optimisation.
+        pub debug_build: bool,
+        /// What recording cost. `None` where nothing was recorded.
+        pub overhead: Option<Overhead>,
+    }
+}
+
+record! {
+    /// The profiler's own cost, from timing empty calls in this process.
+    pub struct Overhead {
+        /// The cost of recording one call.
+        pub per_call_ns: f64,
+        /// That cost times the calls in the profile.
+        pub total_ns: u64,
+        /// A row whose mean call is below this is marked as too short for the clock.
+        pub shortest_reliable_ns: u64,
+    }
+}
+
+record! {
+    /// Sums over a whole profile.
+    pub struct Totals {
+        /// The parameters of the layers that ran and expose their weights, without buffers and with
+        /// a shared tensor counted once.
+        pub params: Option<u64>,
+        /// The size of those parameters.
+        pub param_bytes: Option<u64>,
+        /// Matrix products and convolutions outside backward passes.
+        #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        pub flops: Option<u128>,
+        /// Matrix products and convolutions in backward passes.
+        #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        pub backward_flops: Option<u128>,
+        /// The estimate for element-wise work, norms, softmax and reductions, in both directions.
+        #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        pub elementwise_flops: Option<u128>,
+        /// The share, from 0 to 1, of the time in layers and operations whose FLOPs are known.
+        pub flop_coverage: Option<f64>,
+        /// Finished calls of layers, operations and scopes.
+        pub calls: u64,
+        /// The time of the outermost finished calls, summed over threads.
+        pub total_ns: u64,
+        /// The time of the outermost forward calls of layers.
+        pub forward_ns: u64,
+        /// The time of the outermost backward calls of layers.
+        pub backward_ns: u64,
+        /// Heap bytes allocated in the outermost calls.
+        pub allocated_bytes: Option<u64>,
+        /// Those bytes less the ones freed.
+        pub net_bytes: Option<i64>,
+        /// The highest rise of the heap within one call.
+        pub peak_bytes: Option<u64>,
+    }
+}
+
+record! {
+    /// Why a figure is missing or limited.
+    pub struct Note {
+        /// The cause.
+        pub kind: NoteKind,
+        /// The cause and its fix, in a sentence or two.
+        pub message: String,
+    }
+}
+
+impl Note {
+    #[doc(hidden)]
+    pub fn new(kind: NoteKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+names! {
+    /// The cause of a [`Note`].
+    pub enum NoteKind {
+        /// The program was built without the `enabled` feature.
+        ProfilingOff,
+        /// Recording is paused.
+        Paused,
+        /// The counting allocator is not installed.
+        NoAllocator,
+        /// Other threads allocated while several threads had spans open.
+        SharedMemory,
+        /// A framework's tensors were seen, but its adapter feature is off.
+        MissingAdapter,
+        /// The program uses another version of a framework than the adapter was built for.
+        FrameworkVersion,
+        /// Records were folded into an "other" entry.
+        LimitReached,
+        /// A row ran faster than the machine's peak allows.
+        LowCalibration,
+        /// A cause that this release does not know.
+        #[default]
+        #[cfg_attr(feature = "serde", serde(other))]
+        Other,
+    }
+}
+
+record! {
+    /// A problem that analysis found.
+    pub struct Finding {
+        /// What sort of problem it is.
+        pub kind: String,
+        /// The layer that it concerns.
+        pub path: Option<String>,
+        /// How much it matters.
+        pub severity: String,
+        /// The problem and its evidence.
+        pub message: String,
+    }
+}
+
+record! {
+    /// The machine.
+    pub struct System {
+        /// The GPUs that were sampled.
+        pub gpus: Vec<Gpu>,
+        /// Peak FLOP/s. `None` without a setting or a calibration.
+        pub peak_flops: Option<Peak>,
+        /// Peak memory bandwidth in bytes a second. `None` without a setting or a calibration.
+        pub peak_bandwidth: Option<Peak>,
+    }
+}
+
+record! {
+    /// One GPU.
+    pub struct Gpu {
+        /// Its product name.
+        pub name: String,
+    }
+}
+
+record! {
+    /// The most that the machine can do of something.
+    pub struct Peak {
+        /// FLOPs or bytes a second.
+        pub per_second: f64,
+        /// Where the figure comes from.
+        pub origin: PeakOrigin,
+    }
+}
+
+names! {
+    /// Where a [`Peak`] comes from.
+    pub enum PeakOrigin {
+        /// The user gave it.
+        #[default]
+        Setting,
+        /// It was measured on this machine's CPU.
+        Calibration,
+    }
+}

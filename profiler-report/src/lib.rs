@@ -1,0 +1,1 @@
+//! Queries, analysis, rendering and saving of layer-profiler profiles.

@@ -1,0 +1,1 @@
+//! The recording side of layer-profiler: clock, call trees and allocator.
