@@ -2,4 +2,5 @@
 //!
 //! Use it through the `layer-profiler` crate, which re-exports what is stable.
 
+pub mod flops;
 pub mod profile;
