@@ -1,1 +1,18 @@
 //! Queries, analysis, rendering and saving of layer-profiler profiles.
+//!
+//! Everything here is a function of a [`Profile`](profiler_model::profile::Profile), so a saved run
+//! renders exactly as the live one did. Use it through the `layer-profiler` crate.
+
+mod analysis;
+mod error;
+mod report;
+#[cfg(feature = "enabled")]
+mod save;
+mod view;
+
+pub use analysis::analyse;
+pub use error::Error;
+pub use report::Report;
+pub use view::View;
+
+const PROFILING_OFF: &str = "Profiling is off. Build with the `layer-profiler/enabled` feature to record.";

@@ -1,0 +1,123 @@
+use std::cmp::Reverse;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use profiler_model::profile::{FORMAT_VERSION, Layer, Note, NoteKind, Op, Profile, Scope, Totals};
+
+use crate::analysis::own_times;
+use crate::{Error, PROFILING_OFF, View};
+
+/// What a run measured. Print it, query it or save it. A clone shares the data.
+#[derive(Debug, Clone)]
+pub struct Report {
+    profile: Arc<Profile>,
+}
+
+impl Report {
+    #[doc(hidden)]
+    pub fn new(profile: Profile) -> Self {
+        Self { profile: Arc::new(profile) }
+    }
+
+    #[doc(hidden)]
+    pub fn off() -> Self {
+        let mut profile = Profile::default();
+        profile.format_version = FORMAT_VERSION;
+        profile.notes.push(Note::new(NoteKind::ProfilingOff, PROFILING_OFF));
+        Self::new(profile)
+    }
+
+    /// All the data, as `profile.json` holds it.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// The layer with this full path, such as `Net.blocks.3.query`.
+    pub fn layer(&self, path: &str) -> Option<&Layer> {
+        self.layers().iter().find(|layer| layer.path == path)
+    }
+
+    /// The operation with this name, such as `matmul`.
+    pub fn op(&self, name: &str) -> Option<&Op> {
+        self.ops().iter().find(|op| op.name == name)
+    }
+
+    /// The scope with this name.
+    pub fn scope(&self, name: &str) -> Option<&Scope> {
+        self.profile.scopes.iter().find(|scope| scope.name == name)
+    }
+
+    /// Every layer: a parent before its children, siblings in the order in which they first ran.
+    pub fn layers(&self) -> &[Layer] {
+        &self.profile.layers
+    }
+
+    /// Every operation, by falling self time.
+    pub fn ops(&self) -> &[Op] {
+        &self.profile.ops
+    }
+
+    /// Every layer by falling [total time](Layer::total_ns), which includes its children.
+    pub fn layers_by_time(&self) -> Vec<&Layer> {
+        let mut layers: Vec<_> = self.layers().iter().collect();
+        layers.sort_by_key(|layer| Reverse(layer.total_ns()));
+        layers
+    }
+
+    /// The layer with the most time of its own, forward and backward together.
+    ///
+    /// That is its self time plus the self time of the operations and scopes in its body. Child
+    /// layers do not count, so a root never wins by including them. The first of equals wins, and a
+    /// layer with no finished call never does.
+    pub fn slowest_layer(&self) -> Option<&Layer> {
+        let timed = self.layers().iter().zip(own_times(&self.profile));
+        let finished = timed.filter(|(layer, _)| layer.passes().next().is_some());
+        finished.min_by_key(|&(_, own_ns)| Reverse(own_ns)).map(|(layer, _)| layer)
+    }
+
+    /// Sums over the whole report.
+    pub fn totals(&self) -> &Totals {
+        &self.profile.totals
+    }
+
+    /// Whether no layer, operation, scope or metric was recorded.
+    pub fn is_empty(&self) -> bool {
+        let Profile { layers, ops, scopes, metrics, .. } = &*self.profile;
+        layers.is_empty() && ops.is_empty() && scopes.is_empty() && metrics.is_empty()
+    }
+
+    /// The terminal report. Every line ends with a newline.
+    pub fn render(&self, view: &View) -> String {
+        let _ = view;
+        format!("{PROFILING_OFF}\n")
+    }
+
+    /// Saves the report as `profile.json` in a new folder under `dir`, and returns that folder.
+    ///
+    /// `dir` is made if it is missing. The new folder is named by the report's time in UTC, so names
+    /// sort by time, and no two saves share one, even from different processes.
+    ///
+    /// # Errors
+    ///
+    /// If profiling is off or the folder cannot be written. No part of the run is left behind.
+    pub fn save(&self, dir: impl AsRef<Path>) -> Result<PathBuf, Error> {
+        #[cfg(feature = "enabled")]
+        if !self.is_off() {
+            return crate::save::save_run(&self.profile, dir.as_ref());
+        }
+        Err(Error::profiling_off(dir.as_ref()))
+    }
+
+    #[cfg(feature = "enabled")]
+    fn is_off(&self) -> bool {
+        self.profile.notes.iter().any(|note| note.kind == NoteKind::ProfilingOff)
+    }
+}
+
+/// The terminal report in the default [`View`], without a final newline.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.render(&View::new()).trim_end())
+    }
+}

@@ -1,0 +1,90 @@
+//! Writes a run's folder.
+
+mod json;
+mod timestamp;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use profiler_model::profile::Profile;
+
+use crate::Error;
+
+pub(crate) fn save_run(profile: &Profile, dir: &Path) -> Result<PathBuf, Error> {
+    let name = timestamp::folder_name(profile.run.ended_unix_ms.unwrap_or_else(now_unix_ms));
+    let run = claim_folder(dir, &name).map_err(|cause| Error::new(dir, cause))?;
+    let file = run.join("profile.json");
+    match write_atomically(&file, |out| json::write(profile, out)) {
+        Ok(()) => Ok(run),
+        Err(cause) => {
+            let _ = fs::remove_dir(&run);
+            Err(Error::new(file, cause))
+        }
+    }
+}
+
+fn now_unix_ms() -> u64 {
+    let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    u64::try_from(elapsed.as_millis()).unwrap_or(u64::MAX)
+}
+
+/// Making a folder fails if it exists, so of all threads and processes only one gets each name.
+fn claim_folder(dir: &Path, name: &str) -> io::Result<PathBuf> {
+    fs::create_dir_all(dir).map_err(|cause| match cause.kind() {
+        ErrorKind::AlreadyExists => io::Error::new(ErrorKind::NotADirectory, "it is not a folder"),
+        _ => cause,
+    })?;
+    let mut run = dir.join(name);
+    for attempt in 2..=u32::MAX {
+        match fs::create_dir(&run) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
+                run = dir.join(format!("{name}-{attempt:04}"));
+            }
+            made => return made.map(|()| run),
+        }
+    }
+    Err(ErrorKind::AlreadyExists.into())
+}
+
+/// A reader finds the whole file or none, even after a crash.
+fn write_atomically(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> io::Result<()> {
+    let temporary = path.with_added_extension("tmp");
+    let written = File::create(&temporary).and_then(|file| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        fill(&mut out)?;
+        out.into_inner()?.sync_all()?;
+        fs::rename(&temporary, path)
+    });
+    if written.is_err() {
+        let _ = fs::remove_file(&temporary);
+    }
+    written
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_write_that_fails_halfway_leaves_the_old_file_and_nothing_else() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("profile.json");
+        fs::write(&path, "old").unwrap();
+
+        let result = write_atomically(&path, |out| {
+            out.write_all(&[b'x'; 100_000])?;
+            Err(ErrorKind::StorageFull.into())
+        });
+
+        assert_eq!(result.unwrap_err().kind(), ErrorKind::StorageFull);
+        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+    }
+}
