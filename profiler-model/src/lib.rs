@@ -2,5 +2,21 @@
 //!
 //! Use it through the `layer-profiler` crate, which re-exports what is stable.
 
+pub mod adapters;
+mod call;
+pub mod config;
 pub mod flops;
+pub mod hash;
+mod layer;
+mod number;
 pub mod profile;
+#[cfg(feature = "reflect")]
+pub mod reflect;
+pub mod signature;
+pub mod tensor;
+pub mod work;
+
+pub use call::{FinishedCall, RowKind};
+pub use layer::LayerLike;
+pub use number::Number;
+pub use tensor::{DType, Device, TensorInfo, TensorLike, Tensors};

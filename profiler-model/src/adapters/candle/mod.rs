@@ -1,0 +1,7 @@
+//! candle's tensors and candle-nn's layers.
+
+mod layers;
+mod tensors;
+
+pub(super) use layers::visit_layer_types;
+pub(super) use tensors::visit_tensor_types;

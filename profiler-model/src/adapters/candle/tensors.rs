@@ -1,0 +1,125 @@
+//! candle's tensors, and the states that its recurrent layers pass along.
+
+use crate::adapters::{TypeVisitor, visit_common_forms};
+use crate::tensor::{Parameter, Purpose};
+use crate::{DType, Device, TensorInfo, TensorLike, Tensors};
+use candle_core::{DeviceLocation, Result, Tensor, Var};
+use candle_nn::rnn::{GRUState, LSTMState};
+use std::hash::{Hash, Hasher};
+
+impl TensorLike for Tensor {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        if tensors.purpose() == Purpose::Parameters {
+            tensors.parameters.extend(parameter(self));
+        } else {
+            tensors.push(info(self));
+        }
+    }
+}
+
+impl TensorLike for Var {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        self.as_tensor().describe(tensors);
+    }
+}
+
+impl TensorLike for LSTMState {
+    fn describe(&self, tensors: &mut Tensors) {
+        tensors.add(&(self.h(), self.c()));
+    }
+}
+
+impl TensorLike for GRUState {
+    fn describe(&self, tensors: &mut Tensors) {
+        tensors.add(self.h());
+    }
+}
+
+#[inline]
+pub(super) fn info(tensor: &Tensor) -> TensorInfo<'_> {
+    TensorInfo::new(tensor.dims(), dtype(tensor.dtype()))
+        .device(device(tensor.device()))
+        .requires_grad(tensor.track_op())
+        .contiguous(tensor.is_contiguous())
+}
+
+#[cold]
+fn parameter(tensor: &Tensor) -> Option<Parameter> {
+    let storage = std::ptr::from_ref(&*tensor.storage_and_layout().0).addr();
+    let whole = Parameter::of(info(tensor).id(number_of(tensor.id())))?;
+    Some(Parameter { storage: Some(storage), is_view: !tensor.is_contiguous(), ..whole })
+}
+
+/// The number inside a `TensorId`, which only its `Hash` gives away.
+fn number_of(id: candle_core::TensorId) -> u64 {
+    struct LastWord(u64);
+
+    impl Hasher for LastWord {
+        fn write(&mut self, _: &[u8]) {}
+
+        fn write_usize(&mut self, word: usize) {
+            self.0 = word as u64;
+        }
+
+        fn finish(&self) -> u64 {
+            self.0
+        }
+    }
+
+    let mut hasher = LastWord(0);
+    id.hash(&mut hasher);
+    hasher.finish()
+}
+
+#[inline]
+fn dtype(dtype: candle_core::DType) -> DType {
+    use candle_core::DType as Candle;
+    match dtype {
+        Candle::U8 => DType::U8,
+        Candle::U32 => DType::U32,
+        Candle::I16 => DType::I16,
+        Candle::I32 => DType::I32,
+        Candle::I64 => DType::I64,
+        Candle::BF16 => DType::BF16,
+        Candle::F16 => DType::F16,
+        Candle::F32 => DType::F32,
+        Candle::F64 => DType::F64,
+        Candle::F8E4M3 | Candle::F8E8M0 => DType::F8,
+        Candle::F6E2M3 | Candle::F6E3M2 => DType::F6,
+        Candle::F4 => DType::F4,
+        #[allow(unreachable_patterns, reason = "a patch release of candle may add a type")]
+        other => DType::Other(other.size_in_bytes() as u8),
+    }
+}
+
+#[inline]
+fn device(device: &candle_core::Device) -> Device {
+    let index = |gpu_id: usize| u8::try_from(gpu_id).unwrap_or(u8::MAX);
+    match device.location() {
+        DeviceLocation::Cpu => Device::Cpu,
+        DeviceLocation::Cuda { gpu_id } => Device::Cuda(index(gpu_id)),
+        DeviceLocation::Metal { gpu_id } => Device::Metal(index(gpu_id)),
+    }
+}
+
+pub(in crate::adapters) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
+    visit_common_forms::<Tensor>(visitor);
+    visit_common_forms::<Var>(visitor);
+    visitor.tensor::<&&Tensor>();
+    visitor.tensor::<&[&Tensor]>();
+    visitor.tensor::<&Vec<&Tensor>>();
+    visitor.tensor::<&LSTMState>();
+    visitor.tensor::<&GRUState>();
+    visitor.tensor::<Result<Tensor>>();
+    visitor.tensor::<Result<Option<Tensor>>>();
+    visitor.tensor::<Result<Vec<Tensor>>>();
+    visitor.tensor::<Result<(Tensor, Tensor)>>();
+    visitor.tensor::<Result<(Tensor, Option<Tensor>)>>();
+    visitor.tensor::<Result<(Tensor, Tensor, Tensor)>>();
+    visitor.tensor::<Result<LSTMState>>();
+    visitor.tensor::<Result<Vec<LSTMState>>>();
+    visitor.tensor::<Result<GRUState>>();
+    visitor.tensor::<Result<Vec<GRUState>>>();
+}

@@ -1,0 +1,210 @@
+//! The settings, each declared once with its `PROFILER_*` variable and its default.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+macro_rules! settings {
+    ($($(#[$doc:meta])* $name:ident($argument:ty): $type:ty = $default:expr, $variable:literal, $rule:ident;)*) => {
+        /// Changes to the settings, for `profiler::configure`.
+        ///
+        /// What is set here overrides the setting's `PROFILER_*` variable. A bad value gives one
+        /// warning, and the setting stays as it was.
+        #[derive(Debug, Clone, Default)]
+        #[must_use = "pass it to `profiler::configure`"]
+        pub struct Config {
+            $($name: Option<$type>,)*
+        }
+
+        impl Config {
+            /// No changes yet.
+            pub fn new() -> Self {
+                Self::default()
+            }
+
+            $(
+                $(#[$doc])*
+                #[doc = concat!("\n\nThe variable is `", $variable, "`.")]
+                pub fn $name(self, $name: $argument) -> Self {
+                    Self { $name: Some($name.into()), ..self }
+                }
+            )*
+        }
+
+        /// The value of every setting.
+        #[derive(Debug, Clone, PartialEq)]
+        pub struct Settings {
+            $($(#[$doc])* pub $name: $type,)*
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        impl Settings {
+            /// The names of the variables.
+            pub const VARIABLES: &[&str] = &[$($variable,)*];
+
+            /// The defaults, overridden by the variables that `lookup` finds, and a warning for each
+            /// bad value. An empty variable counts as unset.
+            pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<String>) {
+                let (mut settings, mut warnings) = (Self::default(), Vec::new());
+                $(if let Some(text) = lookup($variable).filter(|text| !text.is_empty()) {
+                    match ($rule.parse)(&text).filter($rule.allows) {
+                        Some(value) => settings.$name = value,
+                        None => warnings.push(format!(
+                            "{}={text:?} is not {}; using the default", $variable, $rule.expects
+                        )),
+                    }
+                })*
+                (settings, warnings)
+            }
+
+            /// Takes over what `config` sets, and gives a warning for each bad value.
+            pub fn apply(&mut self, config: Config) -> Vec<String> {
+                let mut warnings = Vec::new();
+                $(match config.$name {
+                    Some(value) if ($rule.allows)(&value) => self.$name = value,
+                    Some(_) => warnings.push(format!(
+                        "the value of Config::{} is not {}; ignoring it", stringify!($name), $rule.expects
+                    )),
+                    None => {}
+                })*
+                warnings
+            }
+        }
+    };
+}
+
+settings! {
+    /// The folder in which `report()` saves runs, `profiles` by default. `off` saves nothing.
+    dir(impl Into<PathBuf>): PathBuf = "profiles".into(), "PROFILER_DIR", FOLDER;
+    /// Whether `report()` prints to standard error. It does by default.
+    print(bool): bool = true, "PROFILER_PRINT", SWITCH;
+    /// Prints every row and figure, with nothing folded or cut.
+    full(bool): bool = false, "PROFILER_FULL", SWITCH;
+    /// Forces colour on or off. By default there is colour on a terminal, unless `NO_COLOR` is set.
+    color(bool): Option<bool> = None, "PROFILER_COLOR", OPTIONAL_SWITCH;
+    /// The width of the printed report in columns, 100 by default.
+    width(usize): usize = 100, "PROFILER_WIDTH", COUNT;
+    /// Pauses recording, as `profiler::pause` does.
+    paused(bool): bool = false, "PROFILER_PAUSED", SWITCH;
+    /// The most distinct call paths that one thread keeps, 131,072 by default.
+    max_paths(usize): usize = 1 << 17, "PROFILER_MAX_PATHS", COUNT;
+    /// The deepest nesting of distinct rows, 1,024 by default.
+    max_depth(usize): usize = 1 << 10, "PROFILER_MAX_DEPTH", COUNT;
+    /// The most shape signatures that one row keeps, 1,024 by default.
+    max_signatures(usize): usize = 1 << 10, "PROFILER_MAX_SIGNATURES", COUNT;
+    /// The machine's peak FLOP/s, for the roofline. The variable takes `2e11` or `200G`.
+    peak_flops(f64): Option<f64> = None, "PROFILER_PEAK_FLOPS", RATE;
+    /// The machine's memory bandwidth in bytes a second, for the roofline.
+    peak_bandwidth(f64): Option<f64> = None, "PROFILER_PEAK_BANDWIDTH", RATE;
+    /// Measures the CPU's peaks where they are not set. That takes under a second, happens in the
+    /// first `report()` with no call open, and is cached for later runs.
+    calibrate(bool): bool = false, "PROFILER_CALIBRATE", SWITCH;
+}
+
+impl Settings {
+    /// The folder to save runs in, unless saving is off.
+    pub fn save_dir(&self) -> Option<&std::path::Path> {
+        (self.dir.as_os_str() != "off").then_some(&self.dir)
+    }
+}
+
+/// What a setting accepts.
+struct Rule<T> {
+    expects: &'static str,
+    parse: fn(&OsString) -> Option<T>,
+    allows: fn(&T) -> bool,
+}
+
+const FOLDER: Rule<PathBuf> = Rule {
+    expects: "a folder or off",
+    parse: |text| Some(text.into()),
+    allows: |dir| !dir.as_os_str().is_empty(),
+};
+
+const SWITCH: Rule<bool> = Rule { expects: "1 or 0", parse: parse_switch, allows: |_| true };
+
+const OPTIONAL_SWITCH: Rule<Option<bool>> =
+    Rule { expects: "1 or 0", parse: |text| parse_switch(text).map(Some), allows: |_| true };
+
+const COUNT: Rule<usize> = Rule {
+    expects: "a whole number from 1 to 16,777,216",
+    parse: |text| text.to_str()?.trim().parse().ok(),
+    allows: |count| (1..=1 << 24).contains(count),
+};
+
+const RATE: Rule<Option<f64>> = Rule {
+    expects: "a positive number such as 2e11 or 200G",
+    parse: |text| parse_rate(text.to_str()?.trim()).map(Some),
+    allows: |rate| rate.is_some_and(|rate| rate.is_finite() && rate > 0.0),
+};
+
+fn parse_switch(text: &OsString) -> Option<bool> {
+    match text.to_str()?.trim().to_ascii_lowercase().as_str() {
+        "1" | "true" | "on" | "yes" => Some(true),
+        "0" | "false" | "off" | "no" => Some(false),
+        _ => None,
+    }
+}
+
+fn parse_rate(text: &str) -> Option<f64> {
+    let scaled = [('M', 1e6), ('G', 1e9), ('T', 1e12), ('P', 1e15)]
+        .into_iter()
+        .find_map(|(suffix, scale)| Some((text.strip_suffix(suffix)?, scale)));
+    let (number, scale) = scaled.unwrap_or((text, 1.0));
+    Some(number.trim().parse::<f64>().ok()? * scale)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        Settings::from_variables(|name| {
+            variables.iter().find(|(key, _)| *key == name).map(|(_, text)| text.into())
+        })
+    }
+
+    #[test]
+    fn variables_set_their_settings() {
+        let (settings, warnings) = read(&[
+            ("PROFILER_DIR", "off"),
+            ("PROFILER_FULL", " Yes"),
+            ("PROFILER_MAX_DEPTH", "7"),
+            ("PROFILER_PEAK_FLOPS", "1.5T"),
+            ("PROFILER_PEAK_BANDWIDTH", "2e10"),
+            ("PROFILER_WIDTH", ""),
+        ]);
+        assert_eq!(warnings, [""; 0]);
+        assert_eq!((settings.save_dir(), settings.full, settings.max_depth), (None, true, 7));
+        assert_eq!(
+            (settings.peak_flops, settings.peak_bandwidth, settings.width),
+            (Some(1.5e12), Some(2e10), 100)
+        );
+    }
+
+    #[test]
+    fn a_bad_variable_is_named_once_and_leaves_the_default() {
+        for (name, text) in
+            [("PROFILER_FULL", "maybe"), ("PROFILER_MAX_PATHS", "0"), ("PROFILER_PEAK_FLOPS", "NaN")]
+        {
+            let (settings, warnings) = read(&[(name, text)]);
+            assert_eq!(settings, Settings::default());
+            assert!(
+                matches!(&warnings[..], [only] if only.contains(name) && only.contains(text)),
+                "{warnings:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn code_overrides_variables_unless_its_value_is_bad() {
+        let (mut settings, _) = read(&[("PROFILER_DIR", "a"), ("PROFILER_MAX_DEPTH", "7")]);
+        let warnings = settings.apply(Config::new().dir("b").max_depth(0));
+        assert_eq!((settings.dir.to_str(), settings.max_depth), (Some("b"), 7));
+        assert!(matches!(&warnings[..], [only] if only.contains("Config::max_depth")), "{warnings:?}");
+    }
+}

@@ -1,0 +1,122 @@
+//! Reads a value whose type has no bound, by comparing that type with the known ones.
+//!
+//! The attribute cannot ask for a trait on an argument of a child call: its type may not be
+//! inferred yet, or may be a bare generic parameter.
+
+#![allow(unsafe_code)]
+
+use crate::adapters::{self, Framework, TypeVisitor};
+use crate::hash::FastMap;
+use crate::{LayerLike, TensorLike, Tensors};
+use std::any::{TypeId, type_name};
+
+/// Reads a value through a pointer to a reference to it, which is thin even for a slice.
+type Reader = unsafe fn(*const (), &mut Tensors);
+
+/// What one thread has found out about types. `None` is a type that is known to hold no tensor.
+pub(crate) type Readers = FastMap<TypeId, Option<Reader>>;
+
+/// # Safety
+/// `value` must point to a live `&T`.
+unsafe fn read<T: TensorLike + ?Sized>(value: *const (), tensors: &mut Tensors) {
+    // SAFETY: the caller's promise.
+    unsafe { *value.cast::<&T>() }.describe(tensors);
+}
+
+impl Tensors {
+    /// Remembers how to read `T` and `&T`.
+    #[doc(hidden)]
+    #[cold]
+    pub fn learn<T: TensorLike + ?Sized>(&mut self) {
+        self.readers.insert(typeid::of::<T>(), Some(read::<T>));
+        self.readers.insert(typeid::of::<&T>(), Some(read::<&T>));
+    }
+
+    /// Lists the tensors in `value` if its type is an adapter's or was learnt, and says if it was.
+    #[doc(hidden)]
+    #[inline]
+    pub fn add_if_known<T: ?Sized>(&mut self, value: &T) -> bool {
+        let Some(reader) = self.reader(typeid::of::<T>(), type_name::<T>()) else { return false };
+        // SAFETY: a reader is stored only under the id of the type that it reads, so it reads `T`,
+        // up to lifetimes. It borrows the value for this call alone, within all of those.
+        unsafe { reader((&raw const value).cast(), self) };
+        true
+    }
+
+    fn reader(&mut self, id: TypeId, name: &'static str) -> Option<Reader> {
+        if let Some(&reader) = self.readers.get(&id) {
+            return reader;
+        }
+        let mut search = TensorSearch { id, name, reader: None, same_name: false };
+        adapters::visit_tensor_types(&mut search);
+        if let (None, Some(framework)) = (search.reader, Framework::of_tensor(name)) {
+            framework.note_unread(search.same_name);
+        }
+        self.readers.insert(id, search.reader);
+        search.reader
+    }
+}
+
+struct TensorSearch {
+    id: TypeId,
+    name: &'static str,
+    reader: Option<Reader>,
+    same_name: bool,
+}
+
+impl TensorSearch {
+    /// Not generic, since it is called for hundreds of types.
+    fn consider(&mut self, id: TypeId, name: &str, reader: Reader) {
+        self.same_name |= name == self.name;
+        if id == self.id {
+            self.reader = Some(reader);
+        }
+    }
+}
+
+impl TypeVisitor for TensorSearch {
+    fn tensor<T: TensorLike + ?Sized + 'static>(&mut self) {
+        self.consider(TypeId::of::<T>(), type_name::<T>(), read::<T>);
+    }
+}
+
+/// Turns a pointer to one of the adapters' layers into a trait object.
+#[derive(Debug, Clone, Copy)]
+pub struct LayerCast {
+    id: TypeId,
+    alignment: usize,
+    cast: fn(*const ()) -> *const dyn LayerLike,
+}
+
+impl LayerCast {
+    /// Looks the type up among the adapters' layers, which is slow enough to be worth keeping.
+    pub fn find(id: TypeId) -> Option<Self> {
+        let mut search = LayerSearch { id, found: None };
+        adapters::visit_layer_types(&mut search);
+        search.found
+    }
+
+    /// `None` if `id` is another type's, or the layer is a misaligned field of a packed struct.
+    ///
+    /// # Safety
+    /// `layer` must point to a value of the type `id` that may be read for `'a`.
+    pub unsafe fn apply<'a>(&self, id: TypeId, layer: *const ()) -> Option<&'a dyn LayerLike> {
+        // SAFETY: the type and the alignment are checked here, and the rest is the caller's promise.
+        (id == self.id && layer.addr().is_multiple_of(self.alignment))
+            .then(|| unsafe { &*(self.cast)(layer) })
+    }
+}
+
+struct LayerSearch {
+    id: TypeId,
+    found: Option<LayerCast>,
+}
+
+impl TypeVisitor for LayerSearch {
+    fn layer<L: LayerLike + 'static>(&mut self) {
+        if TypeId::of::<L>() == self.id {
+            self.found =
+                Some(LayerCast { id: self.id, alignment: align_of::<L>(), cast: |layer| layer.cast::<L>() });
+        }
+    }
+}

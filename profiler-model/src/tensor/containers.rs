@@ -1,0 +1,106 @@
+//! [`TensorLike`] for the standard library's types.
+
+use super::{DType, Purpose, TensorInfo, TensorLike, Tensors};
+use std::{borrow::Cow, rc::Rc, sync::Arc};
+
+/// A lone number is no tensor, but implementing the trait lets it stand in a tuple beside one.
+macro_rules! numbers {
+    ($($number:ty)*) => {$(
+        impl TensorLike for $number {
+            #[inline]
+            fn describe(&self, _: &mut Tensors) {}
+
+            #[inline]
+            fn describe_slice(items: &[Self], tensors: &mut Tensors) {
+                let id = items.as_ptr().addr() as u64;
+                tensors.push(TensorInfo::new(&[items.len()], DType::of::<Self>()).id(id));
+            }
+        }
+    )*};
+}
+
+numbers!(f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize bool);
+
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<T: TensorLike + ?Sized> TensorLike for $pointer {
+            #[inline]
+            fn describe(&self, tensors: &mut Tensors) {
+                tensors.add::<T>(self);
+            }
+        }
+    )*};
+}
+
+pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>);
+
+impl<T: TensorLike + ToOwned + ?Sized> TensorLike for Cow<'_, T> {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        tensors.add::<T>(self);
+    }
+}
+
+impl<T: TensorLike> TensorLike for [T] {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        T::describe_slice(self, tensors);
+    }
+}
+
+impl<T: TensorLike, const N: usize> TensorLike for [T; N] {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        T::describe_slice(self, tensors);
+    }
+}
+
+impl<T: TensorLike> TensorLike for Vec<T> {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        // Through `add`, so that naming a `Vec` also teaches the list to read its slices.
+        tensors.add(self.as_slice());
+    }
+}
+
+impl<T: TensorLike> TensorLike for Option<T> {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        if let Some(value) = self {
+            tensors.add(value);
+        }
+    }
+}
+
+impl<T: TensorLike, E> TensorLike for Result<T, E> {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        match self {
+            Ok(value) => tensors.add(value),
+            Err(_) if tensors.purpose() == Purpose::Parameters => {}
+            Err(_) => tensors.words.push_failure(),
+        }
+    }
+}
+
+macro_rules! tuples {
+    ($(($($item:ident $index:tt),+))*) => {$(
+        impl<$($item: TensorLike),+> TensorLike for ($($item,)+) {
+            #[inline]
+            fn describe(&self, tensors: &mut Tensors) {
+                $(tensors.add(&self.$index);)+
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}

@@ -1,0 +1,90 @@
+//! The list that values describe their tensors into.
+
+use super::{TensorInfo, TensorLike};
+#[cfg(feature = "reflect")]
+use crate::reflect::Readers;
+use crate::signature::Words;
+
+/// The most tensors that a signature keeps of one call's arguments, and of its result.
+pub const MAX_TENSORS: usize = 32;
+
+/// The list that a [`TensorLike`] or a [`LayerLike`](crate::LayerLike) writes its tensors into.
+#[derive(Debug, Default)]
+pub struct Tensors {
+    #[doc(hidden)]
+    pub words: Words,
+    #[doc(hidden)]
+    pub parameters: Vec<Parameter>,
+    purpose: Purpose,
+    #[cfg(feature = "reflect")]
+    pub(crate) readers: Readers,
+}
+
+/// What the tensors are being listed for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// A call's signature.
+    #[default]
+    Signature,
+    /// A call's signature, while remembering how to read each type that is met.
+    Learning,
+    /// A layer's parameters.
+    Parameters,
+}
+
+/// One weight tensor of a layer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Parameter {
+    /// Equal for one tensor wherever it is used. `None` where sharing cannot be seen.
+    pub id: Option<u64>,
+    /// The address of the storage, by which a transposed view is matched with its original.
+    pub storage: Option<usize>,
+    /// It is a strided view, perhaps of another parameter.
+    pub is_view: bool,
+    /// Its number of elements.
+    pub count: u64,
+    /// Its size. `None` where only a count was given.
+    pub bytes: Option<u64>,
+}
+
+impl Tensors {
+    /// Lists the tensors in `value`.
+    #[inline]
+    pub fn add<T: TensorLike + ?Sized>(&mut self, value: &T) {
+        #[cfg(feature = "reflect")]
+        if self.purpose == Purpose::Learning {
+            self.learn::<T>();
+        }
+        value.describe(self);
+    }
+
+    /// Lists one tensor.
+    #[inline]
+    pub fn push(&mut self, tensor: TensorInfo<'_>) {
+        if self.purpose == Purpose::Parameters {
+            self.parameters.extend(Parameter::of(tensor));
+        } else {
+            self.words.push_tensor(tensor);
+        }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn purpose(&self) -> Purpose {
+        self.purpose
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn set_purpose(&mut self, purpose: Purpose) {
+        self.purpose = purpose;
+    }
+}
+
+impl Parameter {
+    #[cold]
+    pub(crate) fn of(tensor: TensorInfo<'_>) -> Option<Self> {
+        let (count, bytes) = (tensor.elements()? as u64, tensor.bytes());
+        Some(Self { id: tensor.id, storage: None, is_view: false, count, bytes })
+    }
+}

@@ -1,0 +1,195 @@
+//! The work of one call, from its formula and the tensors that it was seen to take and give.
+
+use crate::flops::{self, Cost};
+use crate::profile::OpCategory;
+use crate::signature::Packed;
+use crate::tensor::TensorInfo;
+
+/// A formula, with what it needs to know about a layer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Work {
+    /// How to count.
+    pub formula: Formula,
+    /// The formula says what these mean.
+    pub sizes: [usize; 2],
+    /// Weights that the call reads and that are not among its arguments.
+    pub weight_bytes: usize,
+}
+
+impl Work {
+    /// Work that the tensors of the call tell in full.
+    pub const fn new(formula: Formula) -> Self {
+        Self::sized(formula, 0)
+    }
+
+    /// Work whose formula takes one size.
+    pub const fn sized(formula: Formula, size: usize) -> Self {
+        Self { formula, sizes: [size, 0], weight_bytes: 0 }
+    }
+
+    /// The same work, reading `weight_bytes` of weights.
+    #[must_use]
+    pub const fn reading(self, weight_bytes: usize) -> Self {
+        Self { weight_bytes, ..self }
+    }
+}
+
+macro_rules! formulas {
+    ($($(#[$doc:meta])* $name:ident => $category:ident,)*) => {
+        /// The ways to count a call. "Size" is the first of [`Work::sizes`].
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Formula { $($(#[$doc])* $name,)* }
+
+        impl Formula {
+            pub(crate) const ALL: &[Self] = &[$(Self::$name,)*];
+
+            /// Where an operation with this formula is listed.
+            pub fn category(self) -> OpCategory {
+                match self { $(Self::$name => OpCategory::$category,)* }
+            }
+        }
+    };
+}
+
+formulas! {
+    /// The product of the first two inputs.
+    Matmul => Matmul,
+    /// Fused attention over queries, keys and values laid out as `[batch, heads, length, size]`.
+    Attention => Matmul,
+    /// The same, laid out as `[batch, length, heads, size]`.
+    FlashAttention => Matmul,
+    /// A convolution whose kernel is the second input.
+    Convolution => Convolution,
+    /// A transposed convolution whose kernel is the second input.
+    TransposedConvolution => Convolution,
+    /// Size multiply-adds for each element of the first output: a dense or convolution layer.
+    PerOutput => Matmul,
+    /// Size multiply-adds for each element of the first input: a transposed convolution layer.
+    PerInput => Convolution,
+    /// A recurrent cell with size gates, whose hidden size is the last dimension of its output.
+    Recurrent => Matmul,
+    /// Size operations for each element of the output.
+    Elementwise => Elementwise,
+    /// Softmax or its logarithm.
+    Softmax => Normalization,
+    /// Layer, group or instance norm.
+    LayerNorm => Normalization,
+    /// RMS norm.
+    RmsNorm => Normalization,
+    /// Batch norm.
+    BatchNorm => Normalization,
+    /// Size operations for each element of the input.
+    Reduction => Reduction,
+    /// Reads and writes each element of the output: `cat`, a gather, an embedding.
+    Copy => Copy,
+    /// A copy, unless the input is contiguous already.
+    CopyIfStrided => Copy,
+    /// A copy, unless the element type stays.
+    Cast => Cast,
+    /// A copy, unless the device stays.
+    Transfer => Transfer,
+    /// No matrix product, and traffic that the tensors do not tell: dropout, a sort.
+    NoMatmul => Other,
+}
+
+/// What a formula made of one call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Counted {
+    /// Matrix products and convolutions.
+    pub flops: u128,
+    /// The estimate for everything else.
+    pub elementwise_flops: u128,
+    /// The least traffic, where it is known.
+    pub bytes: Option<u128>,
+}
+
+impl Packed<'_> {
+    /// `None` where the call has no formula, failed, or had tensors that the formula cannot use.
+    pub fn count(self) -> Option<Counted> {
+        let work = self.work().filter(|_| !self.failed())?;
+        let cost = self.cost(work)?;
+        Some(Counted {
+            flops: cost.flops()?,
+            elementwise_flops: cost.elementwise_flops()?,
+            bytes: self.bytes_moved(work),
+        })
+    }
+
+    fn cost(self, work: Work) -> Option<Cost> {
+        let input = |position: usize| self.inputs().nth(position);
+        let output = self.outputs().next();
+        // An operation in place, or one that gives a number, has no output tensor.
+        let elements = || output.or(input(0))?.elements();
+        let [size, _] = work.sizes;
+        Some(match work.formula {
+            Formula::Matmul => flops::matmul(input(0)?.shape, input(1)?.shape),
+            Formula::Attention => attention(input(0)?, input(1)?, input(2)?, 2)?,
+            Formula::FlashAttention => attention(input(0)?, input(1)?, input(2)?, 1)?,
+            Formula::Convolution => multiply_adds(output?.elements()?, kernel_slice(input(1)?)?),
+            Formula::TransposedConvolution => multiply_adds(input(0)?.elements()?, kernel_slice(input(1)?)?),
+            Formula::PerOutput => multiply_adds(output?.elements()?, size),
+            Formula::PerInput => multiply_adds(input(0)?.elements()?, size),
+            Formula::Recurrent => {
+                let (&features, steps) = input(0)?.shape.split_last()?;
+                let hidden = *output?.shape.last()?;
+                let one_step = multiply_adds(hidden, features.checked_add(hidden)?) * size;
+                steps.iter().fold(one_step, |cost, &length| cost * length)
+            }
+            Formula::Elementwise => flops::elementwise(elements()?, size),
+            Formula::Softmax => flops::softmax(elements()?),
+            Formula::LayerNorm => flops::layer_norm(elements()?),
+            Formula::RmsNorm => flops::rms_norm(elements()?),
+            Formula::BatchNorm => flops::batch_norm(elements()?),
+            Formula::Reduction => flops::elementwise(input(0)?.elements()?, size),
+            Formula::Copy
+            | Formula::CopyIfStrided
+            | Formula::Cast
+            | Formula::Transfer
+            | Formula::NoMatmul => Cost::ZERO,
+        })
+    }
+
+    fn bytes_moved(self, work: Work) -> Option<u128> {
+        let (input, output) = (self.inputs().next(), self.outputs().next());
+        let bytes = |tensor: TensorInfo<'_>| tensor.bytes().map(u128::from);
+        let copied = || Some(2 * bytes(output?)?);
+        match work.formula {
+            // candle's cells hide their weights, which are most of what they read.
+            Formula::NoMatmul | Formula::Recurrent => None,
+            Formula::Copy => copied(),
+            Formula::CopyIfStrided if input?.contiguous? => Some(0),
+            Formula::CopyIfStrided => copied(),
+            Formula::Cast if input?.dtype == output?.dtype => Some(0),
+            Formula::Transfer if input?.device == output?.device => Some(0),
+            _ if self.truncated() => None,
+            formula => {
+                let tensors = self.inputs().chain(self.outputs()).map(bytes).sum::<Option<u128>>()?;
+                let in_place = formula == Formula::Elementwise && output.is_none();
+                Some(tensors + if in_place { bytes(input?)? } else { 0 } + work.weight_bytes as u128)
+            }
+        }
+    }
+}
+
+fn multiply_adds(elements: usize, each: usize) -> Cost {
+    Cost::from_flops(2) * elements * each
+}
+
+/// The weights that one channel meets. Both kinds of convolution keep that channel first, so
+/// groups, strides and dilation need no term of their own.
+fn kernel_slice(kernel: TensorInfo<'_>) -> Option<usize> {
+    TensorInfo { shape: kernel.shape.get(1..)?, ..kernel }.elements()
+}
+
+fn attention(
+    query: TensorInfo<'_>,
+    key: TensorInfo<'_>,
+    value: TensorInfo<'_>,
+    length_axis: usize,
+) -> Option<Cost> {
+    let (&[batch, second, third, key_size], &[.., value_size]) = (query.shape, value.shape) else {
+        return None;
+    };
+    let scores = batch.checked_mul(second)?.checked_mul(third)?.checked_mul(*key.shape.get(length_axis)?)?;
+    Some(multiply_adds(scores, key_size.checked_add(value_size)?) + flops::softmax(scores))
+}
