@@ -7,6 +7,7 @@ mod call;
 pub mod config;
 pub mod flops;
 pub mod hash;
+pub mod histogram;
 mod layer;
 mod number;
 pub mod profile;
