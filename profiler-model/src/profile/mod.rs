@@ -32,12 +32,14 @@ macro_rules! names {
 mod pass;
 mod rows;
 mod run;
+mod system;
 #[cfg(feature = "serde")]
 mod wide_count;
 
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
 pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
-pub use run::{Finding, Gpu, Note, NoteKind, Overhead, Peak, PeakOrigin, Run, System, Totals};
+pub use run::{Finding, Note, NoteKind, Overhead, Run, Totals};
+pub use system::{Gpu, Peak, PeakOrigin, System};
 
 /// The version of the saved format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
