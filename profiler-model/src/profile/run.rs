@@ -13,6 +13,22 @@ record! {
         pub debug_build: bool,
         /// What recording cost. `None` where nothing was recorded.
         pub overhead: Option<Overhead>,
+        /// The name that the program gave this run.
+        pub name: Option<String>,
+        /// This is a periodic save of a job that was still running.
+        pub in_progress: bool,
+        /// The machine's name.
+        pub host: Option<String>,
+        /// The processor's model name.
+        pub cpu: Option<String>,
+        /// How many threads the process could run at once.
+        pub threads: Option<u32>,
+        /// An id that the ranks of one distributed job share.
+        pub job: Option<String>,
+        /// This process's place in its job, counted from 0.
+        pub rank: Option<u32>,
+        /// How many ranks the job has.
+        pub world_size: Option<u32>,
     }
 }
 
