@@ -8,6 +8,8 @@ mod error;
 mod report;
 #[cfg(feature = "enabled")]
 mod save;
+#[cfg(feature = "enabled")]
+mod terminal;
 mod view;
 
 pub use analysis::analyse;
@@ -15,4 +17,5 @@ pub use error::Error;
 pub use report::Report;
 pub use view::View;
 
-const PROFILING_OFF: &str = "Profiling is off. Build with the `layer-profiler/enabled` feature to record.";
+const PROFILING_OFF: &str =
+    "Nothing was recorded: profiling is off. Build with the `layer-profiler/enabled` feature.";

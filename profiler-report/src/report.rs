@@ -73,7 +73,7 @@ impl Report {
     pub fn slowest_layer(&self) -> Option<&Layer> {
         let timed = self.layers().iter().zip(own_times(&self.profile));
         let finished = timed.filter(|(layer, _)| layer.passes().next().is_some());
-        finished.min_by_key(|&(_, own_ns)| Reverse(own_ns)).map(|(layer, _)| layer)
+        finished.min_by_key(|(_, own)| Reverse(own.both())).map(|(layer, _)| layer)
     }
 
     /// Sums over the whole report.
@@ -89,6 +89,10 @@ impl Report {
 
     /// The terminal report. Every line ends with a newline.
     pub fn render(&self, view: &View) -> String {
+        #[cfg(feature = "enabled")]
+        if !self.is_off() {
+            return crate::terminal::render(self, view);
+        }
         let _ = view;
         format!("{PROFILING_OFF}\n")
     }

@@ -1,3 +1,5 @@
+const NARROWEST: usize = 20;
+
 /// How [`Report::render`](crate::Report::render) lays a report out.
 ///
 /// The default is what `Display` prints: the short report, without colour, in 100 columns.
@@ -27,9 +29,10 @@ impl View {
         self
     }
 
-    /// Sets the most columns that a line may take. Tables drop their least useful columns to fit.
+    /// Sets the most columns that a line may take, 20 or more. Tables drop their least useful columns
+    /// to fit.
     pub const fn width(mut self, width: usize) -> Self {
-        self.width = width;
+        self.width = if width < NARROWEST { NARROWEST } else { width };
         self
     }
 }

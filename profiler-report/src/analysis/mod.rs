@@ -5,7 +5,7 @@ mod rates;
 
 use std::collections::HashMap;
 
-use profiler_model::profile::{Layer, Profile};
+use profiler_model::profile::{Layer, Pass, Profile};
 
 /// Fills in every row's rates, and its place on the roofline where the machine's peaks are known.
 ///
@@ -29,15 +29,34 @@ pub(crate) fn parents(layers: &[Layer]) -> Vec<Option<usize>> {
     layers.iter().enumerate().map(parent_of).collect()
 }
 
-/// Each layer's self time plus that of the operations and scopes in its body.
-pub(crate) fn own_times(profile: &Profile) -> Vec<u64> {
+/// A layer's self time plus that of the operations and scopes in its body.
+#[derive(Clone, Copy)]
+pub(crate) struct OwnTime {
+    pub(crate) forward_ns: u64,
+    pub(crate) backward_ns: u64,
+}
+
+impl OwnTime {
+    pub(crate) fn both(self) -> u64 {
+        self.forward_ns.saturating_add(self.backward_ns)
+    }
+}
+
+pub(crate) fn own_times(profile: &Profile) -> Vec<OwnTime> {
     let positions = positions(&profile.layers);
-    let mut times: Vec<u64> = profile.layers.iter().map(Layer::self_ns).collect();
+    let self_ns = |pass: &Option<Pass>| pass.as_ref().map_or(0, |pass| pass.self_ns);
+    let self_time = |layer: &Layer| OwnTime {
+        forward_ns: self_ns(&layer.forward),
+        backward_ns: self_ns(&layer.backward),
+    };
+    let mut times: Vec<_> = profile.layers.iter().map(self_time).collect();
     let of_ops = profile.ops.iter().flat_map(|op| &op.callers);
     let of_scopes = profile.scopes.iter().flat_map(|scope| &scope.callers);
     for caller in of_ops.chain(of_scopes) {
         if let Some(&position) = caller.layer.as_deref().and_then(|path| positions.get(path)) {
-            times[position] = times[position].saturating_add(caller.self_ns);
+            let own = &mut times[position];
+            let time = if caller.backward { &mut own.backward_ns } else { &mut own.forward_ns };
+            *time = time.saturating_add(caller.self_ns);
         }
     }
     times

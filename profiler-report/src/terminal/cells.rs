@@ -1,0 +1,69 @@
+//! Cells that several tables share, with their marks.
+
+use profiler_model::profile::Source;
+
+use super::layout::{Elide, Style, Text};
+use super::{Context, units};
+
+const BAR_COLUMNS: usize = 6;
+/// Below this share of counted time, a FLOP count reads as a lower bound.
+const WELL_COUNTED: f64 = 0.9;
+
+pub(super) fn maybe<T>(value: Option<T>, format: impl FnOnce(T) -> String) -> Text {
+    value.map_or_else(Text::default, |value| Text::plain(format(value)))
+}
+
+pub(super) fn path(path: &str, backward: bool) -> Text {
+    let text = Text::plain(path).elide(Elide::Start);
+    if backward { text.then(Style::Faint, " (backward)") } else { text }
+}
+
+pub(super) fn name(name: &str) -> Text {
+    Text::plain(name).elide(Elide::Middle)
+}
+
+pub(super) fn source(source: Option<&Source>) -> Text {
+    maybe(source, |source| format!("{}:{}", source.file, source.line)).elide(Elide::Middle)
+}
+
+pub(super) fn calls(context: &Context, calls: u64) -> Text {
+    Text::plain(if context.full || calls < 100_000 {
+        units::exact(calls)
+    } else {
+        units::amount(calls as f64)
+    })
+}
+
+pub(super) fn time(ns: u64, too_short: bool) -> Text {
+    if too_short {
+        Text::styled(Style::Faint, format!("~{}", units::time(ns))).legend("~ too short for the clock")
+    } else {
+        Text::plain(units::time(ns))
+    }
+}
+
+pub(super) fn share(context: &Context, ns: u64) -> Text {
+    let share = context.share(ns);
+    Text::plain(format!("{:>4} ", units::percent(share))).then(Style::Accent, units::bar(share, BAR_COLUMNS))
+}
+
+pub(super) fn is_partly_counted(counted_ns: u64, total_ns: u64) -> bool {
+    (counted_ns as f64) < WELL_COUNTED * total_ns as f64
+}
+
+/// A figure that uncounted work would raise.
+pub(super) fn at_least(figure: String, partly_counted: bool) -> Text {
+    if partly_counted {
+        Text::plain(format!("≥{figure}")).legend("≥ part of the row's work is not counted")
+    } else {
+        Text::plain(figure)
+    }
+}
+
+pub(super) fn flops(flops: Option<u128>, partly_counted: bool) -> Text {
+    match flops {
+        Some(0) if !partly_counted => Text::styled(Style::Faint, "0"),
+        None | Some(0) => Text::styled(Style::Faint, "?").legend("? not counted"),
+        Some(flops) => at_least(units::amount(flops as f64), partly_counted),
+    }
+}

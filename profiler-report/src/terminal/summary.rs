@@ -1,0 +1,133 @@
+//! The totals at the top of the report.
+
+use profiler_model::profile::{Layer, Peak, PeakOrigin, Profile};
+
+use super::layout::{Page, Style, Text};
+use super::{Context, units};
+
+const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
+
+pub(super) fn write_title(profile: &Profile, page: &mut Page) {
+    page.heading("Profile", profile.run.program.as_deref().unwrap_or_default());
+}
+
+pub(super) fn write(context: &Context, slowest: Option<&Layer>, page: &mut Page) {
+    let profile = context.profile;
+    write_title(profile, page);
+    let warning = profile.run.debug_build.then(|| Text::styled(Style::Warning, DEBUG_BUILD));
+    let lines = [
+        ("Warning", warning),
+        ("Time", Some(time(context))),
+        ("Slowest", slowest.and_then(|layer| slowest_layer(context, layer))),
+        ("FLOPs", Some(flops(profile))),
+        ("Params", (!profile.layers.is_empty()).then(|| params(profile))),
+        ("Heap", Some(heap(profile))),
+        ("Peaks", peaks(profile)),
+        ("Overhead", overhead(context)),
+    ];
+    for (label, text) in lines {
+        if let Some(text) = text {
+            page.item(Text::styled(Style::Faint, format!("{label:<10}")), text);
+        }
+    }
+}
+
+fn lead(figure: String, rest: String) -> Text {
+    Text::styled(Style::Strong, figure).then(Style::Plain, rest)
+}
+
+fn time(context: &Context) -> Text {
+    let Profile { totals, run, .. } = context.profile;
+    let mut rest = format!(" in {}", units::counted(totals.calls, "call"));
+    if totals.backward_ns > 0 {
+        rest += &format!(
+            " ({} forward, {} backward)",
+            units::time(totals.forward_ns),
+            units::time(totals.backward_ns)
+        );
+    }
+    if run.wall_ns > 0 {
+        rest += &format!(", over {} of wall time", units::time(run.wall_ns));
+    }
+    lead(units::time(context.whole_ns), rest)
+}
+
+fn slowest_layer(context: &Context, layer: &Layer) -> Option<Text> {
+    const LONGEST_PATH: usize = 200;
+    let own_ns = context.own_times[context.profile.layers.element_offset(layer)?].both();
+    let start = layer.path.ceil_char_boundary(layer.path.len().saturating_sub(LONGEST_PATH));
+    let path = format!("{}{}", if start > 0 { "…" } else { "" }, &layer.path[start..]);
+    Some(lead(
+        path,
+        format!(", {} of its own ({})", units::time(own_ns), units::percent(context.share(own_ns))),
+    ))
+}
+
+fn flops(profile: &Profile) -> Text {
+    let totals = &profile.totals;
+    let amount = |count: u128| units::amount(count as f64);
+    let counts = [
+        totals.flops.map(|count| (amount(count), " forward")),
+        totals.backward_flops.map(|count| (amount(count), " backward")),
+        totals.elementwise_flops.filter(|&count| count > 0).map(|count| (amount(count), " element-wise")),
+    ];
+    let counts = counts.into_iter().flatten().map(|(figure, what)| lead(figure, what.into()));
+    let Some(text) = counts.reduce(|text, next| text.then(Style::Plain, ", ").join(next)) else {
+        return Text::plain(
+            "not counted: no row has a known formula. Give one with `flops = …` in its attribute",
+        );
+    };
+    match totals.flop_coverage {
+        Some(share) => {
+            text.then(Style::Plain, format!("; the count covers {} of the time", units::percent(share)))
+        }
+        None => text,
+    }
+}
+
+fn params(profile: &Profile) -> Text {
+    let Some(params) = profile.totals.params else {
+        return Text::plain("not counted: no layer that ran exposes its weights");
+    };
+    let size = profile.totals.param_bytes.map(|bytes| format!(" ({})", units::bytes(bytes as f64)));
+    let covers = " in layers that ran and expose them; shared ones once, no buffers";
+    lead(units::exact(params), size.unwrap_or_default() + covers)
+}
+
+fn heap(profile: &Profile) -> Text {
+    let totals = &profile.totals;
+    let Some(allocated) = totals.allocated_bytes else { return Text::plain("not measured") };
+    let mut rest = String::from(" allocated");
+    if let Some(net) = totals.net_bytes {
+        rest += &format!(", {} net", units::signed_bytes(net));
+    }
+    if let Some(peak) = totals.peak_bytes {
+        rest += &format!(", {} peak within a call", units::bytes(peak as f64));
+    }
+    lead(units::bytes(allocated as f64), rest)
+}
+
+fn peaks(profile: &Profile) -> Option<Text> {
+    let describe = |peak: &Option<Peak>, unit: &str| {
+        let peak = peak.as_ref()?;
+        let origin = if peak.origin == PeakOrigin::Calibration { "calibrated on the CPU" } else { "as set" };
+        Some(format!("{}{unit} ({origin})", units::amount(peak.per_second)))
+    };
+    let peaks =
+        [describe(&profile.system.peak_flops, " FLOP/s"), describe(&profile.system.peak_bandwidth, "B/s")];
+    peaks.into_iter().flatten().reduce(|first, second| format!("{first}, {second}")).map(Text::plain)
+}
+
+fn overhead(context: &Context) -> Option<Text> {
+    /// From this share on, the profiler distorts what it measures.
+    const HEAVY: f64 = 0.1;
+    let overhead = context.profile.run.overhead.as_ref()?;
+    let share = context.share(overhead.total_ns);
+    let text = format!(
+        "about {} ({} of the time), at {} a call",
+        units::time(overhead.total_ns),
+        units::percent(share),
+        units::time(overhead.per_call_ns.round() as u64),
+    );
+    Some(Text::styled(if share >= HEAVY { Style::Warning } else { Style::Plain }, text))
+}

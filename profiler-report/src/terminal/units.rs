@@ -1,0 +1,125 @@
+//! Numbers as people read them: three digits and a unit. Prefixes are decimal.
+
+const PREFIXES: [&str; 7] = ["", "k", "M", "G", "T", "P", "E"];
+
+pub(super) fn time(ns: u64) -> String {
+    const UNITS: [(&str, f64); 4] = [("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9)];
+    if ns < 1000 {
+        return format!("{ns}ns");
+    }
+    let ns = ns as f64;
+    let (unit, size) = UNITS.into_iter().find(|(_, size)| ns / size < 999.5).unwrap_or(("h", 3600e9));
+    format!("{}{unit}", three_digits(ns / size))
+}
+
+/// Such as `22.6M`.
+pub(super) fn amount(value: f64) -> String {
+    if value.abs() < 999.5 && value.fract() == 0.0 {
+        return format!("{value}");
+    }
+    let mut scaled = value;
+    for prefix in PREFIXES {
+        if scaled.abs() < 999.5 {
+            return format!("{}{prefix}", three_digits(scaled));
+        }
+        scaled /= 1000.0;
+    }
+    format!("{value:.1e}")
+}
+
+pub(super) fn bytes(value: f64) -> String {
+    amount(value) + "B"
+}
+
+pub(super) fn signed_bytes(value: i64) -> String {
+    format!("{}{}", if value > 0 { "+" } else { "" }, bytes(value as f64))
+}
+
+/// Such as `22,565,376`.
+pub(super) fn exact(count: u64) -> String {
+    let digits = count.to_string();
+    let mut grouped = String::new();
+    for (position, digit) in digits.chars().enumerate() {
+        if position > 0 && (digits.len() - position).is_multiple_of(3) {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    grouped
+}
+
+/// Such as `1 layer` or `1,200 layers`.
+pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{} {noun}{}", exact(count), if count == 1 { "" } else { "s" })
+}
+
+/// Only nothing rounds to 0%, and only everything to 100%.
+pub(super) fn percent(share: f64) -> String {
+    match share * 100.0 {
+        0.0 => "0%".into(),
+        ..0.095 => "<.1%".into(),
+        percent @ ..9.95 => format!("{percent:.1}%"),
+        99.0..99.95 => "99%".into(),
+        percent @ ..999.5 => format!("{percent:.0}%"),
+        _ => format!("{}×", amount(share)),
+    }
+}
+
+/// A number of the user's, whose unit is unknown.
+pub(super) fn number(value: f64) -> String {
+    match value.abs() {
+        size if size < 1e12 && size.fract() == 0.0 => {
+            format!("{}{}", if value < 0.0 { "-" } else { "" }, exact(size as u64))
+        }
+        size @ 1e-3..1e6 => format!("{value:.*}", (3.0 - size.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+/// Such as `2×16×384`.
+pub(super) fn shape(dimensions: &[u64]) -> String {
+    if dimensions.is_empty() {
+        return "scalar".into();
+    }
+    dimensions.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
+}
+
+pub(super) fn bar(share: f64, columns: usize) -> String {
+    const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+    let eighths = (share.clamp(0.0, 1.0) * 8.0 * columns as f64).round() as usize;
+    "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
+}
+
+fn three_digits(value: f64) -> String {
+    match value.abs() {
+        ..9.995 => format!("{value:.2}"),
+        ..99.95 => format!("{value:.1}"),
+        _ => format!("{value:.0}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_carries_into_the_next_unit() {
+        let times = [0, 999, 1_000, 9_996, 999_499, 999_500, 59_000_000_000, 1_200_000_000_000].map(time);
+        assert_eq!(times, ["0ns", "999ns", "1.00µs", "10.0µs", "999µs", "1.00ms", "59.0s", "20.0min"]);
+        let amounts = [0.0, 0.25, 768.0, 999.7, 22_565_376.0, 999_600_000.0, 3e38].map(amount);
+        assert_eq!(amounts, ["0", "0.25", "768", "1.00k", "22.6M", "1.00G", "3.0e38"]);
+    }
+
+    #[test]
+    fn a_share_is_0_or_100_percent_only_when_it_is() {
+        let shares = [0.0, 0.0001, 0.0123, 0.0999, 0.997, 1.0, 2.5, 12.0].map(percent);
+        assert_eq!(shares, ["0%", "<.1%", "1.2%", "10%", "99%", "100%", "250%", "12×"]);
+    }
+
+    #[test]
+    fn a_users_number_keeps_four_digits() {
+        let numbers = [0.0, -1_234_567.0, 0.012_345_6, 2.302_1, 1e-7, 1e300].map(number);
+        assert_eq!(numbers, ["0", "-1,234,567", "0.01235", "2.302", "1.000e-7", "1.000e300"]);
+    }
+}
