@@ -29,6 +29,7 @@ macro_rules! names {
     };
 }
 
+mod merged;
 mod pass;
 mod rows;
 mod run;
@@ -36,6 +37,7 @@ mod system;
 #[cfg(feature = "serde")]
 mod wide_count;
 
+pub use merged::{Member, Merged, Spread, Straggler};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
 pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
 pub use run::{Finding, Note, NoteKind, Overhead, Run, Totals};
@@ -73,5 +75,7 @@ record! {
         pub findings: Vec<Finding>,
         /// The machine.
         pub system: System,
+        /// The runs that were merged into this profile. `None` for a single run.
+        pub merged: Option<Merged>,
     }
 }
