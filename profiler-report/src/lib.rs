@@ -4,6 +4,7 @@
 //! renders exactly as the live one did. Use it through the `layer-profiler` crate.
 
 mod analysis;
+mod choice;
 mod error;
 mod report;
 #[cfg(feature = "enabled")]
@@ -13,9 +14,10 @@ mod terminal;
 mod view;
 
 pub use analysis::analyse;
+pub use choice::UnknownName;
 pub use error::Error;
 pub use report::Report;
-pub use view::View;
+pub use view::{Group, Sort, View};
 
 const PROFILING_OFF: &str =
     "Nothing was recorded: profiling is off. Build with the `layer-profiler/enabled` feature.";

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use profiler_model::profile::{FORMAT_VERSION, Layer, Note, NoteKind, Op, Profile, Scope, Totals};
 
-use crate::analysis::own_times;
+use crate::analysis::{own_times, slowest_layer_position};
 use crate::{Error, PROFILING_OFF, View};
 
 /// What a run measured. Print it, query it or save it. A clone shares the data.
@@ -71,9 +71,7 @@ impl Report {
     /// layers do not count, so a root never wins by including them. The first of equals wins, and a
     /// layer with no finished call never does.
     pub fn slowest_layer(&self) -> Option<&Layer> {
-        let timed = self.layers().iter().zip(own_times(&self.profile));
-        let finished = timed.filter(|(layer, _)| layer.passes().next().is_some());
-        finished.min_by_key(|(_, own)| Reverse(own.both())).map(|(layer, _)| layer)
+        slowest_layer_position(self.layers(), &own_times(&self.profile)).map(|layer| &self.layers()[layer])
     }
 
     /// Sums over the whole report.

@@ -1,3 +1,5 @@
+use crate::choice::choice;
+
 const NARROWEST: usize = 20;
 
 /// How [`Report::render`](crate::Report::render) lays a report out.
@@ -9,12 +11,26 @@ pub struct View {
     pub(crate) full: bool,
     pub(crate) color: bool,
     pub(crate) width: usize,
+    pub(crate) sort: Option<Sort>,
+    pub(crate) depth: Option<usize>,
+    pub(crate) top: Option<usize>,
+    pub(crate) filter: Option<String>,
+    pub(crate) group: Option<Group>,
 }
 
 impl View {
     /// The default view.
     pub const fn new() -> Self {
-        Self { full: false, color: false, width: 100 }
+        Self {
+            full: false,
+            color: false,
+            width: 100,
+            sort: None,
+            depth: None,
+            top: None,
+            filter: None,
+            group: None,
+        }
     }
 
     /// Shows every row and every figure, with nothing folded or cut.
@@ -35,10 +51,81 @@ impl View {
         self.width = if width < NARROWEST { NARROWEST } else { width };
         self
     }
+
+    /// Orders siblings in the tree, the rows of [`top`](Self::top) and [`group`](Self::group), and
+    /// operations.
+    pub const fn sort(mut self, sort: Sort) -> Self {
+        self.sort = Some(sort);
+        self
+    }
+
+    /// Shows this many levels of layers, however many rows they take. 1, the least, shows the roots.
+    pub const fn depth(mut self, levels: usize) -> Self {
+        self.depth = Some(if levels == 0 { 1 } else { levels });
+        self
+    }
+
+    /// Lists this many layers in place of the tree, by own time unless [sorted](Self::sort) otherwise,
+    /// and as many operations. With [`group`](Self::group) it limits the groups. The least is 1.
+    pub const fn top(mut self, rows: usize) -> Self {
+        self.top = Some(if rows == 0 { 1 } else { rows });
+        self
+    }
+
+    /// Keeps the layers whose path contains `pattern`, with the layers and operations below them.
+    ///
+    /// `*` stands for any text, and `layers.1` does not match `layers.12`. Shares stay those of the
+    /// whole run.
+    pub fn filter(mut self, pattern: impl Into<String>) -> Self {
+        self.filter = Some(pattern.into());
+        self
+    }
+
+    /// Sums layers into groups in place of the tree.
+    pub const fn group(mut self, group: Group) -> Self {
+        self.group = Some(group);
+        self
+    }
 }
 
 impl Default for View {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+choice! {
+    /// The order of a [`View`]'s rows. Figures fall, and names rise.
+    pub enum Sort: "sort order" {
+        /// `order`: layers as they first ran.
+        Order = "order",
+        /// `time`: with children included.
+        Time = "time" | "total",
+        /// `own`: self time plus that of the operations and scopes in the layer's body.
+        Own = "own",
+        /// `self`: time less child layers, operations and scopes.
+        SelfTime = "self",
+        /// `calls`.
+        Calls = "calls",
+        /// `alloc`: heap bytes allocated.
+        Allocated = "alloc" | "memory",
+        /// `peak`: the highest rise of the heap within a call.
+        Peak = "peak",
+        /// `flops`.
+        Flops = "flops",
+        /// `params`: with children included.
+        Params = "params",
+        /// `name`.
+        Name = "name" | "path",
+    }
+}
+
+choice! {
+    /// What the layers of one row of a [`View`] have in common.
+    pub enum Group: "grouping" {
+        /// `kind`: their type, such as `Linear`.
+        Kind = "kind",
+        /// `shape`: their kind and the tensors of a call. Operations are split by shape too.
+        Shape = "shape",
     }
 }

@@ -61,3 +61,9 @@ pub(crate) fn own_times(profile: &Profile) -> Vec<OwnTime> {
     }
     times
 }
+
+/// The first of the layers with the most own time, among those with a finished call.
+pub(crate) fn slowest_layer_position(layers: &[Layer], own_times: &[OwnTime]) -> Option<usize> {
+    let finished = (0..layers.len()).filter(|&layer| layers[layer].passes().next().is_some());
+    finished.min_by_key(|&layer| std::cmp::Reverse(own_times[layer].both()))
+}

@@ -110,3 +110,9 @@ fn write_cut(count: usize, noun: &str, page: &mut Page) {
         page.cut_notice(&format!("… {}.", units::counted(count, noun)));
     }
 }
+
+pub(super) fn write_beyond_top(count: usize, noun: &str, page: &mut Page) {
+    if count > 0 {
+        page.line(Text::styled(Style::Faint, format!("… {}.", units::counted(count, noun))));
+    }
+}

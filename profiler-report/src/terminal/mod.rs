@@ -2,20 +2,24 @@
 
 mod cells;
 mod figures;
+mod filter;
 mod layout;
 mod lists;
 mod ops;
+mod ranking;
+mod shape_groups;
 mod shapes;
 mod slowest;
 mod summary;
+mod sums;
 mod tree;
 mod units;
 
-use profiler_model::profile::{NoteKind, OTHER, Profile};
+use profiler_model::profile::{Layer, NoteKind, OTHER, Profile};
 
 use self::layout::{Page, Text};
 use crate::analysis::{OwnTime, own_times, parents};
-use crate::{Report, View};
+use crate::{Group, Report, Sort, View};
 
 /// Two screens. The tree gets what the other sections leave of them.
 const LINES: usize = 100;
@@ -26,6 +30,7 @@ const TREE_TRIMMINGS: usize = 8;
 /// What every section needs.
 struct Context<'a> {
     profile: &'a Profile,
+    view: &'a View,
     full: bool,
     parents: Vec<Option<usize>>,
     own_times: Vec<OwnTime>,
@@ -34,21 +39,41 @@ struct Context<'a> {
 }
 
 pub(crate) fn render(report: &Report, view: &View) -> String {
-    let context = Context::new(report.profile(), view.full);
+    let whole = report.profile();
+    let narrowed = view.filter.as_deref().map(|pattern| filter::narrow(whole, pattern));
+    let whole_ns = whole.totals.total_ns.max(roots_ns(&whole.layers));
+    let context = Context::new(narrowed.as_ref().unwrap_or(whole), view, whole_ns);
     let mut page = Page::new(view);
     if report.is_empty() {
         write_empty(&context, &mut page);
-        return page.finish();
+    } else {
+        summary::write(&context, &mut page);
+        write_tables(&context, &mut page);
     }
-    summary::write(&context, report.slowest_layer(), &mut page);
-    let tree_rows = (!view.full).then(|| {
-        let mut trial = Page::new(view);
-        write_below_tree(&context, &mut trial);
+    page.finish()
+}
+
+fn write_tables(context: &Context, page: &mut Page) {
+    match (context.view.group, context.view.top) {
+        (None, None) => return write_tree_and_details(context, page),
+        (None, Some(_)) => ranking::write_top(context, page),
+        (Some(Group::Kind), _) => ranking::write_kinds(context, page),
+        (Some(Group::Shape), _) => shape_groups::write(context, page),
+    }
+    if context.view.group != Some(Group::Shape) {
+        ops::write(context, page);
+    }
+    lists::write_notes(context, page);
+}
+
+fn write_tree_and_details(context: &Context, page: &mut Page) {
+    let tree_rows = (!context.full && context.view.depth.is_none()).then(|| {
+        let mut trial = Page::new(context.view);
+        write_below_tree(context, &mut trial);
         LINES.saturating_sub(page.line_count() + trial.line_count() + TREE_TRIMMINGS).max(FEWEST_TREE_ROWS)
     });
-    tree::write(&context, tree_rows, &mut page);
-    write_below_tree(&context, &mut page);
-    page.finish()
+    tree::write(context, tree_rows, page);
+    write_below_tree(context, page);
 }
 
 fn write_below_tree(context: &Context, page: &mut Page) {
@@ -76,18 +101,30 @@ fn write_empty(context: &Context, page: &mut Page) {
 }
 
 impl<'a> Context<'a> {
-    fn new(profile: &'a Profile, full: bool) -> Self {
-        let parents = parents(&profile.layers);
-        // A layer that is still open has no time yet, so its children stand in for it.
-        let mut below = vec![0_u64; parents.len()];
-        let mut roots_ns = 0;
-        for (position, layer) in profile.layers.iter().enumerate().rev() {
-            let time = if layer.passes().next().is_some() { layer.total_ns() } else { below[position] };
-            let sum = parents[position].map_or(&mut roots_ns, |parent| &mut below[parent]);
-            *sum = sum.saturating_add(time);
-        }
-        let whole_ns = profile.totals.total_ns.max(roots_ns);
-        Self { profile, full, parents, own_times: own_times(profile), whole_ns }
+    fn new(profile: &'a Profile, view: &'a View, whole_ns: u64) -> Self {
+        let (parents, own_times) = (parents(&profile.layers), own_times(profile));
+        Self { profile, view, full: view.full, parents, own_times, whole_ns }
+    }
+
+    fn sort_or(&self, default: Sort) -> Sort {
+        self.view.sort.unwrap_or(default)
+    }
+
+    /// The positions of the layers above this one, the nearest first.
+    fn ancestors(&self, layer: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.parents[layer], |&ancestor| self.parents[ancestor])
+    }
+
+    fn layers_within_depth(&self) -> impl Iterator<Item = usize> {
+        let is_within = |layer, depth: usize| self.ancestors(layer).nth(depth - 1).is_none();
+        (0..self.parents.len())
+            .filter(move |&layer| self.view.depth.is_none_or(|depth| is_within(layer, depth)))
+    }
+
+    /// Sorts the rows, keeps the view's top ones, and returns how many that dropped.
+    fn rank<T>(&self, rows: &mut Vec<T>, place: impl Fn(&T) -> sums::Place) -> usize {
+        rows.sort_by_cached_key(place);
+        rows.drain(self.view.top.unwrap_or(usize::MAX).min(rows.len())..).count()
     }
 
     fn share(&self, ns: u64) -> f64 {
@@ -118,6 +155,18 @@ impl<'a> Context<'a> {
         }
         (shown, cut)
     }
+}
+
+/// The time of the outermost layers. One that is still open has none yet, so its children stand in.
+fn roots_ns(layers: &[Layer]) -> u64 {
+    let mut below = vec![0_u64; layers.len()];
+    let mut roots_ns = 0;
+    for (position, (layer, parent)) in layers.iter().zip(parents(layers)).enumerate().rev() {
+        let time = if layer.passes().next().is_some() { layer.total_ns() } else { below[position] };
+        let sum = parent.map_or(&mut roots_ns, |parent| &mut below[parent]);
+        *sum = sum.saturating_add(time);
+    }
+    roots_ns
 }
 
 fn sum(values: impl IntoIterator<Item = u64>) -> u64 {

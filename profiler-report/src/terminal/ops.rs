@@ -7,7 +7,9 @@ use profiler_model::profile::{Caller, Op, OpCategory};
 
 use super::figures::Figure;
 use super::layout::{Column, Elide, Page, Style, Table, Text};
+use super::sums::Sums;
 use super::{Context, cells, sum, units};
+use crate::Sort;
 
 const LISTED: usize = 8;
 const IN_DETAIL: usize = 2;
@@ -47,7 +49,21 @@ pub(super) fn write(context: &Context, page: &mut Page) {
     if all.is_empty() {
         return;
     }
-    let (ops, cut) = context.keep_heaviest(all, LISTED, |op| (&op.name, op.pass.self_ns));
+    // Operations have no order of first calls, no parameters, and no own time apart from self time.
+    let sort = match context.view.sort {
+        None | Some(Sort::Order | Sort::Params | Sort::Own) => Sort::SelfTime,
+        Some(sort) => sort,
+    };
+    let mut ops: Vec<_> = all.iter().collect();
+    ops.sort_by_cached_key(|op| Sums::of_op(&op.pass).place(sort, &op.name));
+    let (ops, cut) = match context.view.top {
+        Some(top) => {
+            let cut = ops.split_off(top.min(ops.len()));
+            (ops, cut)
+        }
+        // Equal weights keep the first rows.
+        None => context.keep_heaviest(ops, LISTED, |op| (&op.name, 0)),
+    };
     let passes: Vec<_> = ops.iter().map(|op| &op.pass).collect();
     let column = |figure: Figure| figure.column(context, &passes);
     let table = Table::new(Column::left("operation", ops.iter().map(|op| label(op))), 20)
@@ -66,14 +82,18 @@ pub(super) fn write(context: &Context, page: &mut Page) {
             column(Figure::FlopRate).spare(),
             column(Figure::Moved).rank(4),
             column(Figure::Allocated).rank(4),
-            column(Figure::Peak).spare(),
+            if sort == Sort::Peak { column(Figure::Peak) } else { column(Figure::Peak).spare() },
         ])
     };
-    page.heading("Operations", "by self time");
+    page.heading("Operations", &format!("by {}", sort.description()));
     table.write(page);
     if !cut.is_empty() {
         let time = describe_time(context, sum(cut.iter().map(|op| op.pass.self_ns)));
-        page.cut_notice(&format!("… {} with {time}.", units::counted(cut.len(), "more operation")));
+        let notice = format!("… {} with {time}.", units::counted(cut.len(), "more operation"));
+        match context.view.top {
+            Some(_) => page.paragraph(Text::styled(Style::Faint, notice)),
+            None => page.cut_notice(&notice),
+        }
     }
     let movers: Vec<_> = all.iter().filter(|op| movement(op).is_some()).map(|op| op.pass.self_ns).collect();
     if !movers.is_empty() {
@@ -83,7 +103,7 @@ pub(super) fn write(context: &Context, page: &mut Page) {
         )));
     }
     page.legend();
-    if context.full {
+    if context.full && context.view.top.is_none() {
         write_all_callers(
             context,
             "Callers of operations",
@@ -127,7 +147,7 @@ pub(super) fn top_callers(callers: &[Caller]) -> Text {
     }
 }
 
-fn without_indexes(path: &str) -> String {
+pub(super) fn without_indexes(path: &str) -> String {
     let segments = path.split('.').map(|segment| if segment.parse::<u64>().is_ok() { "*" } else { segment });
     segments.collect::<Vec<_>>().join(".")
 }

@@ -55,6 +55,8 @@ fn subjects<'a>(context: &Context<'a>, slowest: &[LayerPass<'a>]) -> Vec<(Text, 
         (ops::label(op).join(callers), &op.pass)
     };
     let mut subjects: Vec<_> = ops::top(context).into_iter().map(op_subject).collect();
+    // An operation that is called from outside the filter too has lost its shapes.
+    subjects.retain(|(_, pass)| context.view.filter.is_none() || !pass.signatures.is_empty());
     let layers = slowest.iter().filter(|row| row.pass.signatures.len() > usize::from(!context.full));
     let layers = layers.take(if context.full { usize::MAX } else { LAYERS });
     subjects.extend(layers.map(|row| (row.label(), row.pass)));
@@ -108,7 +110,7 @@ fn no_tensors() -> Text {
 }
 
 /// Such as `1×64×56×56, 64×64×3×3 → 1×64×56×56 f32 cpu stride=1`.
-fn describe(signature: &Signature) -> Text {
+pub(super) fn describe(signature: &Signature) -> Text {
     if signature.other {
         return Text::plain(OTHER).then(Style::Faint, " the shapes past the limit");
     }

@@ -1,6 +1,7 @@
 //! The figures that the tree has no room for: of the slowest layers, or of all in the full view.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use profiler_model::profile::{Layer, Pass};
 
@@ -37,12 +38,21 @@ pub(super) fn all_layers<'a>(context: &Context<'a>) -> impl Iterator<Item = Laye
     })
 }
 
-/// The layers to show in detail.
+/// The layers to show in detail. Twins would fill the table with one story, so the slowest tells it.
 pub(super) fn layers<'a>(context: &Context<'a>) -> Vec<LayerPass<'a>> {
     let mut rows: Vec<_> = all_layers(context).collect();
     if !context.full {
         rows.sort_by_key(|row| Reverse(row.own_ns));
-        rows.truncate(SLOWEST);
+        let mut seen = HashSet::new();
+        let is_first_twin = |row: &LayerPass<'a>| {
+            seen.insert((
+                ops::without_indexes(&row.layer.path),
+                &row.layer.kind,
+                row.layer.params,
+                row.backward,
+            ))
+        };
+        rows = rows.into_iter().filter(is_first_twin).take(SLOWEST).collect();
     }
     rows
 }
@@ -75,7 +85,7 @@ fn write_times(context: &Context, rows: &[LayerPass], page: &mut Page) {
                 source,
             ])
     } else {
-        page.heading("Slowest layers", "by own time: self time plus the layer's operations and scopes");
+        page.heading("Slowest layers", "by own time (self, operations and scopes); of twins, the slowest");
         table.with([
             own,
             column(Figure::Busy),

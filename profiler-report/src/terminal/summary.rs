@@ -1,9 +1,10 @@
 //! The totals at the top of the report.
 
-use profiler_model::profile::{Layer, Peak, PeakOrigin, Profile};
+use profiler_model::profile::{Peak, PeakOrigin, Profile};
 
 use super::layout::{Page, Style, Text};
-use super::{Context, units};
+use super::{Context, ops, roots_ns, units};
+use crate::analysis::slowest_layer_position;
 
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
 
@@ -11,19 +12,20 @@ pub(super) fn write_title(profile: &Profile, page: &mut Page) {
     page.heading("Profile", profile.run.program.as_deref().unwrap_or_default());
 }
 
-pub(super) fn write(context: &Context, slowest: Option<&Layer>, page: &mut Page) {
+pub(super) fn write(context: &Context, page: &mut Page) {
     let profile = context.profile;
     write_title(profile, page);
     let warning = profile.run.debug_build.then(|| Text::styled(Style::Warning, DEBUG_BUILD));
     let lines = [
         ("Warning", warning),
         ("Time", Some(time(context))),
-        ("Slowest", slowest.and_then(|layer| slowest_layer(context, layer))),
+        ("Slowest", slowest_layer(context)),
         ("FLOPs", Some(flops(profile))),
-        ("Params", (!profile.layers.is_empty()).then(|| params(profile))),
+        ("Params", (!profile.layers.is_empty() || profile.totals.params.is_some()).then(|| params(profile))),
         ("Heap", Some(heap(profile))),
         ("Peaks", peaks(profile)),
         ("Overhead", overhead(context)),
+        ("Filter", context.view.filter.as_deref().map(|pattern| filter(context, pattern))),
     ];
     for (label, text) in lines {
         if let Some(text) = text {
@@ -52,15 +54,27 @@ fn time(context: &Context) -> Text {
     lead(units::time(context.whole_ns), rest)
 }
 
-fn slowest_layer(context: &Context, layer: &Layer) -> Option<Text> {
+fn slowest_layer(context: &Context) -> Option<Text> {
     const LONGEST_PATH: usize = 200;
-    let own_ns = context.own_times[context.profile.layers.element_offset(layer)?].both();
+    let position = slowest_layer_position(&context.profile.layers, &context.own_times)?;
+    let (layer, own_ns) = (&context.profile.layers[position], context.own_times[position].both());
     let start = layer.path.ceil_char_boundary(layer.path.len().saturating_sub(LONGEST_PATH));
     let path = format!("{}{}", if start > 0 { "…" } else { "" }, &layer.path[start..]);
     Some(lead(
         path,
         format!(", {} of its own ({})", units::time(own_ns), units::percent(context.share(own_ns))),
     ))
+}
+
+fn filter(context: &Context, pattern: &str) -> Text {
+    let rest = match context.profile.layers.len() {
+        0 => " matches no layer's path".into(),
+        layers => {
+            let time = ops::describe_time(context, roots_ns(&context.profile.layers));
+            format!(" keeps {} with {time}", units::counted(layers, "layer"))
+        }
+    };
+    lead(format!("`{pattern}`"), rest)
 }
 
 fn flops(profile: &Profile) -> Text {

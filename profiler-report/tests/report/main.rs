@@ -2,4 +2,8 @@
 
 mod models;
 mod queries;
+#[cfg(feature = "enabled")]
+mod screen;
 mod support;
+#[cfg(feature = "enabled")]
+mod views;

@@ -24,8 +24,12 @@ pub(super) enum Content {
     Rest(Vec<usize>),
 }
 
-pub(super) fn rows(nodes: &[Node], times: &[u64], limit: Option<usize>) -> Vec<Row> {
-    let shown = limit.map_or_else(|| vec![true; nodes.len()], |limit| choose(nodes, times, limit));
+/// A `depth` shows all rows down to it, whatever the `limit`.
+pub(super) fn rows(nodes: &[Node], times: &[u64], limit: Option<usize>, depth: Option<usize>) -> Vec<Row> {
+    let shown = match (limit, depth) {
+        (Some(limit), None) => choose(nodes, times, limit),
+        _ => within(nodes, depth.unwrap_or(usize::MAX)),
+    };
     let contents_below = |node: usize| {
         let (kept, cut): (Vec<_>, Vec<_>) = nodes[node].children.iter().partition(|&&child| shown[child]);
         let content = |child: usize| match &nodes[child].children {
@@ -69,6 +73,14 @@ fn guides(levels: &[impl ExactSizeIterator]) -> String {
         };
     }
     guides
+}
+
+fn within(nodes: &[Node], deepest: usize) -> Vec<bool> {
+    let mut depths = vec![0; nodes.len()];
+    for (position, node) in nodes.iter().enumerate().skip(1) {
+        depths[position] = depths[node.parent] + 1;
+    }
+    depths.into_iter().map(|depth| depth <= deepest).collect()
 }
 
 fn choose(nodes: &[Node], times: &[u64], limit: usize) -> Vec<bool> {

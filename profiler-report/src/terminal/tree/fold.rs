@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use profiler_model::profile::{Layer, OTHER};
 
+use super::super::sums::calls;
 use super::super::{Context, sum};
 
 /// The node above the roots. It stands for no layer.
@@ -154,9 +155,7 @@ impl<'a, 'c> Forest<'a, 'c> {
         };
         let works_too =
             around_ns > total(outer, Layer::total_ns) / 4 && self.context.share(around_ns) >= 0.01;
-        self.names[inner[0]] != OTHER
-            && total(outer, super::calls) == total(inner, super::calls)
-            && !works_too
+        self.names[inner[0]] != OTHER && total(outer, calls) == total(inner, calls) && !works_too
     }
 }
 

@@ -3,19 +3,20 @@
 mod cut;
 mod fold;
 mod outliers;
-mod sums;
 
 use profiler_model::profile::{Layer, OTHER};
 
 use self::cut::{Content, Row};
-use self::fold::Node;
+use self::fold::{Node, TOP};
 use self::outliers::Outlier;
-use self::sums::Sums;
-use super::cells::{self, maybe};
 use super::layout::{Column, Elide, Page, Style, Table, Text};
-use super::{Context, sum, units};
+use super::sums::{self, Sums, calls};
+use super::{Context, cells, sum, units};
+use crate::Sort;
 
 const NAME_COLUMNS: usize = 28;
+/// Under a filter the roots are whole paths.
+const PATH_COLUMNS: usize = 44;
 const NAMED_OUTLIERS: usize = 3;
 
 /// Writes the tree in at most `limit` rows.
@@ -24,8 +25,13 @@ pub(super) fn write(context: &Context, limit: Option<usize>, page: &mut Page) {
     let Some(first) = layers.first() else { return };
     let tree = Tree::new(context);
     let time_of = |node: &Node| sum(node.layers.iter().map(|&layer| layers[layer].total_ns()));
-    let rows = cut::rows(&tree.nodes, &tree.nodes.iter().map(time_of).collect::<Vec<_>>(), limit);
-    let sums: Vec<_> = rows.iter().map(|row| tree.sums(layers, row)).collect();
+    let rows = cut::rows(
+        &tree.nodes,
+        &tree.nodes.iter().map(time_of).collect::<Vec<_>>(),
+        limit,
+        context.view.depth,
+    );
+    let sums: Vec<_> = rows.iter().map(|row| tree.sums(context, row)).collect();
 
     let common_calls = Some(calls(first)).filter(|&count| layers.iter().all(|layer| calls(layer) == count));
     let mut caption = units::counted(layers.len(), "layer");
@@ -42,22 +48,19 @@ pub(super) fn write(context: &Context, limit: Option<usize>, page: &mut Page) {
         "; figures cover all calls and children"
     };
     page.heading("Layers", &caption);
-    Table::new(Column::left("layer: kind", rows.iter().map(|row| tree.label(row))), NAME_COLUMNS)
-        .with(columns(context, &sums, common_calls.is_some()))
+    let name_columns = if context.view.filter.is_some() { PATH_COLUMNS } else { NAME_COLUMNS };
+    Table::new(Column::left("layer: kind", rows.iter().map(|row| tree.label(row))), name_columns)
+        .with(sums::columns(context, &sums, context.sort_or(Sort::Order), common_calls.is_some()))
         .write(page);
 
     write_outliers(layers, &tree.outliers, page);
     write_other_rows(layers, page);
     match rows.iter().map(|row| tree.cut_layers(row)).sum() {
         0 => {}
+        _ if limit.is_none() => {}
         cut => page.cut_notice(&format!("Cut to fit, the fastest first: {}.", units::counted(cut, "layer"))),
     }
     page.legend();
-}
-
-/// A layer that runs in both directions is called once for each forward pass.
-fn calls(layer: &Layer) -> u64 {
-    layer.passes().next().map_or(0, |pass| pass.calls)
 }
 
 struct Tree<'a> {
@@ -69,7 +72,17 @@ struct Tree<'a> {
 
 impl<'a> Tree<'a> {
     fn new(context: &Context<'a>) -> Self {
-        let nodes = fold::build(context);
+        let mut nodes = fold::build(context);
+        if let Some(sort) = context.view.sort {
+            for parent in 0..nodes.len() {
+                let mut children = std::mem::take(&mut nodes[parent].children);
+                children.sort_by_cached_key(|&child| {
+                    let Node { layers, wrapped, name, .. } = &nodes[child];
+                    Sums::of(context, layers, wrapped).place(sort, name)
+                });
+                nodes[parent].children = children;
+            }
+        }
         let mut layers_below = vec![0; nodes.len()];
         for (position, node) in nodes.iter().enumerate().skip(1).rev() {
             layers_below[node.parent] += layers_below[position] + node.layers.len() + node.wrapped.len();
@@ -77,10 +90,10 @@ impl<'a> Tree<'a> {
         Self { outliers: outliers::find(context, &nodes), nodes, layers_below }
     }
 
-    fn sums(&self, layers: &'a [Layer], row: &Row) -> Sums<'a> {
+    fn sums(&self, context: &Context<'a>, row: &Row) -> Sums<'a> {
         match &row.content {
             &(Content::Node(node) | Content::Closed(node)) => {
-                Sums::of(layers, &self.nodes[node].layers, &self.nodes[node].wrapped)
+                Sums::of(context, &self.nodes[node].layers, &self.nodes[node].wrapped)
             }
             Content::Rest(nodes) => {
                 let all = |pick: for<'n> fn(&'n Node) -> &'n [usize]| {
@@ -88,7 +101,7 @@ impl<'a> Tree<'a> {
                 };
                 Sums {
                     outputs: Some(&[]),
-                    ..Sums::of(layers, &all(|node| &node.layers), &all(|node| &node.wrapped))
+                    ..Sums::of(context, &all(|node| &node.layers), &all(|node| &node.wrapped))
                 }
             }
         }
@@ -112,7 +125,12 @@ impl<'a> Tree<'a> {
                 .then(Style::Faint, format!("… {}", units::counted(self.cut_layers(row), "more layer")));
         };
         let node = &self.nodes[position];
-        let mut text = guides.join(cells::name(&node.name));
+        // Under a filter a root's name is a path, whose end says most.
+        let mut text = guides.join(if node.parent == TOP {
+            cells::path(&node.name, false)
+        } else {
+            cells::name(&node.name)
+        });
         if node.joined {
             text = text.legend("a › b: a wrapper with its only child");
         }
@@ -132,56 +150,6 @@ impl<'a> Tree<'a> {
             text = text.then(Style::Warning, " !");
         }
         text
-    }
-}
-
-fn columns(context: &Context, rows: &[Sums], calls_in_caption: bool) -> Vec<Column> {
-    let cells = |cell: &dyn Fn(&Sums) -> Text| -> Vec<Text> {
-        rows.iter().map(|row| if row.finished { cell(row) } else { Text::default() }).collect()
-    };
-    let heap = |bytes: Option<u64>| maybe(bytes, |bytes| units::bytes(bytes as f64));
-    let time = |row: &Sums| match row.finished {
-        true => cells::time(row.total_ns, row.too_short),
-        false => Text::styled(Style::Faint, "open").legend("open: no call has finished"),
-    };
-    let params =
-        |row: &Sums| maybe(row.params.filter(|&params| params > 0), |params| units::amount(params as f64));
-    let rate = |row: &Sums| {
-        let rate =
-            row.flops_per_second().map(|rate| cells::at_least(units::amount(rate), row.partly_counted));
-        rate.unwrap_or_default()
-    };
-    let any_flops = rows.iter().any(|row| row.flops.is_some());
-    let flops =
-        |row: &Sums| if any_flops { cells::flops(row.flops, row.partly_counted) } else { Text::default() };
-    let calls = Column::right("calls", cells(&|row| cells::calls(context, row.calls)));
-    vec![
-        if calls_in_caption { calls.spare() } else { calls.rank(2) },
-        Column::right("time", rows.iter().map(time)),
-        Column::left("share", cells(&|row| cells::share(context, row.total_ns))),
-        Column::right("self", cells(&|row| Text::plain(units::time(row.self_ns)))).rank(3),
-        Column::right(
-            "bwd",
-            cells(&|row| maybe(row.backward_ns, units::time).legend("bwd: the backward part of the time")),
-        )
-        .rank(1),
-        Column::left("output", cells(&output)).rank(4),
-        Column::right("params", rows.iter().map(params)).rank(5),
-        Column::right("alloc", cells(&|row| heap(row.allocated_bytes))).rank(6),
-        Column::right("peak", cells(&|row| heap(row.peak_bytes))).spare(),
-        Column::right("FLOPs", cells(&flops)).rank(7),
-        Column::right("FLOP/s", cells(&rate)).rank(8),
-    ]
-}
-
-fn output(row: &Sums) -> Text {
-    match row.outputs {
-        None => Text::styled(Style::Faint, "varies"),
-        Some([]) => Text::default(),
-        Some([only]) => cells::name(&units::shape(only)),
-        Some([first, rest @ ..]) => {
-            cells::name(&units::shape(first)).then(Style::Faint, format!(" +{}", rest.len()))
-        }
     }
 }
 

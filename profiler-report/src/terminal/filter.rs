@@ -1,0 +1,69 @@
+//! Narrows a profile to the layers whose path matches, and to what they call.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use profiler_model::profile::{Caller, Note, NoteKind, Pass, Profile};
+
+use super::sum;
+use crate::analysis::parents;
+
+const SHARED_CALLEES: &str = "An operation or scope that is also called from outside the filter shows only \
+    the calls and time of the layers inside it. Its other figures are not kept by caller.";
+
+pub(super) fn narrow(whole: &Profile, pattern: &str) -> Profile {
+    let mut kept = Vec::with_capacity(whole.layers.len());
+    for (layer, parent) in whole.layers.iter().zip(parents(&whole.layers)) {
+        kept.push(parent.is_some_and(|parent| kept[parent]) || matches(pattern, &layer.path));
+    }
+    let layers = whole.layers.iter().zip(kept).filter_map(|(layer, kept)| kept.then_some(layer));
+    let paths: HashSet<&str> = layers.clone().map(|layer| &*layer.path).collect();
+
+    let mut part = whole.clone();
+    part.layers = layers.cloned().collect();
+    part.metrics.clear();
+    part.never_ran.clear();
+    let mut any_shared = false;
+    let mut narrow_callee = |pass: &mut Pass, callers: &mut Vec<Caller>| {
+        let before = callers.len();
+        callers.retain(|caller| caller.layer.as_deref().is_some_and(|path| paths.contains(path)));
+        if (1..before).contains(&callers.len()) {
+            any_shared = true;
+            *pass = part_of(pass, callers);
+        }
+        !callers.is_empty()
+    };
+    part.ops.retain_mut(|op| narrow_callee(&mut op.pass, &mut op.callers));
+    part.scopes.retain_mut(|scope| narrow_callee(&mut scope.pass, &mut scope.callers));
+    part.ops.sort_by_key(|op| Reverse(op.pass.self_ns));
+    part.notes.extend(any_shared.then(|| Note::new(NoteKind::Other, SHARED_CALLEES)));
+    part
+}
+
+fn part_of(whole: &Pass, callers: &[Caller]) -> Pass {
+    let mut part = Pass::default();
+    part.calls = sum(callers.iter().map(|caller| caller.calls));
+    part.total_ns = sum(callers.iter().map(|caller| caller.total_ns));
+    part.self_ns = sum(callers.iter().map(|caller| caller.self_ns));
+    part.too_short = whole.too_short;
+    part
+}
+
+/// Whether the path contains the pattern, in which `*` stands for any text. A number at either end
+/// of the pattern is a whole number, so `layers.1` leaves `layers.12` out.
+fn matches(pattern: &str, path: &str) -> bool {
+    let is_digit = |character: char| character.is_ascii_digit();
+    let pieces: Vec<_> = pattern.split('*').collect();
+    let mut from = 0;
+    pieces.iter().enumerate().all(|(position, piece)| {
+        let opens_number = position == 0 && piece.starts_with(is_digit);
+        let closes_number = position + 1 == pieces.len() && piece.ends_with(is_digit);
+        let mut starts = path[from..].match_indices(piece).map(|(start, _)| from + start);
+        let found = starts.find(|&start| {
+            let splits_before = opens_number && path[..start].ends_with(is_digit);
+            let splits_after = closes_number && path[start + piece.len()..].starts_with(is_digit);
+            !splits_before && !splits_after
+        });
+        found.inspect(|start| from = start + piece.len()).is_some()
+    })
+}
