@@ -116,6 +116,8 @@ names! {
         LimitReached,
         /// A row ran faster than the machine's peak allows.
         LowCalibration,
+        /// The runs of a merged profile do not look like one whole job.
+        Merging,
         /// A cause that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]

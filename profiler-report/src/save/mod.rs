@@ -1,7 +1,7 @@
 //! Writes a run's folder.
 
 mod json;
-mod timestamp;
+pub(crate) mod timestamp;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind};

@@ -5,7 +5,7 @@ const LATEST_MS: u64 = 253_402_300_799_999;
 const MS_PER_DAY: u64 = 86_400_000;
 
 /// Such as `2026-03-01T14-05-09.042Z`: ISO 8601 without the colons, which Windows forbids.
-pub(super) fn folder_name(unix_ms: u64) -> String {
+pub(crate) fn folder_name(unix_ms: u64) -> String {
     let unix_ms = unix_ms.min(LATEST_MS);
     let (year, month, day) = date(unix_ms / MS_PER_DAY);
     let (seconds, ms) = (unix_ms % MS_PER_DAY / 1000, unix_ms % 1000);

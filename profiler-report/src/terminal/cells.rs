@@ -13,12 +13,12 @@ pub(super) fn maybe<T>(value: Option<T>, format: impl FnOnce(T) -> String) -> Te
     value.map_or_else(Text::default, |value| Text::plain(format(value)))
 }
 
-pub(super) fn path(path: &str, backward: bool) -> Text {
+pub(crate) fn path(path: &str, backward: bool) -> Text {
     let text = Text::plain(path).elide(Elide::Start);
     if backward { text.then(Style::Faint, " (backward)") } else { text }
 }
 
-pub(super) fn name(name: &str) -> Text {
+pub(crate) fn name(name: &str) -> Text {
     Text::plain(name).elide(Elide::Middle)
 }
 

@@ -51,7 +51,7 @@ fn part_of(whole: &Pass, callers: &[Caller]) -> Pass {
 
 /// Whether the path contains the pattern, in which `*` stands for any text. A number at either end
 /// of the pattern is a whole number, so `layers.1` leaves `layers.12` out.
-fn matches(pattern: &str, path: &str) -> bool {
+pub(crate) fn matches(pattern: &str, path: &str) -> bool {
     let is_digit = |character: char| character.is_ascii_digit();
     let pieces: Vec<_> = pattern.split('*').collect();
     let mut from = 0;

@@ -1,9 +1,9 @@
 //! The terminal report, one module for each section.
 
-mod cells;
+pub(crate) mod cells;
 mod figures;
-mod filter;
-mod layout;
+pub(crate) mod filter;
+pub(crate) mod layout;
 mod lists;
 mod ops;
 mod ranking;
@@ -13,7 +13,7 @@ mod slowest;
 mod summary;
 mod sums;
 mod tree;
-mod units;
+pub(crate) mod units;
 
 use profiler_model::profile::{Layer, NoteKind, OTHER, Profile};
 

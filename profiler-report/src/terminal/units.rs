@@ -2,7 +2,7 @@
 
 const PREFIXES: [&str; 7] = ["", "k", "M", "G", "T", "P", "E"];
 
-pub(super) fn time(ns: u64) -> String {
+pub(crate) fn time(ns: u64) -> String {
     const UNITS: [(&str, f64); 4] = [("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9)];
     if ns < 1000 {
         return format!("{ns}ns");
@@ -13,7 +13,7 @@ pub(super) fn time(ns: u64) -> String {
 }
 
 /// Such as `22.6M`.
-pub(super) fn amount(value: f64) -> String {
+pub(crate) fn amount(value: f64) -> String {
     if value.abs() < 999.5 && value.fract() == 0.0 {
         return format!("{value}");
     }
@@ -27,16 +27,16 @@ pub(super) fn amount(value: f64) -> String {
     format!("{value:.1e}")
 }
 
-pub(super) fn bytes(value: f64) -> String {
+pub(crate) fn bytes(value: f64) -> String {
     amount(value) + "B"
 }
 
-pub(super) fn signed_bytes(value: i64) -> String {
+pub(crate) fn signed_bytes(value: i64) -> String {
     format!("{}{}", if value > 0 { "+" } else { "" }, bytes(value as f64))
 }
 
 /// Such as `22,565,376`.
-pub(super) fn exact(count: u64) -> String {
+pub(crate) fn exact(count: u64) -> String {
     let digits = count.to_string();
     let mut grouped = String::new();
     for (position, digit) in digits.chars().enumerate() {
@@ -49,13 +49,13 @@ pub(super) fn exact(count: u64) -> String {
 }
 
 /// Such as `1 layer` or `1,200 layers`.
-pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
     format!("{} {noun}{}", exact(count), if count == 1 { "" } else { "s" })
 }
 
 /// Only nothing rounds to 0%, and only everything to 100%.
-pub(super) fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     match share * 100.0 {
         0.0 => "0%".into(),
         ..0.095 => "<.1%".into(),
@@ -67,7 +67,7 @@ pub(super) fn percent(share: f64) -> String {
 }
 
 /// A number of the user's, whose unit is unknown.
-pub(super) fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     match value.abs() {
         size if size < 1e12 && size.fract() == 0.0 => {
             format!("{}{}", if value < 0.0 { "-" } else { "" }, exact(size as u64))
@@ -78,14 +78,14 @@ pub(super) fn number(value: f64) -> String {
 }
 
 /// Such as `2×16×384`.
-pub(super) fn shape(dimensions: &[u64]) -> String {
+pub(crate) fn shape(dimensions: &[u64]) -> String {
     if dimensions.is_empty() {
         return "scalar".into();
     }
     dimensions.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
 }
 
-pub(super) fn bar(share: f64, columns: usize) -> String {
+pub(crate) fn bar(share: f64, columns: usize) -> String {
     const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
     let eighths = (share.clamp(0.0, 1.0) * 8.0 * columns as f64).round() as usize;
     "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]

@@ -4,6 +4,8 @@ mod page;
 mod table;
 mod text;
 
-pub(super) use page::Page;
-pub(super) use table::{Column, Table};
-pub(super) use text::{Elide, Style, Text};
+pub(crate) use page::Page;
+pub(crate) use table::{Column, Table};
+#[cfg(feature = "runs")]
+pub(crate) use text::printable;
+pub(crate) use text::{Elide, Style, Text};

@@ -160,7 +160,7 @@ impl Text {
 }
 
 /// Spells out whatever could move the cursor, restyle the terminal or reorder the line.
-fn printable(text: String) -> String {
+pub(crate) fn printable(text: String) -> String {
     let is_unsafe = |character: char| {
         character.is_control()
             || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
