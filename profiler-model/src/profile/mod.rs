@@ -34,6 +34,7 @@ mod pass;
 mod rows;
 mod run;
 mod system;
+mod usage;
 #[cfg(feature = "serde")]
 mod wide_count;
 
@@ -41,7 +42,11 @@ pub use merged::{Member, Merged, Spread, Straggler};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
 pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
 pub use run::{Finding, Note, NoteKind, Overhead, Run, Totals};
-pub use system::{Gpu, Peak, PeakOrigin, System};
+pub use system::{Fragmentation, FragmentationMethod, Gpu, Peak, PeakOrigin, Sampling, System, Unmeasured};
+pub use usage::{
+    CoreUsage, Flow, GpuMoment, GpuUsage, Level, MachineUsage, Moment, PhaseUsage, ProcessUsage,
+    ThrottleCause, Throttling, Usage,
+};
 
 /// The version of the saved format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;

@@ -118,6 +118,10 @@ names! {
         LowCalibration,
         /// The runs of a merged profile do not look like one whole job.
         Merging,
+        /// The thread that samples the machine failed or is stuck.
+        Sampler,
+        /// A GPU was lost, or its driver could not be used.
+        Gpu,
         /// A cause that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]
