@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 macro_rules! settings {
     ($($(#[$doc:meta])* $name:ident($argument:ty): $type:ty = $default:expr, $variable:literal, $rule:ident;)*) => {
@@ -103,6 +104,12 @@ settings! {
     /// Measures the CPU's peaks where they are not set. That takes under a second, happens in the
     /// first `report()` with no call open, and is cached for later runs.
     calibrate(bool): bool = false, "PROFILER_CALIBRATE", SWITCH;
+    /// How often the machine is sampled, every 100 ms by default. Zero turns sampling off. The
+    /// variable takes `250ms`, `2s` or `off`.
+    sample_interval(Duration): Duration = Duration::from_millis(100), "PROFILER_SAMPLE_INTERVAL", INTERVAL;
+    /// NVIDIA's management library, where the system does not find it itself. `off` leaves GPUs
+    /// alone. It is read when sampling starts.
+    nvml_path(impl Into<PathBuf>): PathBuf = PathBuf::new(), "PROFILER_NVML_PATH", LIBRARY;
 }
 
 impl Settings {
@@ -123,6 +130,14 @@ const FOLDER: Rule<PathBuf> = Rule {
     expects: "a folder or off",
     parse: |text| Some(text.into()),
     allows: |dir| !dir.as_os_str().is_empty(),
+};
+
+const LIBRARY: Rule<PathBuf> = Rule { expects: "a library's path or off", ..FOLDER };
+
+const INTERVAL: Rule<Duration> = Rule {
+    expects: "off or a time from 1ms to 24h, such as 250ms or 2s",
+    parse: |text| parse_interval(text.to_str()?.trim()),
+    allows: |time| time.is_zero() || (Duration::from_millis(1)..=Duration::from_hours(24)).contains(time),
 };
 
 const SWITCH: Rule<bool> = Rule { expects: "1 or 0", parse: parse_switch, allows: |_| true };
@@ -148,6 +163,16 @@ fn parse_switch(text: &OsString) -> Option<bool> {
         "0" | "false" | "off" | "no" => Some(false),
         _ => None,
     }
+}
+
+fn parse_interval(text: &str) -> Option<Duration> {
+    if text == "0" || text.eq_ignore_ascii_case("off") {
+        return Some(Duration::ZERO);
+    }
+    let (number, seconds) = [("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("h", 3600.0)]
+        .into_iter()
+        .find_map(|(unit, seconds)| Some((text.strip_suffix(unit)?, seconds)))?;
+    Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * seconds).ok()
 }
 
 fn parse_rate(text: &str) -> Option<f64> {
@@ -198,6 +223,17 @@ mod tests {
                 "{warnings:?}"
             );
         }
+    }
+
+    #[test]
+    fn an_interval_needs_a_unit_or_is_off() {
+        let interval = |text| {
+            let (settings, warnings) = read(&[("PROFILER_SAMPLE_INTERVAL", text)]);
+            warnings.is_empty().then_some(settings.sample_interval.as_millis())
+        };
+        let good = ["250ms", "1.5 s", "2min", "Off", "0"].map(interval);
+        assert_eq!(good, [250, 1_500, 120_000, 0, 0].map(Some));
+        assert_eq!(["250", "-1s", "0.1ms", "25h", "NaNs", "1e99s"].map(interval), [None; 6]);
     }
 
     #[test]
