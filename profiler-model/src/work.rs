@@ -32,6 +32,15 @@ impl Work {
     pub const fn reading(self, weight_bytes: usize) -> Self {
         Self { weight_bytes, ..self }
     }
+
+    /// A layer's work in its method of this name. Attention with a cache (`forward_cache`,
+    /// `forward_autoregressive_inference`) skips a share of the work that no shape tells.
+    #[inline]
+    pub fn in_method(self, method: &str) -> Option<Self> {
+        use Formula::{CrossAttention, MultiHeadAttention, SelfAttention};
+        let has_cached_form = matches!(self.formula, MultiHeadAttention | CrossAttention | SelfAttention);
+        (!has_cached_form || method == "forward").then_some(self)
+    }
 }
 
 macro_rules! formulas {
@@ -62,10 +71,23 @@ formulas! {
     Convolution => Convolution,
     /// A transposed convolution whose kernel is the second input.
     TransposedConvolution => Convolution,
+    /// A deformable convolution, whose kernel is the third input, after the offsets.
+    DeformableConvolution => Convolution,
     /// Size multiply-adds for each element of the first output: a dense or convolution layer.
     PerOutput => Matmul,
     /// Size multiply-adds for each element of the first input: a transposed convolution layer.
     PerInput => Convolution,
+    /// Size multiply-adds for each row of the first output, and the second size once a call. A row
+    /// lies along the last dimension.
+    PerRow => Matmul,
+    /// Attention and its projections. It gives `[batch, queries, features]` and then the scores. The
+    /// sizes are the weights that each query meets, and those that each key meets.
+    MultiHeadAttention => Matmul,
+    /// The same, where the keys come from the second input and no scores are given.
+    CrossAttention => Matmul,
+    /// Encoder layers that give `[batch, length, features]`. The sizes are the multiply-adds for each
+    /// position, and for each pair of positions.
+    SelfAttention => Matmul,
     /// A recurrent cell with size gates, whose hidden size is the last dimension of its output.
     Recurrent => Matmul,
     /// Size operations for each element of the output.
@@ -120,15 +142,27 @@ impl Packed<'_> {
         let output = self.outputs().next();
         // An operation in place, or one that gives a number, has no output tensor.
         let elements = || output.or(input(0))?.elements();
-        let [size, _] = work.sizes;
+        let [size, second_size] = work.sizes;
         Some(match work.formula {
             Formula::Matmul => flops::matmul(input(0)?.shape, input(1)?.shape),
             Formula::Attention => attention(input(0)?, input(1)?, input(2)?, 2)?,
             Formula::FlashAttention => attention(input(0)?, input(1)?, input(2)?, 1)?,
             Formula::Convolution => multiply_adds(output?.elements()?, kernel_slice(input(1)?)?),
             Formula::TransposedConvolution => multiply_adds(input(0)?.elements()?, kernel_slice(input(1)?)?),
+            Formula::DeformableConvolution => multiply_adds(output?.elements()?, kernel_slice(input(2)?)?),
             Formula::PerOutput => multiply_adds(output?.elements()?, size),
             Formula::PerInput => multiply_adds(input(0)?.elements()?, size),
+            Formula::PerRow => multiply_adds(rows(output?)?, size) + multiply_adds(1, second_size),
+            Formula::MultiHeadAttention => {
+                let scores = self.outputs().nth(1)?;
+                projected_attention(output?, *scores.shape.last()?, work.sizes)?
+                    + flops::softmax(scores.elements()?)
+            }
+            Formula::CrossAttention => projected_attention(output?, *input(1)?.shape.get(1)?, work.sizes)?,
+            Formula::SelfAttention => {
+                let (positions, &length) = (rows(output?)?, output?.shape.get(1)?);
+                multiply_adds(positions, size) + multiply_adds(positions, second_size) * length
+            }
             Formula::Recurrent => {
                 let (&features, steps) = input(0)?.shape.split_last()?;
                 let hidden = *output?.shape.last()?;
@@ -162,6 +196,11 @@ impl Packed<'_> {
             Formula::Cast if input?.dtype == output?.dtype => Some(0),
             Formula::Transfer if input?.device == output?.device => Some(0),
             _ if self.truncated() => None,
+            // burn wraps these layers' inputs in private fields. One has the first output's shape.
+            Formula::MultiHeadAttention | Formula::SelfAttention => {
+                let outputs = self.outputs().map(bytes).sum::<Option<u128>>()?;
+                Some(bytes(output?)? + outputs + work.weight_bytes as u128)
+            }
             formula => {
                 let tensors = self.inputs().chain(self.outputs()).map(bytes).sum::<Option<u128>>()?;
                 let in_place = formula == Formula::Elementwise && output.is_none();
@@ -179,6 +218,23 @@ fn multiply_adds(elements: usize, each: usize) -> Cost {
 /// groups, strides and dilation need no term of their own.
 fn kernel_slice(kernel: TensorInfo<'_>) -> Option<usize> {
     TensorInfo { shape: kernel.shape.get(1..)?, ..kernel }.elements()
+}
+
+fn rows(tensor: TensorInfo<'_>) -> Option<usize> {
+    TensorInfo { shape: tensor.shape.split_last()?.1, ..tensor }.elements()
+}
+
+fn projected_attention(
+    output: TensorInfo<'_>,
+    keys: usize,
+    [per_query, per_key]: [usize; 2],
+) -> Option<Cost> {
+    let &[batch, queries, features] = output.shape else { return None };
+    // A query meets two weights of features × width: into the heads and out of them. Likewise it
+    // takes a width of multiply-adds with each key, and another with each value.
+    let per_pair = per_query.checked_div(features)?;
+    let projections = multiply_adds(queries, per_query) + multiply_adds(keys, per_key);
+    Some((projections + multiply_adds(queries, per_pair) * keys) * batch)
 }
 
 fn attention(

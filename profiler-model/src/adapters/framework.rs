@@ -10,16 +10,27 @@ pub struct Framework {
     package: &'static str,
     version: &'static str,
     adapter_is_on: bool,
+    is_other_version: bool,
     unread: AtomicBool,
 }
 
 static CANDLE: Framework = Framework::new("candle", "candle-core", "0.11", cfg!(feature = "candle"));
 static NDARRAY: Framework = Framework::new("ndarray", "ndarray", "0.17", cfg!(feature = "ndarray"));
-static BURN: Framework = Framework::new("burn", "burn-tensor", "0.22", false);
+static BURN: Framework = Framework::new("burn", "burn-tensor", "0.22", cfg!(feature = "burn"));
+/// Before 0.22 a tensor's first parameter was its backend, so its name alone gives the version away.
+static OLDER_BURN: Framework =
+    Framework { is_other_version: true, ..Framework::new("burn", "burn-tensor", "0.22", false) };
 
 impl Framework {
     const fn new(feature: &'static str, package: &'static str, version: &'static str, on: bool) -> Self {
-        Self { feature, package, version, adapter_is_on: on, unread: AtomicBool::new(false) }
+        Self {
+            feature,
+            package,
+            version,
+            adapter_is_on: on,
+            is_other_version: false,
+            unread: AtomicBool::new(false),
+        }
     }
 
     /// The framework whose tensor `type_name` is, or refers to, or lists.
@@ -43,8 +54,8 @@ impl Framework {
             Some(&CANDLE)
         } else if name.starts_with("ndarray::ArrayBase<") || name.starts_with("ndarray::ArrayRef<") {
             Some(&NDARRAY)
-        } else if name.starts_with("burn_tensor::tensor::api::base::Tensor<") {
-            Some(&BURN)
+        } else if let Some(parameters) = name.strip_prefix("burn_tensor::tensor::api::base::Tensor<") {
+            Some(if matches!(parameters.as_bytes(), [b'0'..=b'9', ..]) { &BURN } else { &OLDER_BURN })
         } else {
             None
         }
@@ -61,7 +72,7 @@ impl Framework {
 
     /// The cause and the fix, for each framework whose tensors could not be read.
     pub fn notes() -> impl Iterator<Item = Note> {
-        [&CANDLE, &NDARRAY, &BURN]
+        [&CANDLE, &NDARRAY, &BURN, &OLDER_BURN]
             .into_iter()
             .filter(|framework| framework.unread.load(Relaxed))
             .map(Self::note)
@@ -69,7 +80,7 @@ impl Framework {
 
     fn note(&self) -> Note {
         let Self { feature, package, version, .. } = self;
-        if self.adapter_is_on {
+        if self.adapter_is_on || self.is_other_version {
             let message = format!(
                 "The program uses a second version of {package}, so its shapes, parameters and FLOPs are \
                  missing. Use {package} {version} from the same source as layer-profiler does; \

@@ -1,5 +1,8 @@
 //! The tensor and layer traits for the frameworks' own types. The orphan rule puts them here.
 
+#[cfg(feature = "burn")]
+#[doc(hidden)]
+pub mod burn;
 #[cfg(feature = "candle")]
 mod candle;
 mod framework;
@@ -43,6 +46,8 @@ pub fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
         )*};
     }
     lists_of!(f32 f64 i32 i64 u8 u32 usize);
+    #[cfg(feature = "burn")]
+    burn::visit_tensor_types(visitor);
     #[cfg(feature = "candle")]
     candle::visit_tensor_types(visitor);
     #[cfg(feature = "ndarray")]
@@ -52,6 +57,8 @@ pub fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
 /// Shows `visitor` every layer type of the adapters that are on.
 #[allow(unused_variables, reason = "no adapter need be on")]
 pub fn visit_layer_types(visitor: &mut impl TypeVisitor) {
+    #[cfg(feature = "burn")]
+    burn::visit_layer_types(visitor);
     #[cfg(feature = "candle")]
     candle::visit_layer_types(visitor);
 }

@@ -1,0 +1,6 @@
+//! The burn adapter, tested here because it takes a backend to make a tensor.
+
+mod layers;
+mod parameters;
+mod support;
+mod tensors;

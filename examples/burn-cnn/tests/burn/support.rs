@@ -1,0 +1,41 @@
+//! Reads burn's values as the recorder does, without recording.
+
+use burn_core::tensor::{Device, Tensor};
+use profiler_model::signature::Packed;
+use profiler_model::tensor::{Parameter, Purpose};
+use profiler_model::work::{Counted, Work};
+use profiler_model::{LayerLike, TensorLike, Tensors};
+
+pub fn cpu() -> Device {
+    Device::flex()
+}
+
+pub fn ones<const D: usize>(shape: [usize; D]) -> Tensor<D> {
+    Tensor::ones(shape, &cpu())
+}
+
+/// Takes the formula and the inputs first, then runs the call.
+pub fn count<In: TensorLike, Out: TensorLike>(
+    work: Option<Work>,
+    input: In,
+    call: impl FnOnce(In) -> Out,
+) -> Option<Counted> {
+    let mut tensors = Tensors::default();
+    tensors.words.push_work(work?);
+    tensors.add(&input);
+    let output = call(input);
+    tensors.words.push_outputs();
+    tensors.add(&output);
+    Packed(tensors.words.since(0)).count()
+}
+
+pub fn listed(list: impl FnOnce(&mut Tensors)) -> Vec<Parameter> {
+    let mut tensors = Tensors::default();
+    tensors.set_purpose(Purpose::Parameters);
+    list(&mut tensors);
+    tensors.parameters
+}
+
+pub fn params(layer: &impl LayerLike) -> u64 {
+    listed(|params| layer.parameters(params)).iter().map(|parameter| parameter.count).sum()
+}

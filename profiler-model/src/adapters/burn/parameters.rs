@@ -1,0 +1,59 @@
+//! The parameters below any burn module.
+
+use super::tensors::dtype;
+use crate::tensor::Parameter;
+use crate::{TensorInfo, Tensors};
+use burn_core::module::{self, Module, ModuleVisitor, Param};
+use burn_core::tensor::{Tensor, kind::Basic};
+use std::any::Any;
+
+/// Lists the float parameters at any depth of `module`, a shared one once for each use, and leaves
+/// out running statistics. It initialises none of them.
+pub fn module_parameters<M: Module>(module: &M, params: &mut Tensors) {
+    // A visitor is shown a `RunningState` as a `Param` that is made for the occasion, and nothing
+    // else tells the two apart. So a parameter is what two visits find at one address.
+    let [first, second] = [visit(module), visit(module)];
+    let lasting = first.iter().zip(&second).filter(|(first, second)| first.is_same_as(second));
+    params.parameters.extend(lasting.filter_map(|(_, second)| second.parameter));
+}
+
+fn visit(module: &impl Module) -> Vec<Sighting> {
+    let mut visitor = Sightings(Vec::new());
+    module.visit(&mut visitor);
+    visitor.0
+}
+
+struct Sightings(Vec<Sighting>);
+
+struct Sighting {
+    parameter: Option<Parameter>,
+    /// `None` while it is lazy, which running statistics never are.
+    address: Option<usize>,
+    /// Keeps the address from being used again. A `Param`'s clone shares its tensor.
+    _held: Box<dyn Any>,
+}
+
+impl Sighting {
+    fn is_same_as(&self, later: &Self) -> bool {
+        self.address.is_none() || self.address == later.address
+    }
+}
+
+impl ModuleVisitor for Sightings {
+    fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
+        let address = param.is_initialized().then(|| std::ptr::from_ref::<Tensor<D>>(param).addr());
+        self.0.push(Sighting { parameter: parameter(param), address, _held: Box::new(param.clone()) });
+    }
+}
+
+/// A parameter that is still lazy has a count, and no bytes yet.
+pub(super) fn parameter<const D: usize, K: Basic>(param: &Param<Tensor<D, K>>) -> Option<Parameter>
+where
+    Tensor<D, K>: module::Parameter,
+{
+    let shape = param.lazy_shape();
+    let count = shape.iter().try_fold(1u64, |count, &length| count.checked_mul(length as u64))?;
+    let bytes =
+        param.is_initialized().then(|| TensorInfo::new(&shape, dtype(param.dtype())).bytes()).flatten();
+    Some(Parameter { id: Some(param.id.val()), storage: None, is_view: false, count, bytes })
+}

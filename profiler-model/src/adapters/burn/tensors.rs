@@ -1,0 +1,157 @@
+//! burn's tensors and parameters, and the values that its layers pass along.
+//!
+//! Nothing here clones a tensor: burn reuses a buffer in place only while it has one owner.
+
+use super::device::locate;
+use super::parameters::parameter;
+use crate::adapters::{TypeVisitor, visit_common_forms};
+use crate::tensor::Purpose;
+use crate::{DType, TensorInfo, TensorLike, Tensors};
+use burn_core::module::Param;
+use burn_core::tensor::kind::Basic;
+use burn_core::tensor::quantization::QuantValue;
+use burn_core::tensor::{Bool, BoolStore, DType as BurnDType, Float, Int, Tensor};
+use burn_nn::attention::MhaOutput;
+use burn_nn::{LstmState, RnnState};
+
+/// Stands in for `Tensor::is_tracked`, which exists only with burn's `autodiff` feature. Where the
+/// program turns that on, the inherent method wins.
+#[allow(dead_code, reason = "unused with autodiff")]
+trait WithoutAutodiff {
+    fn is_tracked(&self) -> bool {
+        false
+    }
+}
+
+impl<const D: usize> WithoutAutodiff for Tensor<D> {}
+
+#[inline]
+fn push<const D: usize, K: Basic>(tensor: &Tensor<D, K>, requires_grad: bool, tensors: &mut Tensors) {
+    let (shape, device) = (tensor.shape(), locate(&tensor.device()));
+    tensors.push(TensorInfo::new(&shape, dtype(tensor.dtype())).device(device).requires_grad(requires_grad));
+}
+
+impl<const D: usize> TensorLike for Tensor<D> {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        push(self, self.is_tracked(), tensors);
+    }
+}
+
+impl<const D: usize> TensorLike for Tensor<D, Int> {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        push(self, false, tensors);
+    }
+}
+
+impl<const D: usize> TensorLike for Tensor<D, Bool> {
+    #[inline]
+    fn describe(&self, tensors: &mut Tensors) {
+        push(self, false, tensors);
+    }
+}
+
+/// Dereferencing a lazy parameter would initialise it, and so move the program's random numbers.
+macro_rules! params {
+    ($($kind:ident $default_dtype:ident,)*) => {$(
+        impl<const D: usize> TensorLike for Param<Tensor<D, $kind>> {
+            fn describe(&self, tensors: &mut Tensors) {
+                if tensors.purpose() == Purpose::Parameters {
+                    tensors.parameters.extend(parameter(self));
+                } else if self.is_initialized() {
+                    tensors.add::<Tensor<D, $kind>>(self);
+                } else {
+                    let device = self.lazy_device();
+                    let dtype = dtype(device.settings().$default_dtype.into());
+                    tensors.push(TensorInfo::new(&self.lazy_shape(), dtype).device(locate(&device)));
+                }
+            }
+        }
+    )*};
+}
+
+params! {
+    Float float_dtype,
+    Int int_dtype,
+    Bool bool_dtype,
+}
+
+impl<const D: usize> TensorLike for LstmState<D> {
+    fn describe(&self, tensors: &mut Tensors) {
+        tensors.add(&(&self.hidden, &self.cell));
+    }
+}
+
+impl<const D: usize> TensorLike for RnnState<D> {
+    fn describe(&self, tensors: &mut Tensors) {
+        tensors.add(&self.hidden);
+    }
+}
+
+impl TensorLike for MhaOutput {
+    fn describe(&self, tensors: &mut Tensors) {
+        tensors.add(&(&self.context, &self.weights));
+    }
+}
+
+#[inline]
+pub(super) fn dtype(dtype: BurnDType) -> DType {
+    match dtype {
+        BurnDType::F64 => DType::F64,
+        BurnDType::F32 | BurnDType::Flex32 => DType::F32,
+        BurnDType::F16 => DType::F16,
+        BurnDType::BF16 => DType::BF16,
+        BurnDType::I64 => DType::I64,
+        BurnDType::I32 => DType::I32,
+        BurnDType::I16 => DType::I16,
+        BurnDType::I8 => DType::I8,
+        BurnDType::U64 => DType::U64,
+        // A mask that is stored in 32 bits goes by its storage, so that its bytes are right.
+        BurnDType::U32 | BurnDType::Bool(BoolStore::U32) => DType::U32,
+        BurnDType::U16 => DType::U16,
+        BurnDType::U8 => DType::U8,
+        BurnDType::Bool(_) => DType::Bool,
+        BurnDType::QFloat(scheme) => match scheme.value {
+            QuantValue::Q8F | QuantValue::Q8S => DType::I8,
+            QuantValue::Q4F | QuantValue::Q4S => DType::I4,
+            QuantValue::Q2F | QuantValue::Q2S => DType::I2,
+            QuantValue::E4M3 | QuantValue::E5M2 => DType::F8,
+            QuantValue::E2M1 => DType::F4,
+        },
+    }
+}
+
+/// Every type costs build time, so the rarer ones are left to be learnt from annotated signatures.
+pub(in crate::adapters) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
+    macro_rules! ranks {
+        ($visit:ident $kind:ident: $($rank:literal)*) => { $($visit::<Tensor<$rank, $kind>>(visitor);)* };
+    }
+    ranks!(visit_common_forms Float: 1 2 3 4 5);
+    ranks!(visit_plain_forms Float: 6 7 8);
+    ranks!(visit_plain_forms Int: 1 2 3 4 5 6);
+    ranks!(visit_plain_forms Bool: 1 2 3 4 5 6);
+    visit_plain_forms::<MhaOutput>(visitor);
+    visit_recurrent_forms::<LstmState<2>>(visitor);
+    visit_recurrent_forms::<LstmState<3>>(visitor);
+    visit_recurrent_forms::<RnnState<2>>(visitor);
+    visit_recurrent_forms::<RnnState<3>>(visitor);
+    // What sorts, `topk` and pools give with their indices.
+    visitor.tensor::<(Tensor<1>, Tensor<1, Int>)>();
+    visitor.tensor::<(Tensor<2>, Tensor<2, Int>)>();
+    visitor.tensor::<(Tensor<3>, Tensor<3, Int>)>();
+    visitor.tensor::<(Tensor<4>, Tensor<4, Int>)>();
+}
+
+fn visit_plain_forms<T: TensorLike + 'static>(visitor: &mut impl TypeVisitor) {
+    visitor.tensor::<T>();
+    visitor.tensor::<&T>();
+    visitor.tensor::<Option<T>>();
+    visitor.tensor::<Vec<T>>();
+}
+
+fn visit_recurrent_forms<State: TensorLike + 'static>(visitor: &mut impl TypeVisitor) {
+    visitor.tensor::<State>();
+    visitor.tensor::<Option<State>>();
+    visitor.tensor::<(Tensor<3>, State)>();
+}
