@@ -249,3 +249,6 @@ fn attention(
     let scores = batch.checked_mul(second)?.checked_mul(third)?.checked_mul(*key.shape.get(length_axis)?)?;
     Some(multiply_adds(scores, key_size.checked_add(value_size)?) + flops::softmax(scores))
 }
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -96,3 +96,33 @@ impl Framework {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tensor_is_known_inside_references_and_lists() {
+        let feature = |name| Framework::of_tensor(name).map(|framework| framework.feature);
+        assert_eq!(feature("&mut candle_core::tensor::Tensor"), Some("candle"));
+        assert_eq!(feature("&[&candle_core::tensor::Tensor]"), Some("candle"));
+        assert_eq!(feature("core::option::Option<&ndarray::ArrayRef<f32, D>>"), Some("ndarray"));
+        assert_eq!(feature("alloc::vec::Vec<burn_tensor::tensor::api::base::Tensor<2>>"), Some("burn"));
+        assert_eq!(feature("f32"), None);
+        assert_eq!(feature("mine::Tensor"), None);
+    }
+
+    #[test]
+    fn a_note_names_the_fix() {
+        let off = Framework::new("candle", "candle-core", "0.11", false).note();
+        assert!(off.kind == NoteKind::MissingAdapter && off.message.contains("Add \"candle\""));
+        let on = Framework::new("candle", "candle-core", "0.11", true).note();
+        assert!(on.kind == NoteKind::FrameworkVersion && on.message.contains("Use candle-core 0.11"));
+    }
+
+    #[test]
+    fn a_burn_tensor_with_a_backend_parameter_is_of_an_older_version() {
+        let name = "burn_tensor::tensor::api::base::Tensor<burn_ndarray::backend::NdArray, 2>";
+        assert_eq!(Framework::of_tensor(name).unwrap().note().kind, NoteKind::FrameworkVersion);
+    }
+}

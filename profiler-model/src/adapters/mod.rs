@@ -8,6 +8,8 @@ mod candle;
 mod framework;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+#[cfg(all(test, any(feature = "candle", feature = "ndarray")))]
+mod testing;
 
 use crate::{LayerLike, TensorLike};
 pub use framework::Framework;

@@ -56,3 +56,42 @@ fn visit_rarer_forms<A: 'static, D: Dimension + 'static>(visitor: &mut impl Type
     visitor.tensor::<&CowArray<'_, A, D>>();
     visitor.tensor::<Result<Array<A, D>, ndarray::ShapeError>>();
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::adapters::testing::{parameters, shapes};
+    use ndarray::{Array2, ArrayD, ArrayRef2, s};
+
+    #[test]
+    fn a_view_has_its_own_shape_and_its_elements_type() {
+        let array = Array2::<f64>::zeros((4, 6));
+        let reference: &ArrayRef2<f64> = &array;
+        let seen = shapes(&(array.t(), array.slice(s![..;2, 0]), reference, ArrayD::<u8>::zeros(vec![])));
+        let seen: Vec<_> =
+            seen.iter().map(|tensor| (&tensor.shape[..], &tensor.dtype[..], tensor.bytes)).collect();
+        assert_eq!(
+            seen,
+            [(&[6, 4][..], "f64", 192), (&[2], "f64", 16), (&[4, 6], "f64", 192), (&[], "u8", 1)]
+        );
+    }
+
+    #[test]
+    fn a_shared_array_keeps_its_identity_and_a_copy_does_not() {
+        let weight = Array2::<f32>::zeros((2, 3)).into_shared();
+        let (shared, copy) = (weight.clone(), weight.to_owned());
+        let found = parameters(|params| params.add(&(&weight, &shared, weight.t(), &copy)));
+        assert_eq!(
+            found.iter().map(|other| other.id == found[0].id).collect::<Vec<_>>(),
+            [true, true, true, false]
+        );
+    }
+
+    #[cfg(feature = "reflect")]
+    #[test]
+    fn arrays_are_known_by_name_and_by_id() {
+        let array = Array2::<f32>::zeros((2, 3));
+        assert!(crate::adapters::Framework::of_tensor(std::any::type_name_of_val(&array.view())).is_some());
+        let mut tensors = crate::Tensors::default();
+        assert!(tensors.add_if_known(&array.view()) && tensors.add_if_known(&&*array));
+    }
+}
