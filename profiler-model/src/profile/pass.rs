@@ -26,12 +26,15 @@ record! {
         /// Matrix products and convolutions at 2 for each multiply-add, over all calls and with
         /// children included. `None` where nothing in the row has a known formula.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
         pub flops: Option<u128>,
         /// An estimate for element-wise work, norms, softmax and reductions, apart from `flops`.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
         pub elementwise_flops: Option<u128>,
         /// The least that the counted work reads and writes: inputs, weights and outputs once each.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
         pub bytes_moved: Option<u128>,
         /// The part of `total_ns` spent in work whose FLOPs are known.
         pub counted_ns: u64,
@@ -96,6 +99,7 @@ record! {
         pub total_ns: u64,
         /// What the row's own formula counts for them, without children.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
         pub flops: Option<u128>,
     }
 }

@@ -54,12 +54,15 @@ record! {
         pub param_bytes: Option<u64>,
         /// Matrix products and convolutions outside backward passes.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
         pub flops: Option<u128>,
         /// Matrix products and convolutions in backward passes.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
         pub backward_flops: Option<u128>,
         /// The estimate for element-wise work, norms, softmax and reductions, in both directions.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
         pub elementwise_flops: Option<u128>,
         /// The share, from 0 to 1, of the time in layers and operations whose FLOPs are known.
         pub flop_coverage: Option<f64>,
