@@ -1,0 +1,105 @@
+//! What sysinfo knows on every system: the machine's name and memory, and without `/proc` the CPU,
+//! resident memory and disk bytes too.
+
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::reading::{CoreTimes, Count, Reading};
+
+/// What tells one machine from another.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Identity {
+    /// The host name.
+    pub host: Option<String>,
+    /// The CPU's model name, on one line.
+    pub cpu: Option<String>,
+}
+
+/// This machine. The first call reads it, on the caller's thread.
+pub fn identity() -> &'static Identity {
+    static IDENTITY: OnceLock<Identity> = OnceLock::new();
+    IDENTITY.get_or_init(|| {
+        let one_line = |text: &str| text.split_whitespace().map(String::from).reduce(|a, b| a + " " + &b);
+        let read = || {
+            let cpu = System::new().ok().and_then(|mut system| {
+                system.refresh_cpu_list(CpuRefreshKind::nothing());
+                one_line(system.cpus().first()?.brand())
+            });
+            Identity { host: System::host_name().ok().and_then(|name| one_line(&name)), cpu }
+        };
+        std::panic::catch_unwind(read).unwrap_or_default()
+    })
+}
+
+/// How much memory the process could have.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct MemorySize {
+    pub total_bytes: Option<u64>,
+    pub limit_bytes: Option<u64>,
+}
+
+pub struct Portable {
+    system: System,
+    /// Running sums of sysinfo's percentages, and when they were last added to.
+    cores: Vec<CoreTimes>,
+    cores_at: Option<Instant>,
+}
+
+impl Portable {
+    pub fn new() -> Option<Self> {
+        Some(Self { system: System::new().ok()?, cores: Vec::new(), cores_at: None })
+    }
+
+    pub fn memory_size(&mut self) -> MemorySize {
+        self.system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+        let total = self.system.total_memory();
+        let limits = self.process(ProcessRefreshKind::nothing()).and_then(Process::cgroup_limits);
+        MemorySize {
+            total_bytes: (total > 0).then_some(total),
+            limit_bytes: limits.map(|limits| limits.total_memory).filter(|&limit| limit < total),
+        }
+    }
+
+    /// Adds what a reading lacks on a system without `/proc`.
+    pub fn complete(&mut self, reading: &mut Reading) {
+        let wanted = ProcessRefreshKind::nothing().with_cpu().with_memory().with_disk_usage();
+        if let Some(process) = self.process(wanted) {
+            let disk = process.disk_usage();
+            reading.rss_bytes = Some(process.memory()).filter(|&bytes| bytes > 0);
+            reading.counts[Count::ProcessReadBytes] = Some(disk.total_read_bytes);
+            reading.counts[Count::ProcessWrittenBytes] = Some(disk.total_written_bytes);
+            reading.counts[Count::CpuNs]
+                .get_or_insert(process.accumulated_cpu_time().saturating_mul(1_000_000));
+        }
+        self.add_core_times(reading.at);
+        reading.cores.clone_from(&self.cores);
+    }
+
+    fn process(&mut self, wanted: ProcessRefreshKind) -> Option<&Process> {
+        let pid = sysinfo::get_current_pid().ok()?;
+        self.system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[pid]),
+            false,
+            wanted.without_tasks(),
+        );
+        self.system.process(pid)
+    }
+
+    fn add_core_times(&mut self, now: Instant) {
+        let elapsed = self.cores_at.map(|then| now.duration_since(then));
+        if elapsed.is_some_and(|elapsed| elapsed < sysinfo::MINIMUM_CPU_UPDATE_INTERVAL) {
+            return;
+        }
+        self.cores_at = Some(now);
+        self.system.refresh_cpu_usage();
+        self.cores.resize(self.system.cpus().len(), CoreTimes::default());
+        let elapsed_ms = elapsed.unwrap_or_default().as_millis() as u64;
+        for ((core, cpu), id) in self.cores.iter_mut().zip(self.system.cpus()).zip(0..) {
+            core.id = id;
+            core.total_ms += elapsed_ms;
+            core.busy_ms += (elapsed_ms as f32 * (cpu.usage() / 100.0).clamp(0.0, 1.0)).round() as u64;
+        }
+    }
+}
