@@ -6,6 +6,10 @@
 mod analysis;
 mod choice;
 mod error;
+#[cfg(feature = "enabled")]
+mod export;
+mod format;
+mod graph;
 mod report;
 #[cfg(feature = "enabled")]
 mod save;
@@ -16,6 +20,8 @@ mod view;
 pub use analysis::analyse;
 pub use choice::UnknownName;
 pub use error::Error;
+pub use format::Format;
+pub use graph::{CallEdge, Callee};
 pub use report::Report;
 pub use view::{Group, Sort, View};
 

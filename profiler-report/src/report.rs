@@ -1,12 +1,14 @@
 use std::cmp::Reverse;
 use std::fmt;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use profiler_model::profile::{FORMAT_VERSION, Layer, Note, NoteKind, Op, Profile, Scope, Totals};
 
 use crate::analysis::{own_times, slowest_layer_position};
-use crate::{Error, PROFILING_OFF, View};
+use crate::error::profiling_off;
+use crate::{CallEdge, Error, Format, PROFILING_OFF, View};
 
 /// What a run measured. Print it, query it or save it. A clone shares the data.
 #[derive(Debug, Clone)]
@@ -74,6 +76,12 @@ impl Report {
         slowest_layer_position(self.layers(), &own_times(&self.profile)).map(|layer| &self.layers()[layer])
     }
 
+    /// The call graph: an edge into each pass of each layer, in the order of [`layers`](Self::layers),
+    /// then one into each operation and scope from each layer that calls it.
+    pub fn call_graph(&self) -> Vec<CallEdge<'_>> {
+        crate::graph::edges(&self.profile)
+    }
+
     /// Sums over the whole report.
     pub fn totals(&self) -> &Totals {
         &self.profile.totals
@@ -108,7 +116,43 @@ impl Report {
         if !self.is_off() {
             return crate::save::save_run(&self.profile, dir.as_ref());
         }
-        Err(Error::profiling_off(dir.as_ref()))
+        Err(Error::new(dir.as_ref(), profiling_off()))
+    }
+
+    /// Writes the report to `out` in a format. `out` needs no buffer.
+    ///
+    /// # Errors
+    ///
+    /// If profiling is off or the format's feature is missing, and then nothing is written, or if `out`
+    /// fails.
+    pub fn export(&self, format: Format, out: impl Write) -> Result<(), Error> {
+        let failed = |cause| Error::export(format, None, cause);
+        #[cfg(feature = "enabled")]
+        if !self.is_off() {
+            let write = crate::export::exporter(format).map_err(failed)?;
+            let mut out = std::io::BufWriter::new(out);
+            return write(&self.profile, &mut out).and_then(|()| out.flush()).map_err(failed);
+        }
+        drop(out);
+        Err(failed(profiling_off()))
+    }
+
+    /// Writes the report to the file at `path` in a format. A reader finds the whole new file or the
+    /// old one, never a part.
+    ///
+    /// # Errors
+    ///
+    /// If profiling is off, the format's feature is missing or the file cannot be written, as when its
+    /// folder does not exist. An earlier file stays as it was.
+    pub fn export_to(&self, format: Format, path: impl AsRef<Path>) -> Result<(), Error> {
+        let failed = |cause| Error::export(format, Some(path.as_ref()), cause);
+        #[cfg(feature = "enabled")]
+        if !self.is_off() {
+            let write = crate::export::exporter(format).map_err(failed)?;
+            return crate::save::write_atomically(path.as_ref(), |out| write(&self.profile, out))
+                .map_err(failed);
+        }
+        Err(failed(profiling_off()))
     }
 
     #[cfg(feature = "enabled")]

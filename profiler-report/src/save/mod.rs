@@ -1,15 +1,17 @@
 //! Writes a run's folder.
 
-mod json;
+mod atomic;
+pub(crate) mod json;
 pub(crate) mod timestamp;
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use profiler_model::profile::Profile;
 
+pub(crate) use self::atomic::write_atomically;
 use crate::Error;
 
 pub(crate) fn save_run(profile: &Profile, dir: &Path) -> Result<PathBuf, Error> {
@@ -46,45 +48,4 @@ fn claim_folder(dir: &Path, name: &str) -> io::Result<PathBuf> {
         }
     }
     Err(ErrorKind::AlreadyExists.into())
-}
-
-/// A reader finds the whole file or none, even after a crash.
-fn write_atomically(
-    path: &Path,
-    fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
-) -> io::Result<()> {
-    let temporary = path.with_added_extension("tmp");
-    let written = File::create(&temporary).and_then(|file| {
-        let mut out = BufWriter::with_capacity(1 << 16, file);
-        fill(&mut out)?;
-        out.into_inner()?.sync_all()?;
-        fs::rename(&temporary, path)
-    });
-    if written.is_err() {
-        let _ = fs::remove_file(&temporary);
-    }
-    written
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::Write;
-
-    use super::*;
-
-    #[test]
-    fn a_write_that_fails_halfway_leaves_the_old_file_and_nothing_else() {
-        let dir = tempfile::tempdir().unwrap();
-        let path = dir.path().join("profile.json");
-        fs::write(&path, "old").unwrap();
-
-        let result = write_atomically(&path, |out| {
-            out.write_all(&[b'x'; 100_000])?;
-            Err(ErrorKind::StorageFull.into())
-        });
-
-        assert_eq!(result.unwrap_err().kind(), ErrorKind::StorageFull);
-        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
-        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
-    }
 }

@@ -47,7 +47,7 @@ pub(super) fn share(context: &Context, ns: u64) -> Text {
     Text::plain(format!("{:>4} ", units::percent(share))).then(Style::Accent, units::bar(share, BAR_COLUMNS))
 }
 
-pub(super) fn is_partly_counted(counted_ns: u64, total_ns: u64) -> bool {
+pub(crate) fn is_partly_counted(counted_ns: u64, total_ns: u64) -> bool {
     (counted_ns as f64) < WELL_COUNTED * total_ns as f64
 }
 

@@ -34,15 +34,13 @@ struct Context<'a> {
     full: bool,
     parents: Vec<Option<usize>>,
     own_times: Vec<OwnTime>,
-    /// The time of which every share is a part.
     whole_ns: u64,
 }
 
 pub(crate) fn render(report: &Report, view: &View) -> String {
     let whole = report.profile();
     let narrowed = view.filter.as_deref().map(|pattern| filter::narrow(whole, pattern));
-    let whole_ns = whole.totals.total_ns.max(roots_ns(&whole.layers));
-    let context = Context::new(narrowed.as_ref().unwrap_or(whole), view, whole_ns);
+    let context = Context::new(narrowed.as_ref().unwrap_or(whole), view, whole_ns(whole));
     let mut page = Page::new(view);
     if report.is_empty() {
         write_empty(&context, &mut page);
@@ -51,6 +49,17 @@ pub(crate) fn render(report: &Report, view: &View) -> String {
         write_tables(&context, &mut page);
     }
     page.finish()
+}
+
+/// The summary as labels and plain text.
+pub(crate) fn summary_lines(profile: &Profile) -> Vec<(&'static str, String)> {
+    let lines = summary::lines(&Context::new(profile, &View::new(), whole_ns(profile)));
+    lines.into_iter().map(|(label, text)| (label, text.to_plain())).collect()
+}
+
+/// The time of which every share is a part.
+pub(crate) fn whole_ns(profile: &Profile) -> u64 {
+    profile.totals.total_ns.max(roots_ns(&profile.layers))
 }
 
 fn write_tables(context: &Context, page: &mut Page) {

@@ -8,6 +8,7 @@ use super::layout::{Column, Page, Style, Table, Text};
 use super::sums::Sums;
 use super::{Context, cells, lists, shapes, units};
 use crate::Sort;
+use crate::graph::directions;
 
 const SHAPE_COLUMNS: usize = 56;
 
@@ -41,9 +42,7 @@ fn layer_rows<'a>(context: &Context<'a>) -> Vec<Row<'a>> {
     let (mut groups, mut positions, mut members) = (Vec::<Row>::new(), HashMap::new(), HashSet::new());
     for position in context.layers_within_depth() {
         let layer = &context.profile.layers[position];
-        let passes = [(false, &layer.forward), (true, &layer.backward)];
-        let passes = passes.into_iter().filter_map(|(backward, pass)| Some((backward, pass.as_ref()?)));
-        for row in passes.flat_map(|(backward, pass)| rows_of(&layer.kind, backward, pass)) {
+        for row in directions(layer).flat_map(|(backward, pass)| rows_of(&layer.kind, backward, pass)) {
             let tensors = row.signature.map(|seen| (&seen.inputs, &seen.outputs, &seen.settings, seen.other));
             let group = *positions.entry((row.name, row.backward, tensors)).or_insert_with(|| {
                 groups.push(Row { sums: Sums { too_short: true, ..Sums::default() }, ..row });

@@ -13,8 +13,14 @@ pub(super) fn write_title(profile: &Profile, page: &mut Page) {
 }
 
 pub(super) fn write(context: &Context, page: &mut Page) {
+    write_title(context.profile, page);
+    for (label, text) in lines(context) {
+        page.item(Text::styled(Style::Faint, format!("{label:<10}")), text);
+    }
+}
+
+pub(super) fn lines(context: &Context) -> Vec<(&'static str, Text)> {
     let profile = context.profile;
-    write_title(profile, page);
     let warning = profile.run.debug_build.then(|| Text::styled(Style::Warning, DEBUG_BUILD));
     let lines = [
         ("Warning", warning),
@@ -27,11 +33,7 @@ pub(super) fn write(context: &Context, page: &mut Page) {
         ("Overhead", overhead(context)),
         ("Filter", context.view.filter.as_deref().map(|pattern| filter(context, pattern))),
     ];
-    for (label, text) in lines {
-        if let Some(text) = text {
-            page.item(Text::styled(Style::Faint, format!("{label:<10}")), text);
-        }
-    }
+    lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
 }
 
 fn lead(figure: String, rest: String) -> Text {

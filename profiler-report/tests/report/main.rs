@@ -1,6 +1,10 @@
 //! The crate as its users see it.
 
+#[cfg(feature = "enabled")]
+mod exports;
 mod models;
+#[cfg(feature = "enabled")]
+mod names;
 mod queries;
 #[cfg(feature = "enabled")]
 mod screen;

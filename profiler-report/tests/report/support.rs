@@ -136,6 +136,7 @@ fn record_op(profile: &mut Profile, spec: &Spec, category: OpCategory, layer: Op
         }
         None => op.pass.signatures.push(new.clone()),
     }
+    op.pass.input_shapes = op.pass.signatures[0].inputs.iter().map(|input| input.shape.clone()).collect();
     op.callers.push(make!(Caller {
         layer: layer.map(Into::into),
         calls: pass.calls,

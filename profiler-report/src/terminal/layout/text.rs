@@ -146,6 +146,10 @@ impl Text {
         lines
     }
 
+    pub(crate) fn to_plain(&self) -> String {
+        self.spans.iter().map(|span| &*span.text).collect()
+    }
+
     /// Writes the text without its trailing spaces.
     pub(super) fn write(&self, out: &mut String, color: bool) {
         let Some(last) = self.spans.iter().rposition(|span| !span.text.trim_end().is_empty()) else { return };

@@ -1,0 +1,83 @@
+//! One RFC 4180 table. What was not measured is an empty field.
+
+use std::io::{self, Write};
+
+use profiler_model::profile::Profile;
+
+use super::rows::{self, Row, json_name};
+
+type Column = (&'static str, fn(&Row) -> Option<String>);
+
+/// Scripts may count columns, so new ones go at the end.
+const COLUMNS: &[Column] = &[
+    ("type", |row| text(row.sort())),
+    ("name", |row| text(row.of.name())),
+    ("kind", |row| text(&row.kind()?)),
+    ("pass", |row| text(row.direction()?)),
+    ("parent", |row| text(row.layer()?.parent.as_ref()?)),
+    ("calls", |row| number(row.pass.calls)),
+    ("total_ns", |row| number(row.pass.total_ns)),
+    ("self_ns", |row| number(row.pass.self_ns)),
+    ("busy_ns", |row| number(row.pass.busy_ns?)),
+    ("mean_ns", |row| number(row.pass.latency.as_ref()?.mean_ns)),
+    ("std_dev_ns", |row| number(row.pass.latency.as_ref()?.std_dev_ns)),
+    ("first_ns", |row| number(row.pass.latency.as_ref()?.first_ns)),
+    ("min_ns", |row| number(row.pass.latency.as_ref()?.min_ns)),
+    ("p50_ns", |row| number(row.pass.latency.as_ref()?.p50_ns)),
+    ("p95_ns", |row| number(row.pass.latency.as_ref()?.p95_ns)),
+    ("p99_ns", |row| number(row.pass.latency.as_ref()?.p99_ns)),
+    ("max_ns", |row| number(row.pass.latency.as_ref()?.max_ns)),
+    ("too_short", |row| number(row.pass.too_short)),
+    ("input_shapes", |row| shapes(&row.pass.input_shapes)),
+    ("output_shapes", |row| shapes(&row.pass.output_shapes)),
+    ("params", |row| number(row.layer()?.params?)),
+    ("param_bytes", |row| number(row.layer()?.param_bytes?)),
+    ("total_params", |row| number(row.layer()?.total_params?)),
+    ("flops", |row| number(row.pass.flops?)),
+    ("elementwise_flops", |row| number(row.pass.elementwise_flops?)),
+    ("bytes_moved", |row| number(row.pass.bytes_moved?)),
+    ("counted_ns", |row| number(row.pass.counted_ns)),
+    ("flops_per_second", |row| number(row.pass.rates.as_ref()?.flops_per_second?)),
+    ("bytes_per_second", |row| number(row.pass.rates.as_ref()?.bytes_per_second?)),
+    ("flops_per_byte", |row| number(row.pass.rates.as_ref()?.flops_per_byte?)),
+    ("roofline_share", |row| number(row.pass.rates.as_ref()?.roofline_share?)),
+    ("bound", |row| json_name(row.pass.rates.as_ref()?.bound?)),
+    ("allocated_bytes", |row| number(row.pass.allocated_bytes?)),
+    ("self_allocated_bytes", |row| number(row.pass.self_allocated_bytes?)),
+    ("other_thread_bytes", |row| number(row.pass.other_thread_bytes?)),
+    ("net_bytes", |row| number(row.pass.net_bytes?)),
+    ("peak_bytes", |row| number(row.pass.peak_bytes?)),
+    ("file", |row| text(&row.layer()?.source.as_ref()?.file)),
+    ("line", |row| number(row.layer()?.source.as_ref()?.line)),
+];
+
+pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let mut write_record = |fields: Vec<String>| write!(out, "{}\r\n", fields.join(","));
+    write_record(COLUMNS.iter().map(|&(header, _)| header.into()).collect())?;
+    for row in rows::all(profile) {
+        write_record(COLUMNS.iter().map(|(_, field)| field(&row).unwrap_or_default()).collect())?;
+    }
+    Ok(())
+}
+
+fn number(value: impl ToString) -> Option<String> {
+    Some(value.to_string())
+}
+
+fn shapes(shapes: &[Vec<u64>]) -> Option<String> {
+    text(&serde_json::to_string(shapes).ok()?)
+}
+
+fn text(text: &str) -> Option<String> {
+    // A spreadsheet runs such a field as a formula, even in quotes. Guarding a leading apostrophe too
+    // lets a script undo the guard.
+    let guarded =
+        text.starts_with(['\'', '\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    let guard = if guarded { "'" } else { "" };
+    // Some spreadsheets also split at semicolons and tabs.
+    Some(if text.contains([',', ';', '\t', '"', '\r', '\n']) {
+        format!("\"{guard}{}\"", text.replace('"', "\"\""))
+    } else {
+        format!("{guard}{text}")
+    })
+}

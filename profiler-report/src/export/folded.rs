@@ -1,0 +1,38 @@
+//! One line for each stack: its frames joined by `;`, a space, and its self time in nanoseconds.
+
+use std::io::{self, Write};
+
+use profiler_model::profile::Profile;
+
+use super::stacks::{Frame, Stacks};
+use crate::graph;
+use crate::terminal::layout::printable;
+
+pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let stacks = Stacks::new(profile);
+    for edge in graph::edges(profile).iter().filter(|edge| edge.self_ns > 0) {
+        let mut frames: Vec<_> = stacks.frames(edge).map(label).collect();
+        frames.reverse();
+        writeln!(out, "{} {}", frames.join(";"), edge.self_ns)?;
+    }
+    Ok(())
+}
+
+/// The format has no quoting, so what a reader would act on is spelled as a Rust escape.
+fn label(frame: Frame) -> String {
+    let mut label = printable(frame.short_name().into()).replace(';', "\\u{3b}");
+    if label.trim().is_empty() {
+        label = "(unnamed)".into();
+    }
+    // It would start a comment.
+    if label.trim_start().starts_with('#') {
+        label = label.replacen('#', "\\u{23}", 1);
+    }
+    label += frame.suffix();
+    // A second number at the end of a line would make it one of a differential graph.
+    let is_number = |word: &str| word.chars().all(|character| character.is_ascii_digit() || character == '.');
+    match label.trim_end().rsplit_once(' ') {
+        Some((before, last)) if is_number(last) => format!("{before}\\u{{20}}{last}"),
+        _ => label,
+    }
+}

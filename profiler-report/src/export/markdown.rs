@@ -1,0 +1,126 @@
+//! GitHub-flavoured Markdown. Names are code spans, so that none becomes a link, a mention or HTML.
+
+use std::io::{self, Write};
+
+use profiler_model::profile::Profile;
+
+use super::rows::{self, Row};
+use crate::terminal::layout::printable;
+use crate::terminal::{cells, summary_lines, units, whole_ns};
+
+/// A header, whether the column holds figures, and a cell from a row and the whole run's time.
+type Column = (&'static str, bool, fn(&Row, u64) -> Option<String>);
+
+const COLUMNS: &[Column] = &[
+    ("Name", false, |row, _| Some(code(row.of.name()))),
+    ("Kind", false, |row, _| Some(code(&row.kind()?))),
+    ("Pass", false, |row, _| Some(row.direction()?.into())),
+    ("Calls", true, |row, _| Some(units::exact(row.pass.calls))),
+    ("Time", true, |row, _| Some(units::time(row.pass.total_ns))),
+    ("Share", true, |row, whole| Some(prose(&units::percent(row.pass.total_ns as f64 / whole as f64)))),
+    ("Self", true, |row, _| Some(units::time(row.pass.self_ns))),
+    ("p50", true, |row, _| Some(units::time(row.pass.latency.as_ref()?.p50_ns))),
+    ("p99", true, |row, _| Some(units::time(row.pass.latency.as_ref()?.p99_ns))),
+    ("Output", false, |row, _| Some(units::shape(row.pass.output_shapes.first()?))),
+    ("Params", true, |row, _| Some(units::amount(row.layer()?.total_params? as f64))),
+    ("FLOPs", true, |row, _| Some(flops(row))),
+    ("Allocated", true, |row, _| Some(units::bytes(row.pass.allocated_bytes? as f64))),
+    ("Peak", true, |row, _| Some(units::bytes(row.pass.peak_bytes? as f64))),
+];
+
+pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    match &profile.run.program {
+        Some(program) => writeln!(out, "# Profile of {}\n", span(program))?,
+        None => writeln!(out, "# Profile\n")?,
+    }
+    for (label, text) in summary_lines(profile) {
+        // That line starts with a path.
+        let text = if label == "Slowest" { span(&text) } else { prose(&text) };
+        writeln!(out, "- **{label}:** {text}")?;
+    }
+    let findings = profile.findings.iter().map(|finding| {
+        let place = finding.path.as_deref().map(|path| format!(" in {}", span(path))).unwrap_or_default();
+        format!("**{}**{place}: {}", prose(&finding.severity), prose(&finding.message))
+    });
+    write_list(out, "Findings", findings.collect())?;
+
+    let (rows, whole_ns) = (rows::all(profile), whole_ns(profile).max(1));
+    for (title, sort) in [("Layers", "layer"), ("Operations", "op"), ("Scopes", "scope")] {
+        let rows: Vec<_> = rows.iter().filter(|row| row.sort() == sort).collect();
+        if !rows.is_empty() {
+            writeln!(out, "\n## {title}\n")?;
+            write_table(out, &rows, whole_ns)?;
+        }
+    }
+    write_list(
+        out,
+        "Annotated but never ran",
+        profile.never_ran.iter().map(|function| span(&function.name)).collect(),
+    )?;
+    write_list(out, "Notes", profile.notes.iter().map(|note| prose(&note.message)).collect())
+}
+
+fn write_list(out: &mut dyn Write, title: &str, items: Vec<String>) -> io::Result<()> {
+    if !items.is_empty() {
+        writeln!(out, "\n## {title}\n")?;
+    }
+    items.iter().try_for_each(|item| writeln!(out, "- {item}"))
+}
+
+/// Leaves out the columns that no row fills.
+fn write_table(out: &mut dyn Write, rows: &[&Row], whole_ns: u64) -> io::Result<()> {
+    let columns: Vec<_> =
+        COLUMNS.iter().filter(|(.., cell)| rows.iter().any(|row| cell(row, whole_ns).is_some())).collect();
+    let mut write_line = |cell: &dyn Fn(&Column) -> String| {
+        writeln!(out, "| {} |", columns.iter().map(|column| cell(column)).collect::<Vec<_>>().join(" | "))
+    };
+    write_line(&|&(header, ..)| header.into())?;
+    write_line(&|&(_, figures, _)| if figures { "--:" } else { ":--" }.into())?;
+    rows.iter().try_for_each(|row| write_line(&|(.., cell)| cell(row, whole_ns).unwrap_or_default()))
+}
+
+fn flops(row: &Row) -> String {
+    let partly_counted = cells::is_partly_counted(row.pass.counted_ns, row.pass.total_ns);
+    match row.pass.flops.filter(|&flops| flops > 0 || !partly_counted) {
+        Some(flops) => format!("{}{}", if partly_counted { "≥" } else { "" }, units::amount(flops as f64)),
+        None => "not counted".into(),
+    }
+}
+
+/// A code span in a table, where a bar ends the cell even inside the span.
+fn code(name: &str) -> String {
+    span(name).replace('|', "\\|")
+}
+
+fn span(name: &str) -> String {
+    let name = printable(name.into());
+    let longest_run = name.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run + 1);
+    // Readers strip one space from each end of a span that has both.
+    let pad =
+        if name.is_empty() || name.starts_with(['`', ' ']) || name.ends_with(['`', ' ']) { " " } else { "" };
+    format!("{fence}{pad}{name}{pad}{fence}")
+}
+
+/// The profiler's sentences put names between backticks. Those stay code, and the rest stays text.
+fn prose(text: &str) -> String {
+    let pieces: Vec<_> = text.trim().split('`').collect();
+    let are_pairs = pieces.len() % 2 == 1 && !text.contains("``");
+    if !are_pairs {
+        return escape(text.trim());
+    }
+    let render =
+        |(position, piece): (usize, &&str)| if position % 2 == 1 { span(piece) } else { escape(piece) };
+    pieces.iter().enumerate().map(render).collect()
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for (position, character) in printable(text.into()).chars().enumerate() {
+        if "\\`*_[]<>&|~#$".contains(character) || (position == 0 && "+-".contains(character)) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}

@@ -1,0 +1,45 @@
+//! The exports, one module for each format.
+
+mod csv;
+mod dot;
+mod folded;
+mod markdown;
+#[cfg(feature = "pprof")]
+mod pprof;
+mod prometheus;
+mod rows;
+mod stacks;
+
+use std::io::{self, ErrorKind, Write};
+
+use profiler_model::profile::Profile;
+
+use crate::Format;
+
+pub(crate) type Exporter = fn(&Profile, &mut dyn Write) -> io::Result<()>;
+
+pub(crate) fn exporter(format: Format) -> io::Result<Exporter> {
+    let exporter: Option<Exporter> = match format {
+        Format::Json => Some(|profile, mut out| crate::save::json::write(profile, &mut out)),
+        Format::MessagePack => cfg_select! { feature = "msgpack" => { Some(write_msgpack) } _ => { None } },
+        Format::Csv => Some(csv::write),
+        Format::Markdown => Some(markdown::write),
+        Format::Folded => Some(folded::write),
+        Format::Dot => Some(dot::write),
+        Format::Pprof => cfg_select! { feature = "pprof" => { Some(pprof::write) } _ => { None } },
+        Format::Prometheus => Some(prometheus::write),
+    };
+    exporter.ok_or_else(|| {
+        let message = format!(
+            "this build lacks that format; build with the `layer-profiler/{format}` feature, or convert a \
+             saved run with `layer-profiler export`"
+        );
+        io::Error::new(ErrorKind::Unsupported, message)
+    })
+}
+
+/// Encodes first, since rmp-serde would hide the kind of the writer's error.
+#[cfg(feature = "msgpack")]
+fn write_msgpack(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(&rmp_serde::to_vec_named(profile).map_err(io::Error::other)?)
+}

@@ -1,0 +1,64 @@
+//! The call graph as stacks. Layers form a tree, so each edge has one stack.
+
+use std::iter::successors;
+
+use profiler_model::profile::{Layer, Profile};
+
+use crate::analysis::parents;
+use crate::graph::{CallEdge, Callee};
+
+#[derive(Clone, Copy)]
+pub(super) struct Frame<'a> {
+    pub(super) row: Callee<'a>,
+    pub(super) parent: Option<&'a Layer>,
+    pub(super) backward: bool,
+}
+
+impl Frame<'_> {
+    /// A layer's path less its parent's.
+    pub(super) fn short_name(&self) -> &str {
+        let name = self.row.name();
+        let parent = self.parent.filter(|_| matches!(self.row, Callee::Layer(_)));
+        parent.and_then(|parent| name.strip_prefix(&parent.path)?.strip_prefix('.')).unwrap_or(name)
+    }
+
+    /// Tells frames of one name apart.
+    pub(super) fn suffix(&self) -> &'static str {
+        match self.row {
+            Callee::Layer(_) if self.backward => " [backward]",
+            Callee::Layer(_) => "",
+            Callee::Op(_) => " [op]",
+            Callee::Scope(_) => " [scope]",
+        }
+    }
+}
+
+pub(super) struct Stacks<'a> {
+    layers: &'a [Layer],
+    parents: Vec<Option<usize>>,
+}
+
+impl<'a> Stacks<'a> {
+    pub(super) fn new(profile: &'a Profile) -> Self {
+        Self { layers: &profile.layers, parents: parents(&profile.layers) }
+    }
+
+    /// The frames of an edge, the callee first.
+    pub(super) fn frames(&self, edge: &CallEdge<'a>) -> impl Iterator<Item = Frame<'a>> {
+        let leaf = Frame { row: edge.callee, parent: edge.caller, backward: edge.backward };
+        successors(Some(leaf), |inner| {
+            let layer = inner.parent?;
+            // A forward function may run its children's backward passes, as a training step does.
+            let backward = match (&layer.forward, &layer.backward) {
+                (Some(_), None) => false,
+                (None, Some(_)) => true,
+                _ => inner.backward,
+            };
+            Some(Frame { row: Callee::Layer(layer), parent: self.parent(layer), backward })
+        })
+    }
+
+    pub(super) fn parent(&self, layer: &Layer) -> Option<&'a Layer> {
+        Some(&self.layers[self.parents[self.layers.element_offset(layer)?]?])
+    }
+}
