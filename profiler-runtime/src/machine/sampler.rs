@@ -131,6 +131,7 @@ impl<'a> Sampler<'a> {
     }
 
     fn sample(&mut self, requests: u64) -> Option<()> {
+        let started = Instant::now();
         let gpus = self.cards.iter_mut().map(Card::read).collect();
         let profile_ns = (self.options.now_ns)();
         let mut reading = Reading::take();
@@ -151,15 +152,16 @@ impl<'a> Sampler<'a> {
             state.open_tallies().for_each(|tally| tally.add(&sample, interval));
             self.answer(state, requests);
         })?;
-        self.update_cost();
+        self.update_cost(started);
         Some(())
     }
 
-    fn update_cost(&mut self) {
+    fn update_cost(&mut self, started: Instant) {
         let now = os::thread_cpu_ns();
         let spent = match (std::mem::replace(&mut self.cpu_ns_at_last_sample, now), now) {
             (Some(before), Some(now)) => Duration::from_nanos(now.saturating_sub(before)),
-            _ => return,
+            // Without a clock for the thread, wall time is an upper bound.
+            _ => started.elapsed(),
         };
         self.cost = (self.cost * 3 + spent) / 4;
     }
