@@ -105,7 +105,7 @@ pub(super) fn write_notes(context: &Context, page: &mut Page) {
     }
 }
 
-fn write_cut(count: usize, noun: &str, page: &mut Page) {
+pub(super) fn write_cut(count: usize, noun: &str, page: &mut Page) {
     if count > 0 {
         page.cut_notice(&format!("… {}.", units::counted(count, noun)));
     }

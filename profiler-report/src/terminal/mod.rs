@@ -5,6 +5,7 @@ mod figures;
 pub(crate) mod filter;
 pub(crate) mod layout;
 mod lists;
+mod machine;
 mod ops;
 mod ranking;
 mod shape_groups;
@@ -92,6 +93,7 @@ fn write_below_tree(context: &Context, page: &mut Page) {
     shapes::write(context, &slowest, page);
     lists::write_scopes(context, page);
     lists::write_metrics(context, page);
+    machine::write(context, page);
     lists::write_never_ran(context, page);
     lists::write_notes(context, page);
 }

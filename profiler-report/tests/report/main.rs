@@ -2,6 +2,8 @@
 
 #[cfg(feature = "enabled")]
 mod exports;
+#[cfg(feature = "enabled")]
+mod machine;
 mod models;
 #[cfg(feature = "enabled")]
 mod names;
