@@ -34,8 +34,10 @@ pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         None => writeln!(out, "# Profile\n")?,
     }
     for (label, text) in summary_lines(profile) {
-        // That line starts with a path.
-        let text = if label == "Slowest" { span(&text) } else { prose(&text) };
+        let text = match text.rsplit_once(", ").filter(|_| label == "Slowest") {
+            Some((path, time)) => format!("{}, {}", span(path), prose(time)),
+            None => prose(&text),
+        };
         writeln!(out, "- **{label}:** {text}")?;
     }
     let findings = profile.findings.iter().map(|finding| {

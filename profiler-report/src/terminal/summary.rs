@@ -9,7 +9,18 @@ use crate::analysis::slowest_layer_position;
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
 
 pub(super) fn write_title(profile: &Profile, page: &mut Page) {
-    page.heading("Profile", profile.run.program.as_deref().unwrap_or_default());
+    let run = &profile.run;
+    let rank = run.rank.map(|rank| match run.world_size {
+        Some(ranks) => format!("rank {rank} of {ranks}"),
+        None => format!("rank {rank}"),
+    });
+    let parts = [
+        run.program.as_deref(),
+        run.name.as_deref(),
+        rank.as_deref(),
+        run.in_progress.then_some("still running"),
+    ];
+    page.heading("Profile", &parts.into_iter().flatten().collect::<Vec<_>>().join(", "));
 }
 
 pub(super) fn write(context: &Context, page: &mut Page) {
@@ -29,7 +40,7 @@ pub(super) fn lines(context: &Context) -> Vec<(&'static str, Text)> {
         ("FLOPs", Some(flops(profile))),
         ("Params", (!profile.layers.is_empty() || profile.totals.params.is_some()).then(|| params(profile))),
         ("Heap", Some(heap(profile))),
-        ("Peaks", peaks(profile)),
+        ("Limits", peaks(profile)),
         ("Overhead", overhead(context)),
         ("Filter", context.view.filter.as_deref().map(|pattern| filter(context, pattern))),
     ];
@@ -90,7 +101,7 @@ fn flops(profile: &Profile) -> Text {
     let counts = counts.into_iter().flatten().map(|(figure, what)| lead(figure, what.into()));
     let Some(text) = counts.reduce(|text, next| text.then(Style::Plain, ", ").join(next)) else {
         return Text::plain(
-            "not counted: no row has a known formula. Give one with `flops = …` in its attribute",
+            "not counted: no row has a known formula. Give one with `flops = expr` in its attribute",
         );
     };
     match totals.flop_coverage {
@@ -127,11 +138,21 @@ fn peaks(profile: &Profile) -> Option<Text> {
     let describe = |peak: &Option<Peak>, unit: &str| {
         let peak = peak.as_ref()?;
         let origin = if peak.origin == PeakOrigin::Calibration { "calibrated on the CPU" } else { "as set" };
-        Some(format!("{}{unit} ({origin})", units::amount(peak.per_second)))
+        Some((units::amount(peak.per_second) + unit, origin))
     };
-    let peaks =
-        [describe(&profile.system.peak_flops, " FLOP/s"), describe(&profile.system.peak_bandwidth, "B/s")];
-    peaks.into_iter().flatten().reduce(|first, second| format!("{first}, {second}")).map(Text::plain)
+    let system = &profile.system;
+    Some(Text::plain(
+        match (describe(&system.peak_flops, " FLOP/s"), describe(&system.peak_bandwidth, "B/s")) {
+            (Some((compute, origin)), Some((memory, same))) if origin == same => {
+                format!("{compute} and {memory}, {origin}")
+            }
+            (Some((compute, first)), Some((memory, second))) => {
+                format!("{compute} {first}, and {memory} {second}")
+            }
+            (Some((only, origin)), None) | (None, Some((only, origin))) => format!("{only}, {origin}"),
+            (None, None) => return None,
+        },
+    ))
 }
 
 fn overhead(context: &Context) -> Option<Text> {

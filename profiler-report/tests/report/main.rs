@@ -3,13 +3,25 @@
 #[cfg(feature = "enabled")]
 mod exports;
 #[cfg(feature = "enabled")]
+mod hostile;
+#[cfg(feature = "enabled")]
 mod machine;
 mod models;
 #[cfg(feature = "enabled")]
 mod names;
+mod off;
 mod queries;
+mod rates;
+#[cfg(feature = "enabled")]
+mod saving;
+#[cfg(feature = "enabled")]
+mod scale;
 #[cfg(feature = "enabled")]
 mod screen;
+#[cfg(feature = "enabled")]
+mod sections;
 mod support;
+#[cfg(feature = "enabled")]
+mod tree;
 #[cfg(feature = "enabled")]
 mod views;

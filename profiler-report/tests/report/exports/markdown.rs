@@ -16,9 +16,12 @@ fn a_pass_is_a_row_and_empty_columns_are_left_out() {
 | :-- | --: | --: | --: | --: | --: |
 | `load` | 1 | 32.0µs | 51% | 32.0µs | not counted |
 ";
-    for part in
-        [scopes, "- **Time:** 63.0µs in ", "| `Net.blocks.0` | `Block` | backward | 1 | 16.0µs | 25% |"]
-    {
+    for part in [
+        scopes,
+        "- **Time:** 63.0µs in ",
+        "- **Slowest:** `Net.blocks.0`, 22.0µs of its own (35%)\n",
+        "| `Net.blocks.0` | `Block` | backward | 1 | 16.0µs | 25% |",
+    ] {
         assert!(markdown.contains(part), "{markdown}");
     }
 }

@@ -1,0 +1,101 @@
+//! What the report says around the tree.
+
+use profiler_model::profile::*;
+use profiler_report::View;
+
+use crate::models::{bert, mlp_training, resnet18};
+use crate::screen::*;
+use crate::support::*;
+
+#[track_caller]
+fn assert_says(profile: &Profile, sentences: &[&str]) {
+    let text = render(profile, View::new());
+    for sentence in sentences {
+        assert!(prose(&text).contains(sentence), "{sentence} in\n{text}");
+    }
+}
+
+#[test]
+fn the_summary_says_what_its_totals_cover() {
+    let params = "22,565,376 (90.3MB) in layers that ran and expose them; shared ones once, no buffers";
+    assert_says(&bert(), &[params, "6.84G forward", "the count covers 99% of the time", "at 31ns a call"]);
+    assert_says(&mlp_training(), &["debug build", "685M forward, 1.37G backward"]);
+}
+
+#[test]
+fn what_was_not_measured_is_never_zero() {
+    let profile =
+        make!(Profile { layers: vec![make!(Layer { path: "Net".into(), forward: Some(timed(900)) })] });
+    assert_says(&profile, &["FLOPs not counted", "Params not counted", "Heap not measured"]);
+    assert!(!render(&profile, View::new()).contains("0B"));
+    let text = render(&bert(), View::new());
+    assert_eq!(["FLOPs", "time"].map(|header| cell(&text, "Layers", "dropout", header)), ["?", "~2.40µs"]);
+}
+
+#[test]
+fn a_partly_counted_row_is_a_lower_bound() {
+    let counted = Spec { flops: Some(100), ..leaf("a", "Linear", 500) };
+    let text = render(&profile(&layer("Net", "Net", 1, [counted, leaf("b", "Custom", 500)])), View::new());
+    assert_eq!(
+        ["Net", "Linear", "Custom"].map(|row| cell(&text, "Layers", row, "FLOPs")),
+        ["≥1.00k", "1.00k", "?"]
+    );
+}
+
+#[test]
+fn operations_show_copies_callers_shapes_and_settings() {
+    let callers =
+        "matmul from BertModel.encoder.layers.*.attention.self 2×12×16×32, 2×12×32×16 → 2×12×16×16 f32 cpu";
+    assert_says(
+        &bert(),
+        &["contiguous [copy]", "to_dtype [cast]", "Copies, casts and transfers take", callers],
+    );
+    assert_says(&resnet18(), &["kernel=3 stride=2", "For the roofline, set PROFILER_CALIBRATE=1"]);
+}
+
+#[test]
+fn twins_take_one_place_among_the_slowest_layers() {
+    let text = render(&bert(), View::new());
+    let slowest = section(&text, "Slowest layers");
+    assert_eq!(slowest.iter().filter(|row| row.contains("intermediate.dense")).count(), 1, "{text}");
+}
+
+#[test]
+fn scopes_metrics_and_backward_time_are_shown() {
+    let text = render(&mlp_training(), View::new());
+    assert_eq!(cell(&text, "Scopes", "optimizer", "total"), "7.40ms");
+    assert_eq!(cell(&text, "Metrics", "samples in load batch", "mean"), "64");
+    assert_eq!(cell(&text, "Layers", "layers.0", "bwd"), "22.0ms");
+}
+
+#[test]
+fn a_metric_with_a_nan_is_never_cut() {
+    let metric = |index| make!(Metric { name: format!("m{index}"), non_finite: u64::from(index == 19) });
+    let text = render(&make!(Profile { metrics: (0..20).map(metric).collect() }), View::new());
+    assert_eq!(cell(&text, "Metrics", "m19", "NaN or ∞"), "1");
+}
+
+#[test]
+fn an_empty_report_says_what_to_do_and_what_never_ran() {
+    let mut profile = make!(Profile { never_ran: bert().never_ran });
+    assert_says(&profile, &["Put #[profile_layer] on", "BertPooler::forward src/bert.rs:212"]);
+    profile.notes.push(Note::new(NoteKind::Paused, "The note."));
+    assert_says(&profile, &["recording is paused", "• The note."]);
+}
+
+#[test]
+fn the_title_says_which_run_this_is() {
+    let mut profile = bert();
+    let run = &mut profile.run;
+    (run.name, run.rank, run.world_size, run.in_progress) = (Some("baseline".into()), Some(2), Some(8), true);
+    assert_says(&profile, &["Profile · minilm, baseline, rank 2 of 8, still running ─"]);
+}
+
+#[test]
+fn colour_changes_nothing_but_colour() {
+    let (plain, coloured) = (render(&bert(), View::new()), render(&bert(), View::new().color(true)));
+    let mut pieces = coloured.split('\x1b');
+    let start = pieces.next().unwrap().to_owned();
+    let stripped = pieces.fold(start, |text, piece| text + piece.split_once('m').unwrap().1);
+    assert!(coloured != plain && stripped == plain);
+}

@@ -1,0 +1,132 @@
+//! Folding, wrappers and cutting.
+
+use profiler_model::profile::{OTHER, Profile};
+use profiler_report::View;
+
+use crate::models::bert;
+use crate::screen::*;
+use crate::support::*;
+
+fn net(children: impl IntoIterator<Item = Spec>) -> Profile {
+    profile(&layer("Net", "Net", 100_000, children))
+}
+
+fn short(children: impl IntoIterator<Item = Spec>) -> String {
+    render(&net(children), View::new())
+}
+
+fn block(index: usize, mlp_ns: u64) -> Spec {
+    layer(
+        &format!("layers.{index}"),
+        "Block",
+        1_000,
+        [leaf("norm", "Norm", 2_000), leaf("mlp", "Mlp", mlp_ns)],
+    )
+}
+
+#[test]
+fn twins_fold_and_their_figures_add_up() {
+    let text = short((0..6).map(|index| block(index, 7_000)));
+    assert_rows(&text, "Layers", &["Net", "└ layers.0..5 ×6: Block", "  ├ norm: Norm", "  └ mlp: Mlp"]);
+    assert_eq!(cell(&text, "Layers", "layers.0..5", "time"), "600µs");
+    assert_eq!(cell(&text, "Layers", "mlp", "time"), "420µs");
+    assert!(!text.contains('!'), "{text}");
+}
+
+#[test]
+fn a_block_that_differs_breaks_the_fold() {
+    let linear = |index| Spec {
+        params: Some(if index == 2 { 9 } else { 4 }),
+        ..leaf(&format!("layers.{index}"), "Linear", 1_000)
+    };
+    let rows = ["Net", "├ layers.0..1 ×2:", "├ layers.2:", "├ layers.3..4 ×2:", "└ layers.6:"];
+    assert_rows(&short([0, 1, 2, 3, 4, 6].map(linear)), "Layers", &rows);
+}
+
+#[test]
+fn twins_fold_when_they_alternate_or_run_backwards() {
+    let pair =
+        |index| [leaf(&format!("convs.{index}"), "Conv", 900), leaf(&format!("norms.{index}"), "Norm", 900)];
+    assert_rows(
+        &short((0..3).rev().flat_map(pair)),
+        "Layers",
+        &["Net", "├ convs.0..2 ×3:", "└ norms.0..2 ×3:"],
+    );
+}
+
+#[test]
+fn numbered_fields_fold_only_from_four_on() {
+    let convs = |last| (1..=last).map(|index| leaf(&format!("conv{index}"), "Conv", 900));
+    assert_rows(&short(convs(3)), "Layers", &["Net", "├ conv1:", "├ conv2:", "└ conv3:"]);
+    assert_rows(&short(convs(4)), "Layers", &["Net", "└ conv1..4 ×4:"]);
+}
+
+#[test]
+fn a_fold_names_the_layer_that_makes_one_twin_slow() {
+    let text = short((0..6).map(|index| block(index, if index == 4 { 30_000 } else { 7_000 })));
+    assert!(text.contains("! Net.layers.4.mlp takes 300µs; its twins' median is 70.0µs"), "{text}");
+}
+
+#[test]
+fn a_wrapper_shares_a_row_with_its_only_child_unless_it_works_too() {
+    let wrapper = |name, kind, self_ns| layer(name, kind, self_ns, [leaf("inner", "Linear", 50_000)]);
+    let text =
+        short([wrapper("a", "Linear", 100), wrapper("b", "Traced", 100), wrapper("c", "Gated", 40_000)]);
+    let rows = ["Net", "├ a: Linear", "├ b › inner: Linear", "└ c: Gated", "  └ inner: Linear"];
+    assert_rows(&text, "Layers", &rows);
+    assert_eq!(cell(&text, "Layers", "a: Linear", "self"), "501µs");
+}
+
+#[test]
+fn a_layer_that_is_still_open_shows_what_has_finished_below_it() {
+    let mut profile = net([leaf("done", "Linear", 900)]);
+    (profile.layers[0].forward, profile.totals.total_ns) = (None, 0);
+    let text = render(&profile, View::new());
+    assert_eq!(cell(&text, "Layers", "Net", "time"), "open");
+    assert!(section(&text, "Layers")[2].contains("9.00µs  100%"), "{text}");
+}
+
+/// 301 layers of which no two fold, and `stage17.part3` is the slowest.
+fn irregular() -> Profile {
+    let stage = |stage: u64| {
+        let part = |part: u64| {
+            let self_ns = if (stage, part) == (17, 3) { 900_000 } else { 1_000 + 9 * stage + part };
+            leaf(&format!("part{part}"), &format!("Kind{stage}x{part}"), self_ns)
+        };
+        layer(&format!("stage{stage}"), "Stage", 500, (0..9).map(part))
+    };
+    let (mut profile, bert) = (net((0..30).map(stage)), bert());
+    (profile.ops, profile.never_ran) = (bert.ops, bert.never_ran);
+    profile
+}
+
+#[test]
+fn three_hundred_layers_fit_two_screens_and_keep_the_slowest() {
+    let text = render(&irregular(), View::new());
+    assert!(text.lines().count() <= 100, "{text}");
+    let tree = section(&text, "Layers");
+    assert!(tree.iter().any(|row| row.contains("part3: Kind17x3")), "{text}");
+
+    let shown =
+        tree.iter().filter(|row| row.starts_with("Net") || row.contains(": Stage") || row.contains(": Kind"));
+    let notice = format!("Cut to fit, the fastest first: {} layers. PROFILER_FULL=1", 301 - shown.count());
+    assert!(text.contains(&notice), "{notice} in\n{text}");
+}
+
+#[test]
+fn the_full_view_has_a_row_for_every_layer() {
+    for profile in [irregular(), bert()] {
+        let text = render(&profile, View::new().full(true).width(200));
+        let rows = section(&text, "Layers").into_iter().filter(|row| row.contains(['├', '└']));
+        assert_eq!(rows.count(), profile.layers.len() - 1);
+        assert!(!text.contains('…') && !text.contains("PROFILER_FULL"), "{text}");
+    }
+}
+
+#[test]
+fn the_entry_past_a_limit_is_never_cut() {
+    let distinct = (0..200).map(|index| leaf(&format!("f{index}"), &format!("K{index}"), 5_000));
+    let text = short(distinct.chain([leaf(OTHER, "", 200)]));
+    assert_eq!(cell(&text, "Layers", OTHER, "time"), "2.00µs");
+    assert!(text.contains("(other) holds the layers past a limit: 10 calls, 2.00µs"), "{text}");
+}
