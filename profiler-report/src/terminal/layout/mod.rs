@@ -6,6 +6,4 @@ mod text;
 
 pub(crate) use page::Page;
 pub(crate) use table::{Column, Table};
-#[cfg(feature = "runs")]
-pub(crate) use text::printable;
-pub(crate) use text::{Elide, Style, Text};
+pub(crate) use text::{Elide, Style, Text, printable};

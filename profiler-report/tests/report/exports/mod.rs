@@ -34,11 +34,9 @@ fn text(profile: &Profile, format: Format) -> String {
 
 /// The formats that this build has.
 pub fn formats() -> impl Iterator<Item = Format> {
-    Format::ALL.iter().copied().filter(|format| match format {
-        Format::MessagePack => cfg!(feature = "msgpack"),
-        Format::Pprof => cfg!(feature = "pprof"),
-        _ => true,
-    })
+    let optional =
+        [(Format::MessagePack, cfg!(feature = "msgpack")), (Format::Pprof, cfg!(feature = "pprof"))];
+    Format::ALL.iter().copied().filter(move |&format| !optional.contains(&(format, false)))
 }
 
 /// Ten forward calls of `Net`, in which `blocks.0` calls `matmul`; one backward call of each; and a
