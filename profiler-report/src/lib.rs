@@ -11,6 +11,8 @@ mod export;
 mod format;
 mod graph;
 mod report;
+#[cfg(feature = "runs")]
+pub mod runs;
 #[cfg(feature = "enabled")]
 mod save;
 #[cfg(feature = "enabled")]

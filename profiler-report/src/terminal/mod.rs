@@ -94,6 +94,8 @@ fn write_below_tree(context: &Context, page: &mut Page) {
     lists::write_scopes(context, page);
     lists::write_metrics(context, page);
     machine::write(context, page);
+    #[cfg(feature = "runs")]
+    crate::runs::write_spread(context.profile, page);
     lists::write_never_ran(context, page);
     lists::write_notes(context, page);
 }

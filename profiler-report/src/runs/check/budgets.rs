@@ -1,0 +1,121 @@
+//! The file of absolute limits.
+
+use std::path::Path;
+
+use toml::{Table, Value};
+
+use super::quantity::{QUANTITIES, Quantity, named};
+use crate::runs::Error;
+use crate::runs::load::{read, text};
+
+const LARGEST_FILE: u64 = 1 << 20;
+
+/// Absolute limits on latency and memory, from a TOML file.
+///
+/// ```toml
+/// [total]
+/// latency = "40ms"
+///
+/// [layers."Net.blocks.*.attention"]
+/// latency_p95 = "3ms"
+/// peak_memory = "8MB"
+/// ```
+#[derive(Debug, Clone)]
+pub struct Budgets {
+    pub(super) limits: Vec<Limit>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Limit {
+    pub(super) section: Section,
+    pub(super) pattern: String,
+    pub(super) quantity: &'static Quantity,
+    pub(super) value: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Section {
+    Total,
+    Layers,
+    Backward,
+    Ops,
+    Scopes,
+}
+
+const SECTIONS: [(&str, Section); 5] = [
+    ("total", Section::Total),
+    ("layers", Section::Layers),
+    ("backward", Section::Backward),
+    ("ops", Section::Ops),
+    ("scopes", Section::Scopes),
+];
+
+impl Budgets {
+    /// Reads a budget file.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, is not TOML, sets no budget, or has a key or value that means nothing.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let text = read(path.as_ref(), LARGEST_FILE).and_then(text::decode);
+        text.and_then(|text| Self::parse(&text)).map_err(|cause| Error::new(path.as_ref(), cause))
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let file: Table = toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            format!("line {} is not valid TOML: {}", 1 + before.matches('\n').count(), error.message())
+        })?;
+        let mut budgets = Self { limits: Vec::new() };
+        for (name, entries) in &file {
+            match (SECTIONS.iter().find(|(known, _)| known == name), entries) {
+                (Some(&(_, section)), Value::Table(entries)) => budgets.add(section, &[name], entries)?,
+                _ => {
+                    let known = SECTIONS.map(|(name, _)| name).join(", ");
+                    return Err(format!("`{name}` is not a table of budgets; those are {known}"));
+                }
+            }
+        }
+        if budgets.limits.is_empty() { Err("the file sets no budget".into()) } else { Ok(budgets) }
+    }
+
+    /// A path without quotes, as in `[layers.Net.head]`, arrives as tables in tables.
+    fn add(&mut self, section: Section, keys: &[&str], entries: &Table) -> Result<(), String> {
+        let table = keys.join(".");
+        for (key, value) in entries {
+            let text = match value {
+                Value::Table(inner) if section != Section::Total => {
+                    self.add(section, &[keys, &[key]].concat(), inner)?;
+                    continue;
+                }
+                Value::String(text) => text.clone(),
+                Value::Integer(number) => number.to_string(),
+                Value::Float(number) => number.to_string(),
+                other => other.type_str().into(),
+            };
+            let quantity = named(key).ok_or_else(|| {
+                let known: Vec<_> = QUANTITIES.iter().map(|quantity| quantity.key).collect();
+                format!("`{key}` in [{table}] is not a budget; those are {}", known.join(", "))
+            })?;
+            if section != Section::Total && keys.len() == 1 {
+                return Err(format!("`{key}` in [{table}] is for no row; name one, as in [{table}.\"*\"]"));
+            }
+            let wrong = |expected| format!("`{key}` in [{table}] is `{text}`, which is not {expected}");
+            let value = quantity.unit.parse(&text).map_err(wrong)?;
+            self.limits.push(Limit { section, pattern: keys[1..].join("."), quantity, value });
+        }
+        Ok(())
+    }
+}
+
+impl Limit {
+    /// Whether the pattern covers the whole name. `*` stands for any text.
+    pub(super) fn applies_to(&self, name: &str) -> bool {
+        let Some((start, after)) = self.pattern.split_once('*') else { return self.pattern == name };
+        let (middle, end) = after.rsplit_once('*').unwrap_or(("", after));
+        let Some(rest) = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)) else {
+            return false;
+        };
+        middle.split('*').try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+    }
+}

@@ -1,0 +1,96 @@
+//! Tells one row's slowdown from noise. `docs/regressions.md` explains the method.
+
+use super::reading::Statistic;
+use super::subjects::Subject;
+use super::{Check, Slowdown};
+use crate::runs::stats::{centre_and_spread, upper_tail};
+
+/// How far a layer strays from the others between identical runs, even on an idle machine.
+const LAYER_NOISE: f64 = 0.025;
+/// The assumed noise between runs weighs as much as this many more runs.
+const ASSUMED_RUNS: f64 = 3.0;
+const MOST_PEERS: usize = 256;
+const LEAST_PEER_SHARE: f64 = 0.001;
+
+pub(super) struct Ruling {
+    pub(super) slowdown: Slowdown,
+    /// That noise alone gives such a change; 1 for a change within the limit.
+    pub(super) chance: f64,
+}
+
+pub(super) struct Court<'a> {
+    check: &'a Check,
+    subjects: &'a [Subject<'a>],
+    /// The innermost layers, which together show how fast the machine was.
+    peers: Vec<usize>,
+    /// For each side, the logarithm of the peers' mean time to their faster half's.
+    interruptions: [f64; 2],
+}
+
+impl<'a> Court<'a> {
+    pub(super) fn new(check: &'a Check, subjects: &'a [Subject<'a>], shares: &[f64]) -> Self {
+        let is_peer = |&row: &usize| {
+            subjects[row].is_leaf && subjects[row].is_measurable() && shares[row] >= LEAST_PEER_SHARE
+        };
+        let mut peers: Vec<usize> = (0..subjects.len()).filter(is_peer).collect();
+        peers.sort_by(|&one, &other| shares[other].total_cmp(&shares[one]));
+        peers.truncate(MOST_PEERS);
+        let interruptions = [0, 1].map(|side| {
+            let [faster_half, mean] = Statistic::BOTH.map(|statistic| {
+                let peers = peers.iter().map(|&peer| &subjects[peer]);
+                peers.map(|peer| peer.levels(statistic)[side].ns * peer.calls_per_pass).sum::<f64>()
+            });
+            (mean / faster_half).ln().max(0.0)
+        });
+        Self { check, subjects, peers, interruptions }
+    }
+
+    pub(super) fn rule(&self, row: usize, allowed_chance: f64) -> Ruling {
+        let others: Vec<usize> =
+            self.peers.iter().copied().filter(|&peer| !self.is_within(peer, row)).collect();
+        let [faster_half, mean] =
+            Statistic::BOTH.map(|statistic| self.test(row, &others, statistic, allowed_chance));
+        if mean.slowdown.significant && !faster_half.slowdown.significant { mean } else { faster_half }
+    }
+
+    fn test(&self, row: usize, others: &[usize], statistic: Statistic, allowed_chance: f64) -> Ruling {
+        let subject = &self.subjects[row];
+        let ([base, new], growth) = (subject.levels(statistic), subject.growth(statistic));
+        let (limit, scatter) = (self.check.max_regression.ln_1p(), base.variance + new.variance);
+        // A long call is interrupted even in its faster half, which its short peers are not.
+        let excused =
+            if subject.is_leaf { 0.0 } else { (self.interruptions[1] - self.interruptions[0]).max(0.0) };
+
+        let assumed = self.check.run_noise.powi(2) * ASSUMED_RUNS;
+        let between_runs =
+            (assumed + base.squares + new.squares) / (ASSUMED_RUNS + base.runs + new.runs - 2.0);
+        let variance = between_runs * (1.0 / base.runs + 1.0 / new.runs) + scatter;
+        let on_its_own = (growth - excused) / variance.sqrt();
+
+        let growths: Vec<f64> = others.iter().map(|&other| self.subjects[other].growth(statistic)).collect();
+        let common = centre_and_spread(&growths);
+        let against_others =
+            common.filter(|(centre, _)| growth - centre > limit).map_or(0.0, |(centre, spread)| {
+                let variance =
+                    (spread.powi(2).max(scatter) + LAYER_NOISE.powi(2)) * (1.0 + 1.0 / growths.len() as f64);
+                (growth - centre - excused) / variance.sqrt()
+            });
+
+        let chance = if growth > limit { upper_tail(on_its_own.max(against_others)) } else { 1.0 };
+        let slowdown = Slowdown {
+            name: subject.key.0.into(),
+            backward: subject.key.1,
+            base_ns: base.ns,
+            new_ns: new.ns,
+            by_mean: statistic == Statistic::Mean,
+            others_ratio: common.map(|(centre, _)| centre.exp()),
+            effect_ns: (new.ns - base.ns) * subject.calls_per_pass,
+            significant: chance < allowed_chance,
+        };
+        Ruling { slowdown, chance }
+    }
+
+    fn is_within(&self, row: usize, ancestor: usize) -> bool {
+        std::iter::successors(Some(row), |&row| self.subjects[row].parent).any(|row| row == ancestor)
+    }
+}

@@ -1,0 +1,83 @@
+//! Picks the layers to test, and blames those at fault.
+
+use profiler_model::profile::Profile;
+
+use super::court::{Court, Ruling};
+use super::subjects::{FEWEST_CALLS, Subject, subjects};
+use super::{Check, Outcome, Slowdown};
+use crate::runs::words::change;
+use crate::terminal::units::percent;
+
+/// The chance of a false alarm that the whole is allowed, and that all the layers share.
+const FALSE_ALARMS: f64 = 0.01;
+
+pub(super) fn judge(check: &Check, base: &[&Profile], new: &[&Profile], outcome: &mut Outcome) {
+    let Some(subjects) = subjects(base, new) else {
+        return outcome.doubts.push("The two sides have no layer in common.".into());
+    };
+    let whole = &subjects[0];
+    let shares: Vec<f64> = subjects.iter().map(|subject| subject.share_of(whole)).collect();
+    let is_judged = |&row: &usize| shares[row] >= check.min_share && subjects[row].is_measurable();
+    let judged: Vec<usize> = (1..subjects.len()).filter(is_judged).collect();
+    let court = Court::new(check, &subjects, &shares);
+    outcome.judged = judged.len();
+
+    // Bonferroni's correction, weighted so that the layers which matter most are watched most closely.
+    let all_shares: f64 = judged.iter().map(|&row| shares[row]).sum();
+    let mut rulings: Vec<Option<Ruling>> = subjects.iter().map(|_| None).collect();
+    for &row in &judged {
+        rulings[row] = Some(court.rule(row, FALSE_ALARMS * shares[row] / all_shares));
+    }
+    outcome.regressions = blame(check, &subjects, &rulings, |ruling| ruling.slowdown.significant);
+    if outcome.regressions.is_empty() {
+        // A suspect would have failed if it were the only layer.
+        outcome.suspects = blame(check, &subjects, &rulings, |ruling| ruling.chance < FALSE_ALARMS);
+    }
+
+    if whole.too_short {
+        return outcome.doubts.push("A pass is too short for the clock.".into());
+    }
+    if whole.calls < FEWEST_CALLS {
+        return outcome.doubts.push(format!(
+            "A side has only {} of the {FEWEST_CALLS} passes that are needed. Run the model more often, or \
+             give more runs.",
+            whole.calls
+        ));
+    }
+    let slowdown = court.rule(0, FALSE_ALARMS).slowdown;
+    let ratio = slowdown.new_ns / slowdown.base_ns;
+    if !slowdown.significant && ratio > 1.0 + check.max_regression && outcome.regressions.is_empty() {
+        outcome.doubts.push(format!(
+            "A pass changed by {}, past the limit of {}, but identical runs can differ by as much. Give more \
+             runs a side, taken in turns.",
+            change(ratio),
+            percent(check.max_regression),
+        ));
+    }
+    outcome.whole = Some(slowdown);
+}
+
+/// The accused layers, less the ancestors that are within the limit once those are accounted for.
+fn blame(
+    check: &Check,
+    subjects: &[Subject],
+    rulings: &[Option<Ruling>],
+    accused: fn(&Ruling) -> bool,
+) -> Vec<Slowdown> {
+    let (mut explained_ns, mut blamed) = (vec![0.0; subjects.len()], Vec::new());
+    for (row, subject) in subjects.iter().enumerate().rev() {
+        if let Some(Ruling { slowdown, .. }) = rulings[row].as_ref().filter(|ruling| accused(ruling)) {
+            let expected_ns = slowdown.base_ns * slowdown.others_ratio.unwrap_or(1.0).max(1.0);
+            let rest_ns = slowdown.new_ns - explained_ns[row] / subject.calls_per_pass;
+            if explained_ns[row] == 0.0 || rest_ns > expected_ns * (1.0 + check.max_regression) {
+                blamed.push(slowdown.clone());
+            }
+            explained_ns[row] = slowdown.effect_ns.max(explained_ns[row]);
+        }
+        if let Some(parent) = subject.parent {
+            explained_ns[parent] += explained_ns[row];
+        }
+    }
+    blamed.sort_by(|one: &Slowdown, other| other.effect_ns.total_cmp(&one.effect_ns));
+    blamed
+}

@@ -1,0 +1,97 @@
+//! Decides whether a new run is slower than its base, or over its budgets.
+
+mod budgets;
+mod court;
+mod judge;
+mod outcome;
+mod overruns;
+mod quantity;
+mod reading;
+mod sections;
+mod subjects;
+
+use profiler_model::profile::Profile;
+
+pub use self::budgets::Budgets;
+pub use self::outcome::{Outcome, Overrun, Slowdown, Verdict};
+use super::differences::warnings;
+use crate::Report;
+
+/// The limits that a new run must keep.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Check {
+    max_regression: f64,
+    min_share: f64,
+    run_noise: f64,
+    budgets: Option<Budgets>,
+}
+
+impl Check {
+    /// A limit of 10% on each layer with 1% of the time and on the whole, and no budgets.
+    pub fn new() -> Self {
+        Self { max_regression: 0.1, min_share: 0.01, run_noise: 0.1, budgets: None }
+    }
+
+    /// How much slower a layer or the whole may get: 0.1 is 10%. The least is 0.
+    pub fn max_regression(self, share: f64) -> Self {
+        Self { max_regression: share.max(0.0), ..self }
+    }
+
+    /// Layers under this share of the time, on both sides, count only as part of their parents.
+    pub fn min_share(self, share: f64) -> Self {
+        Self { min_share: share.max(0.0), ..self }
+    }
+
+    /// The standard deviation to assume between identical runs, 0.1 by default. With several runs a
+    /// side, what they show takes over.
+    pub fn run_noise(self, share: f64) -> Self {
+        Self { run_noise: share.max(0.0), ..self }
+    }
+
+    /// Absolute limits for the new runs.
+    pub fn budgets(self, budgets: Budgets) -> Self {
+        Self { budgets: Some(budgets), ..self }
+    }
+
+    /// Judges the new runs against the base runs. With budgets and no base, it judges the budgets alone.
+    pub fn run(&self, base: &[Report], new: &[Report]) -> Outcome {
+        let [base, new] = [base, new].map(|side| side.iter().map(Report::profile).collect::<Vec<&Profile>>());
+        let mut outcome = Outcome {
+            max_regression: self.max_regression,
+            base_runs: base.len(),
+            new_runs: new.len(),
+            ..Outcome::default()
+        };
+        if new.is_empty() || (base.is_empty() && self.budgets.is_none()) {
+            outcome.doubts.push("A side has no runs.".into());
+            return outcome;
+        }
+        if !base.is_empty() {
+            judge::judge(self, &base, &new, &mut outcome);
+        }
+        if let Some(budgets) = &self.budgets {
+            overruns::find(budgets, &new, &mut outcome);
+        }
+        // Each run meets one of the other side, which is enough to show an odd one out.
+        let pairs = base.iter().cycle().zip(new.iter().cycle()).take(base.len().max(new.len()));
+        for warning in pairs.flat_map(|(base, new)| warnings(base, new)) {
+            if !outcome.warnings.contains(&warning) {
+                outcome.warnings.push(warning);
+            }
+        }
+        let whole_failed = outcome.whole.as_ref().is_some_and(|whole| whole.significant);
+        if whole_failed || !outcome.regressions.is_empty() || !outcome.overruns.is_empty() {
+            outcome.verdict = Verdict::Failed;
+        } else if outcome.doubts.is_empty() {
+            outcome.verdict = Verdict::Passed;
+        }
+        outcome
+    }
+}
+
+impl Default for Check {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,137 @@
+//! Pairs the rows of two profiles.
+
+use std::collections::HashMap;
+
+use profiler_model::profile::{Pass, Profile};
+
+use super::{Change, Diff, Figures, Whole};
+use crate::Report;
+use crate::runs::differences::warnings;
+use crate::runs::halves::{halves, model_passes, outer_calls};
+use crate::runs::stats::median;
+
+/// Layers under this share of a pass are too jumpy to say what the machine did.
+const LEAST_COMMON_SHARE: f64 = 0.001;
+const FEWEST_COMMON_LAYERS: usize = 5;
+
+/// Compares two runs row by row.
+pub fn diff(base: &Report, new: &Report) -> Diff {
+    let (base, new) = (base.profile(), new.profile());
+    let passes = model_passes(&[base, new]);
+    let changes = |rows: fn(&Profile, f64) -> Vec<Row<'_>>| pair(rows(base, passes[0]), rows(new, passes[1]));
+    let (layers, base_whole) = (changes(layers), whole(base, passes[0]));
+    Diff {
+        common_ratio: common_ratio(&layers, base_whole.time_ns),
+        base: base_whole,
+        new: whole(new, passes[1]),
+        warnings: warnings(base, new),
+        layers,
+        ops: changes(|run, passes| run.ops.iter().map(|op| flat(&op.name, &op.pass, passes)).collect()),
+        scopes: changes(|run, passes| {
+            run.scopes.iter().map(|scope| flat(&scope.name, &scope.pass, passes)).collect()
+        }),
+    }
+}
+
+fn whole(profile: &Profile, passes: f64) -> Whole {
+    let totals = &profile.totals;
+    let flops = totals.flops.into_iter().chain(totals.backward_flops).reduce(u128::saturating_add);
+    Whole {
+        passes: passes as u64,
+        time_ns: totals.total_ns as f64 / passes,
+        flops: flops.map(|flops| flops as f64 / passes),
+        allocated_bytes: totals.allocated_bytes.map(|bytes| bytes as f64 / passes),
+        peak_bytes: totals.peak_bytes,
+        params: totals.params,
+    }
+}
+
+struct Row<'a> {
+    key: (&'a str, bool),
+    parent: Option<&'a str>,
+    figures: Figures,
+}
+
+/// A row's sums over all calls, less what it calls.
+struct Own {
+    ns: u64,
+    flops: Option<u128>,
+    allocated: Option<u64>,
+}
+
+fn layers(profile: &Profile, passes: f64) -> Vec<Row<'_>> {
+    let halves = halves(profile);
+    let mut own: Vec<_> = halves
+        .iter()
+        .map(|half| Own { ns: half.own_ns, flops: half.pass.flops, allocated: half.pass.allocated_bytes })
+        .collect();
+    for half in &halves {
+        if let Some(Own { flops, allocated, .. }) = half.parent.map(|parent| &mut own[parent]) {
+            *flops = flops.map(|flops| flops.saturating_sub(half.pass.flops.unwrap_or(0)));
+            *allocated = allocated.map(|bytes| bytes.saturating_sub(half.pass.allocated_bytes.unwrap_or(0)));
+        }
+    }
+    let rows = halves.iter().zip(own).map(|(half, own)| Row {
+        key: half.key(),
+        parent: half.parent.map(|parent| halves[parent].key().0),
+        figures: figures(half.pass, own, passes),
+    });
+    rows.collect()
+}
+
+fn flat<'a>(name: &'a str, pass: &Pass, passes: f64) -> Row<'a> {
+    // A signature has the FLOPs of the row's own formula.
+    let flops = pass.signatures.iter().filter_map(|signature| signature.flops).reduce(u128::saturating_add);
+    let own = Own { ns: pass.self_ns, flops, allocated: pass.self_allocated_bytes };
+    Row { key: (name, false), parent: None, figures: figures(pass, own, passes) }
+}
+
+fn figures(pass: &Pass, own: Own, passes: f64) -> Figures {
+    let calls = outer_calls(pass);
+    let latency = pass.latency.as_ref().filter(|_| calls > 1.0);
+    Figures {
+        calls_per_pass: calls / passes,
+        time_ns: pass.total_ns as f64 / calls,
+        own_ns: own.ns as f64 / calls,
+        error_ns: latency.map(|latency| latency.std_dev_ns / (calls - 1.0).sqrt()),
+        flops: pass.flops.map(|flops| flops as f64 / calls),
+        own_flops: own.flops.map(|flops| flops as f64 / calls),
+        allocated_bytes: pass.allocated_bytes.map(|bytes| bytes as f64 / calls),
+        own_allocated_bytes: own.allocated.map(|bytes| bytes as f64 / calls),
+        peak_bytes: pass.peak_bytes,
+        input_shapes: pass.input_shapes.clone(),
+        output_shapes: pass.output_shapes.clone(),
+    }
+}
+
+fn pair(base: Vec<Row>, new: Vec<Row>) -> Vec<Change> {
+    let positions: HashMap<_, usize> = base.iter().map(|row| row.key).zip(0..).collect();
+    let mut unpaired: Vec<_> = base.into_iter().map(Some).collect();
+    let mut changes = Vec::new();
+    for row in new {
+        let before = positions.get(&row.key).and_then(|&position| unpaired[position].take());
+        changes.push(change(row.key, row.parent, [before.map(|row| row.figures), Some(row.figures)]));
+    }
+    let removed = unpaired.into_iter().flatten();
+    changes.extend(removed.map(|row| change(row.key, row.parent, [Some(row.figures), None])));
+    changes.sort_by(|one, other| other.effect_ns.abs().total_cmp(&one.effect_ns.abs()));
+    changes
+}
+
+fn change((name, backward): (&str, bool), parent: Option<&str>, [base, new]: [Option<Figures>; 2]) -> Change {
+    let within_noise = base.as_ref().zip(new.as_ref()).is_some_and(|(base, new)| {
+        let error = base.error_ns.unwrap_or(0.0).hypot(new.error_ns.unwrap_or(0.0));
+        base.calls_per_pass == new.calls_per_pass && (new.own_ns - base.own_ns).abs() <= 2.0 * error
+    });
+    let (name, parent) = (name.into(), parent.map(Into::into));
+    let change = Change { name, backward, parent, base, new, effect_ns: 0.0, within_noise };
+    Change { effect_ns: change.effect_of(|side| side.own_ns), ..change }
+}
+
+fn common_ratio(layers: &[Change], pass_ns: f64) -> Option<f64> {
+    let sizeable = |change: &&Change| {
+        change.base.as_ref().is_some_and(|base| base.own_ns_per_pass() >= LEAST_COMMON_SHARE * pass_ns)
+    };
+    let ratios: Vec<_> = layers.iter().filter(sizeable).filter_map(Change::ratio).collect();
+    if ratios.len() < FEWEST_COMMON_LAYERS { None } else { median(ratios) }
+}

@@ -1,0 +1,192 @@
+//! What a diff says, in any of its layouts.
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+
+use super::{Change, Diff, Figures, Whole};
+use crate::View;
+use crate::runs::document::Document;
+use crate::runs::words::{change, from_to, shapes, signed, time};
+use crate::terminal::filter::matches;
+use crate::terminal::layout::Style;
+use crate::terminal::units::{amount, bytes, counted, exact};
+
+const SHORT_ROWS: usize = 10;
+/// A change that all layers share is worth a remark from here on.
+const NOTABLE_COMMON_CHANGE: f64 = 0.05;
+/// Heap figures move by a few bytes between identical runs.
+const NOTABLE_MEMORY_CHANGE: f64 = 0.01;
+
+type Figure = fn(&Figures) -> Option<f64>;
+
+pub(super) fn summary(diff: &Diff, out: &mut Document) {
+    let (base, new) = (&diff.base, &diff.new);
+    out.heading("Diff", format!("base → new, of {} and {} passes", exact(base.passes), exact(new.passes)));
+    let row = |name: &str, figure: fn(&Whole) -> Option<f64>, unit: fn(f64) -> String| {
+        let (base, new) = (figure(base), figure(new));
+        let ratio = base.zip(new).filter(|(base, new)| base != new).map(|(base, new)| change(new / base));
+        let [base_text, new_text] = [base, new].map(|figure| figure.map_or("–".into(), unit));
+        base.or(new).map(|_| [name.into(), base_text, new_text, ratio.unwrap_or_default()])
+    };
+    let rows = [
+        row("time a pass", |whole| Some(whole.time_ns), time),
+        row("FLOPs a pass", |whole| whole.flops, amount),
+        row("allocated a pass", |whole| whole.allocated_bytes, bytes),
+        row("peak memory", |whole| Some(whole.peak_bytes? as f64), bytes),
+        row("parameters", |whole| Some(whole.params? as f64), amount),
+    ];
+    out.table(["total", "base", "new", "change"], rows.into_iter().flatten());
+
+    if let Some(largest) = diff.layers.first().filter(|layer| layer.effect_ns != 0.0) {
+        let (effect, total) = (signed(largest.effect_ns, time), signed(new.time_ns - base.time_ns, time));
+        let noise = if largest.within_noise { ", which is within the noise" } else { "" };
+        let name = largest.label();
+        out.paragraph(Style::Strong, format!("Largest change: {name}, {effect} of {total} a pass{noise}."));
+    }
+    if let Some(ratio) = diff.common_ratio.filter(|ratio| (ratio - 1.0).abs() >= NOTABLE_COMMON_CHANGE) {
+        let remark = "What most layers share may be the machine's doing, which a check allows for.";
+        out.paragraph(Style::Plain, format!("The median layer changed by {}. {remark}", change(ratio)));
+    }
+    out.warnings(&diff.warnings);
+}
+
+pub(super) fn tables(diff: &Diff, view: &View, out: &mut Document) {
+    let wanted = |row: &&Change| view.filter.as_deref().is_none_or(|pattern| matches(pattern, &row.name));
+    let kinds =
+        [&diff.layers, &diff.ops, &diff.scopes].map(|rows| rows.iter().filter(wanted).collect::<Vec<_>>());
+    let ([layers, ops, scopes], all) = (&kinds, kinds.concat());
+    if let Some(pattern) = view.filter.as_ref().filter(|_| all.is_empty()) {
+        return out.paragraph(Style::Plain, format!("No row matches {pattern:?}."));
+    }
+    let limit = view.top.unwrap_or(if view.full { usize::MAX } else { SHORT_ROWS });
+    let mut tables = Tables { out, limit };
+    tables.times("Layers", "layer", layers);
+    tables.added_and_removed(layers);
+    tables.times("Operations", "operation", ops);
+    tables.times("Scopes", "scope", scopes);
+    tables.memory_and_work(&all);
+    tables.shapes(&all);
+}
+
+struct Tables<'a> {
+    out: &'a mut Document,
+    limit: usize,
+}
+
+impl Tables<'_> {
+    fn section<const N: usize>(
+        &mut self,
+        (title, caption): (&'static str, &str),
+        headers: [&'static str; N],
+        rows: &[&Change],
+        cells: impl Fn(&Change) -> [String; N],
+    ) {
+        if !rows.is_empty() {
+            self.out.heading(title, caption);
+            self.out.table(headers, rows.iter().take(self.limit).map(|row| cells(row)));
+            self.cut_notice(rows.len());
+        }
+    }
+
+    fn cut_notice(&mut self, rows: usize) {
+        if rows > self.limit {
+            let cut = counted(rows - self.limit, "more row");
+            self.out.paragraph(Style::Faint, format!("{cut} not shown. --full shows everything."));
+        }
+    }
+
+    fn times(&mut self, title: &'static str, noun: &'static str, rows: &[&Change]) {
+        let headers = [noun, "effect", "change", "own time a call", "calls a pass", "with children"];
+        self.section(
+            (title, "by effect on the time of a pass; ~ is within the noise"),
+            headers,
+            rows,
+            |row| {
+                let noise = if row.within_noise { "~" } else { "" };
+                let what = match (&row.base, &row.new) {
+                    (None, _) => "added".into(),
+                    (_, None) => "removed".into(),
+                    _ => row.ratio().map_or(String::new(), |ratio| format!("{noise}{}", change(ratio))),
+                };
+                let has_children = row.base.iter().chain(&row.new).any(|side| side.time_ns != side.own_ns);
+                [
+                    row.label(),
+                    signed(row.effect_ns, time),
+                    what,
+                    figure(row, |side| Some(side.own_ns), time),
+                    changed(row, |side| Some(side.calls_per_pass), amount),
+                    if has_children { figure(row, |side| Some(side.time_ns), time) } else { String::new() },
+                ]
+            },
+        );
+    }
+
+    /// Lists only the top of each subtree that came or went.
+    fn added_and_removed(&mut self, layers: &[&Change]) {
+        let one_sided = layers.iter().copied().filter(|layer| layer.both().is_none());
+        let known: HashSet<_> = one_sided.clone().map(|row| (Some(&row.name), row.backward)).collect();
+        let mut tops: Vec<_> =
+            one_sided.filter(|row| !known.contains(&(row.parent.as_ref(), row.backward))).collect();
+        let effect = |row: &Change| row.effect_of(|side| side.time_ns);
+        tops.sort_by(|one, other| effect(other).abs().total_cmp(&effect(one).abs()));
+        let heading = ("Added and removed", "with the layers below them");
+        self.section(heading, ["layer", "change", "effect"], &tops, |row| {
+            [
+                row.label(),
+                if row.new.is_some() { "added" } else { "removed" }.into(),
+                signed(effect(row), time),
+            ]
+        });
+    }
+
+    fn memory_and_work(&mut self, rows: &[&Change]) {
+        let figures: [Figure; 3] =
+            [|side| side.own_allocated_bytes, |side| side.own_flops, |side| Some(side.peak_bytes? as f64)];
+        let gaps = |row: &Change| {
+            figures.map(|figure| {
+                let (base, new) =
+                    row.both().and_then(|(base, new)| figure(base).zip(figure(new))).unwrap_or_default();
+                if (new - base).abs() > NOTABLE_MEMORY_CHANGE * base { (new - base).abs() } else { 0.0 }
+            })
+        };
+        let mut rows: Vec<_> = rows.iter().copied().filter(|row| gaps(row) != [0.0; 3]).collect();
+        rows.sort_by(|one, other| gaps(other).partial_cmp(&gaps(one)).unwrap_or(Ordering::Equal));
+        let (headers, [allocated, flops, peak]) = (["row", "own allocated", "own FLOPs", "peak"], figures);
+        self.section(("Memory and FLOPs", "for a call, where they changed"), headers, &rows, |row| {
+            [
+                row.label(),
+                changed(row, allocated, bytes),
+                changed(row, flops, amount),
+                changed(row, peak, bytes),
+            ]
+        });
+    }
+
+    fn shapes(&mut self, rows: &[&Change]) {
+        let line = |row: &&Change| {
+            let (base, new) = row.both()?;
+            let part = |what, base: &[Vec<u64>], new: &[Vec<u64>]| {
+                (base != new).then(|| format!("{what} {} → {}", shapes(base), shapes(new)))
+            };
+            let inputs = part("inputs", &base.input_shapes, &new.input_shapes);
+            let parts = inputs.into_iter().chain(part("outputs", &base.output_shapes, &new.output_shapes));
+            Some(format!("{}: {}", row.label(), parts.reduce(|inputs, outputs| inputs + "; " + &outputs)?))
+        };
+        let lines: Vec<_> = rows.iter().filter_map(line).collect();
+        if !lines.is_empty() {
+            self.out.heading("Shapes", "of the most frequent call, where they changed");
+            lines.iter().take(self.limit).for_each(|line| self.out.paragraph(Style::Plain, line));
+            self.cut_notice(lines.len());
+        }
+    }
+}
+
+fn figure(row: &Change, of: Figure, unit: fn(f64) -> String) -> String {
+    from_to(row.base.as_ref().and_then(of), row.new.as_ref().and_then(of), unit)
+}
+
+/// Nothing where the figure stayed as it was, or the row is on one side only.
+fn changed(row: &Change, of: Figure, unit: fn(f64) -> String) -> String {
+    let differs = row.both().is_some_and(|(base, new)| of(base).map(unit) != of(new).map(unit));
+    if differs { figure(row, of, unit) } else { String::new() }
+}

@@ -1,0 +1,52 @@
+//! What makes two runs unlike each other, apart from the code under test.
+
+use std::collections::HashMap;
+
+use profiler_model::profile::Profile;
+
+use super::halves::halves;
+use super::words::{row_name, shapes};
+use crate::terminal::units::counted;
+
+pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
+    let differing = |what: &str, of: fn(&Profile) -> Option<String>| {
+        let (base, new) = of(base).zip(of(new)).filter(|(base, new)| base != new)?;
+        Some(format!("The {what} differ: {base} in the base, {new} in the new run."))
+    };
+    let unfinished = [("base", base), ("new", new)].map(|(side, profile)| {
+        profile.run.in_progress.then(|| format!("The {side} run is a save of a job that had not finished."))
+    });
+    let warnings = [
+        differing("programs", |profile| profile.run.program.clone()),
+        differing("builds", |profile| Some(if profile.run.debug_build { "debug" } else { "release" }.into())),
+        differing("machines", |profile| profile.run.host.clone()),
+        differing("machines' processors", |profile| profile.run.cpu.clone()),
+        differing("machines' thread counts", |profile| Some(profile.run.threads?.to_string())),
+        differing("machines' GPUs", gpus),
+        other_shapes(base, new),
+    ];
+    warnings.into_iter().chain(unfinished).flatten().collect()
+}
+
+fn gpus(profile: &Profile) -> Option<String> {
+    let names: Vec<_> = profile.system.gpus.iter().map(|gpu| gpu.name.as_str()).collect();
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+fn other_shapes(base: &Profile, new: &Profile) -> Option<String> {
+    let before: HashMap<_, _> =
+        halves(base).iter().map(|half| (half.key(), &half.pass.input_shapes)).collect();
+    let mut changed = halves(new).into_iter().filter_map(|half| {
+        let (before, after) = (*before.get(&half.key())?, &half.pass.input_shapes);
+        // A run that saw no tensors says nothing about them.
+        (before != after && !before.is_empty() && !after.is_empty()).then_some((half.key(), before, after))
+    });
+    let ((path, backward), before, after) = changed.next()?;
+    Some(format!(
+        "The input shapes of {} differ, so the runs did other work. {} took {} in the base, {} in the new run.",
+        counted(1 + changed.count(), "layer"),
+        row_name(path, backward),
+        shapes(before),
+        shapes(after),
+    ))
+}

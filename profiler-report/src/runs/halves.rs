@@ -1,0 +1,75 @@
+//! A profile's layers as the units that are compared: one for each direction that ran.
+
+use profiler_model::profile::{Layer, Pass, Profile};
+
+use crate::analysis::{own_times, parents};
+
+/// The forward or the backward half of a layer.
+pub(super) struct Half<'a> {
+    pub(super) layer: &'a Layer,
+    pub(super) backward: bool,
+    pub(super) pass: &'a Pass,
+    /// The nearest half above this one in the same direction. It comes earlier in the list.
+    pub(super) parent: Option<usize>,
+    /// Time less that of child layers.
+    pub(super) own_ns: u64,
+}
+
+impl<'a> Half<'a> {
+    pub(super) fn key(&self) -> (&'a str, bool) {
+        (&self.layer.path, self.backward)
+    }
+}
+
+pub(super) fn halves(profile: &Profile) -> Vec<Half<'_>> {
+    let (parents, own_times) = (parents(&profile.layers), own_times(profile));
+    let mut halves = Vec::new();
+    // For each layer and direction, its own half or else the nearest above it.
+    let mut nearest: Vec<[Option<usize>; 2]> = Vec::new();
+    for ((layer, parent), own) in profile.layers.iter().zip(parents).zip(own_times) {
+        let mut above = parent.map_or([None; 2], |parent| nearest[parent]);
+        let directions = [(false, &layer.forward, own.forward_ns), (true, &layer.backward, own.backward_ns)];
+        for (backward, pass, own_ns) in directions {
+            if let Some(pass) = pass.as_ref().filter(|pass| pass.calls > 0) {
+                let parent = above[usize::from(backward)].replace(halves.len());
+                halves.push(Half { layer, backward, pass, parent, own_ns });
+            }
+        }
+        nearest.push(above);
+    }
+    halves
+}
+
+/// The calls that `total_ns` covers, and never 0.
+pub(super) fn outer_calls(pass: &Pass) -> f64 {
+    pass.calls.saturating_sub(pass.recursive_calls).max(1) as f64
+}
+
+/// How many times each profile passed through its model, so that runs of any length compare.
+///
+/// That is the calls of the heaviest outermost layer, one that all the profiles have if there is any.
+/// Without layers it is the calls of the heaviest scope or operation.
+pub(super) fn model_passes(profiles: &[&Profile]) -> Vec<f64> {
+    let candidates: Vec<_> = profiles.iter().map(|profile| outermost(profile)).collect();
+    let calls_of = |rows: &[(&str, &Pass)], name: &str| {
+        rows.iter().find(|(known, _)| *known == name).map(|(_, pass)| outer_calls(pass))
+    };
+    let mut of_first = candidates.first().into_iter().flatten();
+    let shared = of_first.find_map(|(name, _)| candidates.iter().map(|rows| calls_of(rows, name)).collect());
+    let heaviest = |rows: &Vec<(&str, &Pass)>| rows.first().map_or(1.0, |(_, pass)| outer_calls(pass));
+    shared.unwrap_or_else(|| candidates.iter().map(heaviest).collect())
+}
+
+/// The few heaviest rows that could stand for a pass, the heaviest first.
+fn outermost(profile: &Profile) -> Vec<(&str, &Pass)> {
+    const KEPT: usize = 16;
+    let roots = halves(profile).into_iter().filter(|half| half.parent.is_none() && !half.backward);
+    let mut rows: Vec<_> = roots.map(|half| (half.key().0, half.pass)).collect();
+    if rows.is_empty() {
+        rows.extend(profile.scopes.iter().map(|scope| (scope.name.as_str(), &scope.pass)));
+        rows.extend(profile.ops.iter().map(|op| (op.name.as_str(), &op.pass)));
+    }
+    rows.sort_by_key(|(_, pass)| std::cmp::Reverse(pass.total_ns));
+    rows.truncate(KEPT);
+    rows
+}

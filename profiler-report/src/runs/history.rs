@@ -1,0 +1,93 @@
+//! Finds runs in folders.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use super::{Error, load};
+use crate::save::timestamp::folder_name;
+
+const FILE_NAMES: [&str; 2] = ["profile.json", "profile.msgpack"];
+
+/// The runs that a path stands for, oldest first.
+///
+/// A file or a run's folder stands for itself. Any other folder stands for the runs directly in it:
+/// the folders that hold a profile, and the `.json` and `.msgpack` files. They may be none.
+///
+/// # Errors
+///
+/// If the path does not exist, or the folder cannot be listed.
+pub fn find(path: impl AsRef<Path>) -> Result<Vec<PathBuf>, Error> {
+    let path = path.as_ref();
+    let unreadable = |cause| Error::new(path, cause);
+    if !fs::metadata(path).map_err(unreadable)?.is_dir() || file_in(path).is_some() {
+        return Ok(vec![path.into()]);
+    }
+    let mut runs = Vec::new();
+    for entry in fs::read_dir(path).map_err(unreadable)? {
+        let run = entry.map_err(unreadable)?.path();
+        if file_in(&run).is_some() || is_loose_profile(&run) {
+            runs.push(run);
+        }
+    }
+    runs.sort_by_cached_key(|run| (time_of(run), run.clone()));
+    Ok(runs)
+}
+
+/// The last of the runs that [`find`] gives.
+///
+/// # Errors
+///
+/// As [`find`], and if there is no run.
+pub fn newest(path: impl AsRef<Path>) -> Result<PathBuf, Error> {
+    find(&path)?.pop().ok_or_else(|| no_runs(path.as_ref()))
+}
+
+/// The file that holds a run's profile: the path itself, unless it is a folder.
+///
+/// # Errors
+///
+/// If the path is a folder without a profile.
+pub fn profile_file(run: &Path) -> Result<PathBuf, Error> {
+    if !run.is_dir() {
+        return Ok(run.into());
+    }
+    file_in(run).ok_or_else(|| Error::new(run, "the folder holds no profile.json or profile.msgpack"))
+}
+
+/// What to call a run: the name of its folder, or of its file where that has a name of its own.
+pub fn name_of(run: &Path) -> String {
+    let in_its_folder = FILE_NAMES.iter().any(|name| run.ends_with(name));
+    let folder = run.parent().and_then(Path::file_name).filter(|_| in_its_folder);
+    folder.or(run.file_name()).unwrap_or(run.as_os_str()).to_string_lossy().into_owned()
+}
+
+pub(super) fn no_runs(folder: &Path) -> Error {
+    Error::new(folder, "the folder holds no run; `profiler::report()` saves one in a build with profiling on")
+}
+
+fn file_in(folder: &Path) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+}
+
+fn is_loose_profile(path: &Path) -> bool {
+    let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let extension = path.extension().unwrap_or_default();
+    !hidden && ["json", "msgpack"].iter().any(|known| extension.eq_ignore_ascii_case(known)) && path.is_file()
+}
+
+/// A run's time, written as in a folder's name. Only a run that was renamed has to be opened.
+fn time_of(run: &Path) -> String {
+    let (name, pattern) = (name_of(run), folder_name(0));
+    let fits =
+        |(found, wanted): (u8, u8)| found == wanted || found.is_ascii_digit() && wanted.is_ascii_digit();
+    if name.len() >= pattern.len() && name.bytes().zip(pattern.bytes()).all(fits) {
+        return name;
+    }
+    let modified = || {
+        let time = fs::metadata(profile_file(run).ok()?).ok()?.modified().ok()?;
+        u64::try_from(time.duration_since(UNIX_EPOCH).ok()?.as_millis()).ok()
+    };
+    let recorded = load(run).ok().and_then(|report| report.profile().run.ended_unix_ms);
+    folder_name(recorded.or_else(modified).unwrap_or(0))
+}

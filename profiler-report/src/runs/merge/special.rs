@@ -1,0 +1,120 @@
+//! Rules that fit one field only.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use profiler_model::profile::{
+    Caller, Function, Latency, Metric, Note, Pass, Signature, System, Totals, Unmeasured,
+};
+
+use super::rules::{Merge, by_key};
+use crate::runs::stats::Moments;
+
+/// The recorder's default limit for one row.
+const MOST_SIGNATURES: usize = 1024;
+const MOST_NOTES_OF_A_KIND: usize = 8;
+
+pub(super) fn in_all(ours: &mut Vec<Function>, theirs: Vec<Function>) {
+    let theirs = BTreeSet::from_iter(theirs);
+    ours.retain(|function| theirs.contains(function));
+}
+
+/// Notes that quote a figure differ from rank to rank, so only the first few are kept.
+pub(super) fn distinct_notes(ours: &mut Vec<Note>, theirs: Vec<Note>) {
+    for note in theirs {
+        let of_its_kind = ours.iter().filter(|known| known.kind == note.kind).count();
+        if of_its_kind < MOST_NOTES_OF_A_KIND && !ours.contains(&note) {
+            ours.push(note);
+        }
+    }
+}
+
+pub(super) fn weigh_totals(ours: &mut Totals, theirs: &mut Totals) {
+    let counted = |totals: &Totals| totals.flop_coverage.map(|share| share * totals.total_ns as f64);
+    let whole = ours.total_ns as f64 + theirs.total_ns as f64;
+    let counted = counted(ours).into_iter().chain(counted(theirs)).reduce(|a, b| a + b);
+    ours.flop_coverage = counted.filter(|_| whole > 0.0).map(|counted| counted / whole);
+
+    // A run that recorded nothing used no memory, whether or not it says so.
+    for totals in [ours, theirs].into_iter().filter(|totals| totals.calls == 0) {
+        totals.allocated_bytes.get_or_insert(0);
+        totals.net_bytes.get_or_insert(0);
+        totals.peak_bytes.get_or_insert(0);
+    }
+}
+
+pub(super) fn slowest_site(ours: &mut Caller, theirs: &mut Caller) {
+    if ours.source.is_none() || (theirs.total_ns > ours.total_ns && theirs.source.is_some()) {
+        ours.source = theirs.source.take();
+    }
+}
+
+pub(super) fn pool_latencies(ours: &mut Pass, theirs: &mut Pass) {
+    let outer_calls = |pass: &Pass| pass.calls.saturating_sub(pass.recursive_calls) as f64;
+    let (our_calls, their_calls) = (outer_calls(ours), outer_calls(theirs));
+    // Without a finished outer call there is no distribution, and none is missing.
+    if our_calls == 0.0 {
+        ours.latency = theirs.latency.as_ref().map(empty_like);
+    }
+    if their_calls == 0.0 {
+        theirs.latency = ours.latency.as_ref().map(empty_like);
+    }
+    if let (Some(ours), Some(theirs)) = (&mut ours.latency, &theirs.latency) {
+        let moments = |of: &Latency, count| Moments { count, mean: of.mean_ns, std_dev: of.std_dev_ns };
+        let pooled = moments(ours, our_calls).pool(moments(theirs, their_calls));
+        (ours.mean_ns, ours.std_dev_ns) = (pooled.mean, pooled.std_dev);
+    }
+}
+
+fn empty_like(latency: &Latency) -> Latency {
+    let mut empty = latency.clone();
+    empty.histogram.clear();
+    empty
+}
+
+pub(super) fn add_buckets(ours: &mut Vec<(u64, u64)>, theirs: Vec<(u64, u64)>) {
+    ours.extend(theirs);
+    ours.sort_by_key(|&(lowest_ns, _)| lowest_ns);
+    ours.dedup_by(|(lowest_ns, count), (kept_ns, kept)| {
+        let same_bucket = lowest_ns == kept_ns;
+        if same_bucket {
+            *kept = kept.saturating_add(*count);
+        }
+        same_bucket
+    });
+}
+
+/// Keeps the most frequent signatures. The rest go to the `other` entry, so the counts stay exact.
+pub(super) fn bounded_signatures(ours: &mut Vec<Signature>, theirs: Vec<Signature>) {
+    let limit = MOST_SIGNATURES.max(listed(ours)).max(listed(&theirs));
+    by_key(ours, theirs);
+    ours.sort_by_key(|signature| (signature.other, Reverse(signature.calls)));
+    if listed(ours) > limit {
+        let mut other = Signature::default();
+        other.other = true;
+        ours.drain(limit..).for_each(|signature| other.merge(signature));
+        ours.push(other);
+    }
+}
+
+fn listed(signatures: &[Signature]) -> usize {
+    signatures.iter().filter(|signature| !signature.other).count()
+}
+
+pub(super) fn add_metric_sums(ours: &mut Metric, theirs: &mut Metric) {
+    ours.sum = match (ours.count, theirs.count) {
+        (0, _) => theirs.sum,
+        (_, 0) => ours.sum,
+        _ => ours.sum.zip(theirs.sum).map(|(ours, theirs)| ours + theirs).filter(|sum| sum.is_finite()),
+    };
+}
+
+pub(super) fn say_samples_are_dropped(ours: &mut System, theirs: &mut System) {
+    let mut samples = Unmeasured::default();
+    samples.figure = "use of the machines".into();
+    samples.reason = "samples are not merged, and each run keeps its own".into();
+    ours.unmeasured = vec![samples];
+    for gpu in ours.gpus.iter_mut().chain(&mut theirs.gpus) {
+        (gpu.usage, gpu.energy_per_sample, gpu.unmeasured) = Default::default();
+    }
+}

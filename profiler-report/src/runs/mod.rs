@@ -1,0 +1,33 @@
+//! Saved runs: finding, opening, comparing, gating and merging them.
+//!
+//! ```no_run
+//! # use profiler_report::runs;
+//! let (base, new) = (runs::load("baseline.json")?, runs::load(runs::newest("profiles")?)?);
+//! println!("{}", runs::diff(&base, &new));
+//!
+//! let outcome = runs::Check::new().max_regression(0.10).run(&[base], &[new]);
+//! assert_eq!(outcome.verdict, runs::Verdict::Passed, "{outcome}");
+//! # Ok::<(), runs::Error>(())
+//! ```
+
+mod check;
+mod diff;
+mod differences;
+mod document;
+mod error;
+mod halves;
+mod history;
+mod listing;
+mod load;
+mod merge;
+mod stats;
+mod words;
+
+pub use check::{Budgets, Check, Outcome, Overrun, Slowdown, Verdict};
+pub use diff::{Change, Diff, Figures, Whole, diff};
+pub use error::Error;
+pub use history::{find, name_of, newest, profile_file};
+pub use listing::Listing;
+pub use load::load;
+pub(crate) use merge::text::write_spread;
+pub use merge::{Merger, merge};
