@@ -25,6 +25,9 @@ pub use error::Error;
 pub use format::Format;
 pub use graph::{CallEdge, Callee};
 pub use report::Report;
+#[cfg(feature = "runs")]
+#[doc(hidden)]
+pub use save::atomic::write_atomically;
 pub use view::{Group, Sort, View};
 
 const PROFILING_OFF: &str =

@@ -90,7 +90,7 @@ fn flops(row: &Row) -> String {
 }
 
 /// A code span in a table, where a bar ends the cell even inside the span.
-fn code(name: &str) -> String {
+pub(crate) fn code(name: &str) -> String {
     span(name).replace('|', "\\|")
 }
 
@@ -105,7 +105,7 @@ fn span(name: &str) -> String {
 }
 
 /// The profiler's sentences put names between backticks. Those stay code, and the rest stays text.
-fn prose(text: &str) -> String {
+pub(crate) fn prose(text: &str) -> String {
     let pieces: Vec<_> = text.trim().split('`').collect();
     let are_pairs = pieces.len() % 2 == 1 && !text.contains("``");
     if !are_pairs {

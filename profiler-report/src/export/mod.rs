@@ -3,7 +3,7 @@
 mod csv;
 mod dot;
 mod folded;
-mod markdown;
+pub(crate) mod markdown;
 #[cfg(feature = "pprof")]
 mod pprof;
 mod prometheus;

@@ -43,7 +43,7 @@ fn other_shapes(base: &Profile, new: &Profile) -> Option<String> {
     });
     let ((path, backward), before, after) = changed.next()?;
     Some(format!(
-        "The input shapes of {} differ, so the runs did other work. {} took {} in the base, {} in the new run.",
+        "The input shapes of {} differ, so the runs did other work. `{}` took {} in the base, {} in the new run.",
         counted(1 + changed.count(), "layer"),
         row_name(path, backward),
         shapes(before),

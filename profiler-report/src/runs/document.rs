@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::View;
+use crate::export::markdown::{code, prose};
 use crate::terminal::cells;
 use crate::terminal::layout::{Column, Page, Style, Table, Text, printable};
 
@@ -74,14 +75,17 @@ impl Document {
         let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
         let blocks = self.blocks.iter().map(|block| match block {
             Block::Heading(title, caption) if caption.is_empty() => format!("### {title}"),
-            Block::Heading(title, caption) => format!("### {title}\n\n{}", markdown(&sentence(caption))),
-            Block::Paragraph(Style::Strong, text) => format!("**{}**", markdown(text)),
-            Block::Paragraph(Style::Warning, text) => format!("> {}", markdown(text)),
-            Block::Paragraph(_, text) => markdown(text),
+            Block::Heading(title, caption) => format!("### {title}\n\n{}", prose(&sentence(caption))),
+            Block::Paragraph(Style::Strong, text) => format!("**{}**", prose(text)),
+            Block::Paragraph(Style::Warning, text) => format!("> {}", prose(text)),
+            Block::Paragraph(_, text) => prose(text),
             Block::Table(columns) => {
                 let headers = line(columns.iter().map(|(header, _)| (*header).into()).collect());
                 let rule = format!("|:--|{}", "--:|".repeat(columns.len() - 1));
-                let row = |row: usize| line(columns.iter().map(|(_, cells)| markdown(&cells[row])).collect());
+                let row = |row: usize| {
+                    let figures = columns[1..].iter().map(|(_, cells)| prose(&cells[row]));
+                    line([code(&columns[0].1[row])].into_iter().chain(figures).collect())
+                };
                 [headers, rule]
                     .into_iter()
                     .chain((0..columns[0].1.len()).map(row))
@@ -127,17 +131,6 @@ impl Document {
 fn sentence(caption: &str) -> String {
     let mut characters = caption.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
-}
-
-fn markdown(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in printable(text.into()).chars() {
-        if "\\`*_[]<>|&~#$@".contains(character) {
-            escaped.push('\\');
-        }
-        escaped.push(character);
-    }
-    escaped
 }
 
 pub(super) fn html(text: &str) -> String {

@@ -1,6 +1,6 @@
 //! Writes a run's folder.
 
-mod atomic;
+pub(crate) mod atomic;
 pub(crate) mod json;
 pub(crate) mod timestamp;
 

@@ -12,6 +12,8 @@ mod names;
 mod off;
 mod queries;
 mod rates;
+#[cfg(feature = "runs")]
+mod runs;
 #[cfg(feature = "enabled")]
 mod saving;
 #[cfg(feature = "enabled")]

@@ -18,7 +18,7 @@ pub(super) fn find(budgets: &Budgets, runs: &[&Profile], outcome: &mut Outcome) 
         }
         let (budget, backward) = (limit.quantity.key, limit.section == Section::Backward);
         // A budget that guards nothing must not pass for one that holds.
-        let mut doubt = by_row.is_empty().then(|| format!("{:?}, but no such row ran", limit.pattern));
+        let mut doubt = by_row.is_empty().then(|| format!("`{}`, but no such row ran", limit.pattern));
         for (name, values) in by_row {
             match median(values.into_iter().flatten()) {
                 Some(measured) if measured > limit.value => {
@@ -31,7 +31,7 @@ pub(super) fn find(budgets: &Budgets, runs: &[&Profile], outcome: &mut Outcome) 
                     });
                 }
                 Some(_) => {}
-                None => doubt = Some(format!("{name}, where it was not measured")),
+                None => doubt = Some(format!("`{name}`, where it was not measured")),
             }
         }
         outcome.doubts.extend(doubt.map(|doubt| format!("The budget `{budget}` is for {doubt}.")));

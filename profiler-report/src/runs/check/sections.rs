@@ -42,8 +42,8 @@ fn headline(outcome: &Outcome) -> String {
     let faults = [
         regressions.first().map(|worst| {
             match (row_name(&worst.name, worst.backward), regressions.len() - 1) {
-                (name, 0) => format!("{name} regressed"),
-                (name, more) => format!("{name} and {} regressed", counted(more, "more layer")),
+                (name, 0) => format!("`{name}` regressed"),
+                (name, more) => format!("`{name}` and {} regressed", counted(more, "more layer")),
             }
         }),
         outcome.whole.as_ref().filter(|whole| whole.significant).map(|_| "the whole pass regressed".into()),

@@ -41,7 +41,7 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
         let (effect, total) = (signed(largest.effect_ns, time), signed(new.time_ns - base.time_ns, time));
         let noise = if largest.within_noise { ", which is within the noise" } else { "" };
         let name = largest.label();
-        out.paragraph(Style::Strong, format!("Largest change: {name}, {effect} of {total} a pass{noise}."));
+        out.paragraph(Style::Strong, format!("Largest change: `{name}`, {effect} of {total} a pass{noise}."));
     }
     if let Some(ratio) = diff.common_ratio.filter(|ratio| (ratio - 1.0).abs() >= NOTABLE_COMMON_CHANGE) {
         let remark = "What most layers share may be the machine's doing, which a check allows for.";
@@ -170,7 +170,7 @@ impl Tables<'_> {
             };
             let inputs = part("inputs", &base.input_shapes, &new.input_shapes);
             let parts = inputs.into_iter().chain(part("outputs", &base.output_shapes, &new.output_shapes));
-            Some(format!("{}: {}", row.label(), parts.reduce(|inputs, outputs| inputs + "; " + &outputs)?))
+            Some(format!("`{}`: {}", row.label(), parts.reduce(|inputs, outputs| inputs + "; " + &outputs)?))
         };
         let lines: Vec<_> = rows.iter().filter_map(line).collect();
         if !lines.is_empty() {

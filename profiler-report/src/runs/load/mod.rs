@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use self::survey::Survey;
 use super::{Error, history};
 use crate::Report;
+use crate::terminal::units::counted;
 
 const LARGEST_FILE: u64 = 1 << 30;
 const CUT_OFF: &str = "the file is cut off; copy or save it again";
@@ -99,7 +100,10 @@ impl Encoded {
                 let mut rest = &bytes[..];
                 match T::deserialize(&mut rmp_serde::Deserializer::new(&mut rest)) {
                     Ok(value) if rest.is_empty() => Ok(value),
-                    Ok(_) => Err(format!("{} stray bytes follow the MessagePack data", rest.len())),
+                    Ok(_) => Err(format!(
+                        "the data ends, but is followed by {}",
+                        counted(rest.len(), "stray byte")
+                    )),
                     Err(InvalidDataRead(_) | InvalidMarkerRead(_)) => Err(CUT_OFF.into()),
                     Err(cause) => Err(cause.to_string()),
                 }

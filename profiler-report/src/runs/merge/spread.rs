@@ -1,5 +1,7 @@
 //! How the runs of a merged profile differ, and which of them straggles.
 
+use std::collections::HashMap;
+
 use profiler_model::profile::{Member, Merged, Profile, Spread, Straggler};
 
 use crate::runs::halves::{halves, model_passes, outer_calls};
@@ -9,6 +11,8 @@ use crate::runs::stats::{Moments, centre_and_spread};
 const LEAST_LAG: f64 = 0.1;
 /// and by this many of their standard deviations, which the slowest of 1,000 equals seldom is.
 const LEAST_DEVIATIONS: f64 = 4.5;
+/// This share is enough, however much the others differ.
+const CLEAR_LAG: f64 = 0.5;
 
 /// A single run, as a merged profile of one member.
 pub(super) fn of_one(name: &str, profile: &Profile) -> Merged {
@@ -57,12 +61,12 @@ pub(super) fn straggler(merged: &Merged, profile: &Profile) -> Option<Straggler>
     let (member, slowest_ns) = times.pop()?;
     let others: Vec<f64> = times.into_iter().map(|(_, ns)| ns).collect();
     let (median_ns, std_dev_ns) = centre_and_spread(&others)?;
-    let lag_ns = slowest_ns - median_ns;
-    if median_ns <= 0.0 || lag_ns < LEAST_LAG * median_ns || lag_ns < LEAST_DEVIATIONS * std_dev_ns {
+    let least_lag = (LEAST_DEVIATIONS * std_dev_ns / median_ns).clamp(LEAST_LAG, CLEAR_LAG);
+    if median_ns <= 0.0 || slowest_ns < median_ns * (1.0 + least_lag) {
         return None;
     }
 
-    let calls: std::collections::HashMap<_, _> =
+    let calls: HashMap<_, _> =
         halves(profile).iter().map(|half| (half.key(), outer_calls(half.pass))).collect();
     let lost_ns = |spread: &Spread| {
         let calls = calls.get(&(spread.path.as_str(), spread.backward)).copied().unwrap_or(0.0);

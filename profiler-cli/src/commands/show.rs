@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::context::Context;
+use crate::options::ReportOptions;
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  layer-profiler show
+  layer-profiler show --top 10 --sort alloc
+  layer-profiler show --filter encoder.layers.3 --full
+  layer-profiler show baseline.json --group kind";
+
+/// Print the report of a saved run
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// The run [default: the newest]
+    run: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportOptions,
+}
+
+pub fn run(options: &Options, context: &Context) -> Result<()> {
+    let report = context.open(options.run.as_deref())?;
+    output::print(report.render(&options.report.apply(context.view(None)))).map(drop)
+}

@@ -1,0 +1,96 @@
+//! Options and values that several subcommands take.
+
+use std::fmt::Debug;
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use profiler_report::{Group, Sort, View};
+
+/// Which rows to show.
+#[derive(clap::Args)]
+pub struct RowOptions {
+    /// Only the first N rows of each table
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+    /// Only the layers whose path contains this; * stands for any text
+    #[arg(long, value_name = "PATTERN")]
+    filter: Option<String>,
+    /// Every row and figure, with nothing folded or cut
+    #[arg(long)]
+    full: bool,
+}
+
+impl RowOptions {
+    pub fn apply(&self, view: View) -> View {
+        let view = with(view, self.full.then_some(true), View::full);
+        let view = with(view, self.top.map(NonZeroUsize::get), View::top);
+        with(view, self.filter.clone(), View::filter)
+    }
+}
+
+/// How to lay out a run's report.
+#[derive(clap::Args)]
+pub struct ReportOptions {
+    /// The order of the rows
+    #[arg(long, value_name = "KEY", value_parser = one_of(Sort::ALL, Sort::name))]
+    sort: Option<Sort>,
+    /// Only this many levels of layers; 1 shows the roots
+    #[arg(long, value_name = "LEVELS")]
+    depth: Option<NonZeroUsize>,
+    /// Sum the layers of one kind, or of one kind and shape
+    #[arg(long, visible_alias = "group-by", value_name = "BY", value_parser = one_of(Group::ALL, Group::name))]
+    group: Option<Group>,
+    #[command(flatten)]
+    rows: RowOptions,
+}
+
+impl ReportOptions {
+    pub fn apply(&self, view: View) -> View {
+        let view = with(self.rows.apply(view), self.sort, View::sort);
+        let view = with(view, self.depth.map(NonZeroUsize::get), View::depth);
+        with(view, self.group, View::group)
+    }
+}
+
+fn with<T>(view: View, value: Option<T>, set: fn(View, T) -> View) -> View {
+    value.into_iter().fold(view, set)
+}
+
+/// Parses one of the library's choices, aliases included, and lists their names in help and completions.
+pub fn one_of<T>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err: std::error::Error + Send + Sync> + Copy + Debug + Send + Sync + 'static,
+{
+    Listed { names: PossibleValuesParser::new(all.iter().copied().map(name)), parse: T::from_str }
+}
+
+#[derive(Clone)]
+struct Listed<P> {
+    names: PossibleValuesParser,
+    parse: P,
+}
+
+impl<P: TypedValueParser> TypedValueParser for Listed<P> {
+    type Value = P::Value;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        option: Option<&clap::Arg>,
+        text: &std::ffi::OsStr,
+    ) -> Result<P::Value, clap::Error> {
+        self.parse.parse_ref(command, option, text)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = clap::builder::PossibleValue> + '_>> {
+        self.names.possible_values()
+    }
+}
+
+/// `10%` as 0.1. A bare 10 or 0.1 could mean either, so the sign is required.
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+    let percent = percent.filter(|percent| percent.is_finite() && *percent >= 0.0);
+    Ok(percent.ok_or("write a percentage with its sign, such as 10%")? / 100.0)
+}

@@ -1,0 +1,76 @@
+use profiler_report::{Format, Group, Sort, View, runs};
+
+use crate::support::{Project, parse, profile};
+
+#[test]
+fn a_run_can_be_given_in_many_ways() {
+    let (project, mut named) = (Project::new(), profile(1));
+    named["run"]["name"] = "baseline".into();
+    project.save(1, named).save(2, profile(2)).save(3, profile(3)).write("elsewhere/a.json", profile(7));
+    for (run, program) in [
+        ("", "head3"),
+        ("latest", "head3"),
+        ("profiles", "head3"),
+        ("previous", "head2"),
+        ("2020-01-01T00-00-02.000Z", "head2"),
+        ("profiles/2020-01-01T00-00-02.000Z/profile.json", "head2"),
+        ("baseline", "head1"),
+        ("--dir elsewhere", "head7"),
+    ] {
+        project.says(&format!("show {run}"), 0, program);
+    }
+    let output = project.command("show").env("PROFILER_DIR", "elsewhere").output().unwrap();
+    assert!(String::from_utf8(output.stdout).unwrap().contains("head7"));
+    project.says("show typo", 2, "typo: no such file, and no run of that name in profiles");
+    Project::new().says("show", 2, "there is no folder profiles");
+}
+
+#[test]
+fn the_options_of_show_are_those_of_a_view() {
+    let project = Project::new();
+    let report = runs::load(project.write("run.json", profile(9)).path("run.json")).unwrap();
+    let plain = project.run("show run.json", 0);
+    assert_eq!(plain, report.render(&View::new()));
+    for (options, view) in [
+        ("--sort time", View::new().sort(Sort::Time)),
+        ("--depth 1", View::new().depth(1)),
+        ("--top 1", View::new().top(1)),
+        ("--filter head", View::new().filter("head")),
+        ("--group kind", View::new().group(Group::Kind)),
+        ("--full --width 60 --color always", View::new().full(true).width(60).color(true)),
+    ] {
+        let text = project.run(&format!("show run.json {options}"), 0);
+        assert!(text == report.render(&view) && text != plain, "{options}: {text}");
+    }
+}
+
+#[test]
+fn list_shows_the_sound_runs_and_names_the_damaged() {
+    let project = Project::new();
+    project.save(2, profile(2)).save(1, profile(1)).save(3, profile(3));
+    let listed = parse(&project.run("list --last 2 --format json", 0));
+    assert_eq!([&listed[0]["run"]["program"], &listed[1]["run"]["program"]], ["head2", "head3"]);
+
+    let text = project.save(2, "not a profile".into()).run("list", 2);
+    assert!(text.contains("head1") && text.contains("head3") && text.contains("02.000Z"), "{text}");
+}
+
+#[test]
+fn export_writes_every_format_as_the_library_does() {
+    let project = Project::new();
+    let report = runs::load(project.write("run.json", profile(1)).path("run.json")).unwrap();
+    for &format in Format::ALL {
+        let (mut expected, file) = (Vec::new(), format!("out.{}", format.extension()));
+        if report.export(format, &mut expected).is_err() {
+            project.says(&format!("export run.json --format {format}"), 2, "cannot export");
+            continue;
+        }
+        project.run(&format!("export run.json --output {file}"), 0);
+        assert_eq!(std::fs::read(project.path(&file)).unwrap(), expected, "{format}");
+        let piped = project.command(&format!("export run.json --format {format}")).output().unwrap();
+        assert_eq!(piped.stdout, expected, "{format}");
+    }
+    assert_eq!(project.run("show out.msgpack", 0), project.run("show run.json", 0));
+    project.says("export run.json --output out.xyz", 2, "give a --format");
+    project.says("export run.json --output missing/out.csv", 2, "missing/out.csv");
+}

@@ -1,0 +1,35 @@
+//! Files that a release saved. Every later release must open them as they are.
+
+use std::fs;
+use std::path::Path;
+
+use profiler_report::runs::load;
+use serde_json::Value;
+
+fn assert_kept(saved: &Value, loaded: &Value, place: &str) {
+    match (saved, loaded) {
+        (Value::Object(saved), _) => {
+            saved.iter().for_each(|(key, value)| assert_kept(value, &loaded[key], &format!("{place}.{key}")));
+            assert!(loaded.is_object(), "{place} is gone");
+        }
+        (Value::Array(saved), Value::Array(loaded)) if saved.len() == loaded.len() => {
+            saved
+                .iter()
+                .zip(loaded)
+                .for_each(|(saved, loaded)| assert_kept(saved, loaded, &format!("{place}[]")));
+        }
+        _ => assert_eq!(saved, loaded, "{place}"),
+    }
+}
+
+#[test]
+fn format_1_opens_in_each_encoding_with_every_field() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    let saved: Value = serde_json::from_slice(&fs::read(fixtures.join("format-1.json")).unwrap()).unwrap();
+    assert_eq!(saved["format_version"], 1);
+    for name in ["format-1.json", "format-1.msgpack"] {
+        let report = load(fixtures.join(name)).unwrap();
+        assert_kept(&saved, &serde_json::to_value(report.profile()).unwrap(), name);
+        assert!(report.to_string().contains(saved["layers"][0]["path"].as_str().unwrap()));
+    }
+}
