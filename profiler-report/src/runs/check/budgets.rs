@@ -58,6 +58,7 @@ impl Budgets {
     /// If it cannot be read, is not TOML, sets no budget, or has a key or value that means nothing.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let text = read(path.as_ref(), LARGEST_FILE).and_then(text::decode);
+        let text = text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "));
         text.and_then(|text| Self::parse(&text)).map_err(|cause| Error::new(path.as_ref(), cause))
     }
 

@@ -1,8 +1,10 @@
 //! From a file to a profile: read, decode the text, survey, parse, validate.
 
+mod names;
 mod survey;
 pub(super) mod text;
 mod validate;
+mod whole_numbers;
 
 use std::fs::File;
 use std::io::Read;
@@ -11,6 +13,7 @@ use std::path::Path;
 use profiler_model::profile::Profile;
 use serde::de::DeserializeOwned;
 
+use self::names::Names;
 use self::survey::Survey;
 use super::{Error, history};
 use crate::Report;
@@ -51,10 +54,13 @@ fn decode(bytes: Vec<u8>) -> Result<Profile, String> {
     let encoded = Encoded::recognise(bytes)?;
     // A newer format may not parse at all, so its version must be known first.
     encoded.parse::<Survey>()?.accept()?;
-    let profile = encoded.parse().map_err(|cause| match encoded.place_of_fault::<Profile>() {
-        Some(place) => format!("`{place}` is wrong: {cause}"),
-        None => cause,
+    let profile = encoded.parse().or_else(|cause| {
+        let mended = cause.contains("floating point").then(|| whole_numbers::mend(encoded.parse().ok()?));
+        mended.flatten().ok_or_else(|| encoded.locate::<Profile>(cause))
     })?;
+    if names::any_empty(&profile) {
+        encoded.parse::<Names>().map_err(|cause| encoded.locate::<Names>(cause))?;
+    }
     validate::profile(&profile).map_err(|cause| format!("the profile is inconsistent: {cause}"))?;
     Ok(profile)
 }
@@ -82,7 +88,14 @@ impl Encoded {
             Some('<') => foreign("a web page or XML"),
             Some('[') => foreign("a list"),
             Some(_) if text.starts_with("version https://git-lfs") => foreign("a Git LFS pointer"),
-            Some(_) => foreign("some other text"),
+            Some(_) => {
+                let start: String =
+                    text.trim_start().chars().take_while(|&next| next != '\n').take(20).collect();
+                Err(format!(
+                    "this is not a profile: it starts with `{}`, and not with `{{`",
+                    start.trim_end()
+                ))
+            }
         }
     }
 
@@ -111,18 +124,20 @@ impl Encoded {
         }
     }
 
-    /// Such as `layers[3].forward.calls`. Keeping track of that is slow, so it takes a second attempt.
-    fn place_of_fault<T: DeserializeOwned>(&self) -> Option<String> {
+    /// Adds the place to a cause, such as `layers[3].forward.calls`. Keeping track of that is slow, so it
+    /// takes a second attempt.
+    fn locate<T: DeserializeOwned>(&self, cause: String) -> String {
         use serde_path_to_error::deserialize;
 
         let place = match self {
-            Self::Json(text) => {
-                deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text)).err()?.path().clone()
-            }
-            Self::MessagePack(bytes) => {
-                deserialize::<_, T>(&mut rmp_serde::Deserializer::new(&bytes[..])).err()?.path().clone()
-            }
+            Self::Json(text) => deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text))
+                .map_err(|error| error.path().clone()),
+            Self::MessagePack(bytes) => deserialize::<_, T>(&mut rmp_serde::Deserializer::new(&bytes[..]))
+                .map_err(|error| error.path().clone()),
         };
-        (place.iter().len() > 0).then(|| place.to_string())
+        match place {
+            Err(place) if place.iter().len() > 0 => format!("`{place}` is wrong: {cause}"),
+            _ => cause,
+        }
     }
 }

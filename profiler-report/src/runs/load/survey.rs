@@ -125,8 +125,8 @@ impl<'de> Visitor<'de> for Walk<'_> {
         Ok(u64::try_from(number).map_or(Seen::Other, Seen::Count))
     }
 
-    fn visit_f64<E>(self, _: f64) -> Result<Seen, E> {
-        Ok(Seen::Other)
+    fn visit_f64<E>(self, number: f64) -> Result<Seen, E> {
+        Ok(if number.fract() == 0.0 { Seen::Count(number as u64) } else { Seen::Other })
     }
 
     fn visit_bool<E>(self, _: bool) -> Result<Seen, E> {

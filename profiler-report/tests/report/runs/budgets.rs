@@ -28,7 +28,7 @@ fn a_budget_fails_the_rows_that_are_over_it() {
         [("Net.block5.mlp", "latency_p95", 4.5 * MS), ("total", "latency", 32.45e6)]
     );
     assert_eq!(outcome.verdict, Verdict::Failed);
-    assert_eq!(hold(&run, "[layers.Net.block5]\nlatency = '0.01s'").verdict, Verdict::Passed);
+    assert_eq!(hold(&run, "[layers.Net.block5]\rlatency\u{a0}= '0.01s'").verdict, Verdict::Passed);
 }
 
 #[test]

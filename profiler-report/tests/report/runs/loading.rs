@@ -54,6 +54,7 @@ fn a_file_that_went_through_an_editor_is_the_same_run() {
         utf16(&text, u16::to_be_bytes),
         format!("\n\t{text}\n\n\u{1a}").into_bytes(),
         serde_json::to_vec_pretty(&sorted).unwrap(),
+        text.replace(":1,", ":1.0,").replace("\"calls\":10,", "\"calls\":1e1,").into_bytes(),
     ];
     for (position, bytes) in variants.iter().enumerate() {
         assert_eq!(load(write(&dir, "run.json", bytes)).unwrap().profile(), sample().profile(), "{position}");
@@ -83,6 +84,8 @@ fn a_bad_file_is_named_with_its_cause() {
         (r#"{"layers":"new shape","format_version":2}"#.into(), "version 2, which is newer"),
         (with("/format_version", json!("1")), "not a whole number"),
         (with("/layers/2/forward/calls", json!(-1)), "`layers[2].forward.calls` is wrong"),
+        (with("/layers/2/forward/calls", json!(9.5)), "floating point `9.5`"),
+        (with("/layers/3", json!({})), "`layers[3]` is wrong: missing field `path`"),
         (with("/layers/3/path", json!("Mlp.layers.0")), "`Mlp.layers.0` is listed twice"),
         (with("/layers/1/parent", json!("Gone")), "parent `Gone`"),
         (with("/layers/1/forward/self_ns", json!(u64::MAX)), "above its total"),
