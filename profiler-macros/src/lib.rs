@@ -1,15 +1,57 @@
 //! The attributes of layer-profiler. Use them through the `layer-profiler` crate.
+//!
+//! Without the `enabled` feature they return their input. With it, `options` parses their
+//! arguments, `item` finds the functions, `function` wraps each, and `body` rewrites its calls.
+
+#[cfg(feature = "enabled")]
+mod body;
+#[cfg(feature = "enabled")]
+mod function;
+#[cfg(feature = "enabled")]
+mod groups;
+#[cfg(feature = "enabled")]
+mod item;
+#[cfg(feature = "enabled")]
+mod options;
+#[cfg(feature = "enabled")]
+mod tokens;
 
 use proc_macro::TokenStream;
 
-/// Records a layer.
-#[proc_macro_attribute]
-pub fn profile_layer(_options: TokenStream, item: TokenStream) -> TokenStream {
-    item
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Attribute {
+    Layer,
+    Op,
 }
 
-/// Records an operation.
+/// Records a function as a layer, and the child layers and tensor operations in its body.
+///
+/// On an `impl` block, a trait or an inline `mod` it covers the functions named `forward*` and
+/// `backward*`. The options are `name = expr`, `kind = "…"`, `backward`, `flops = expr`,
+/// `params = expr`, `shallow` and `crate = path`.
 #[proc_macro_attribute]
-pub fn profile_op(_options: TokenStream, item: TokenStream) -> TokenStream {
+pub fn profile_layer(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Attribute::Layer, options, item)
+}
+
+/// Records a function as an operation.
+///
+/// The options are `name = expr`, `flops = expr`, `bytes = expr` and `crate = path`.
+#[proc_macro_attribute]
+pub fn profile_op(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Attribute::Op, options, item)
+}
+
+#[cfg(feature = "enabled")]
+fn expand(attribute: Attribute, options: TokenStream, item: TokenStream) -> TokenStream {
+    item::expand(attribute, options.into(), item.clone().into()).map_or_else(
+        // The item stands in beside the error, so that one mistake gives one error.
+        |error| TokenStream::from_iter([error.into_compile_error().into(), item.clone()]),
+        |expanded| expanded.map_or_else(|| item.clone(), Into::into),
+    )
+}
+
+#[cfg(not(feature = "enabled"))]
+fn expand(_: Attribute, _: TokenStream, item: TokenStream) -> TokenStream {
     item
 }

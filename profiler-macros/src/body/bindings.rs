@@ -1,0 +1,145 @@
+//! The variables in scope, and what each is known to hold.
+
+use super::Rewriter;
+use super::origin::Source;
+use crate::tokens::name_of;
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use std::collections::HashSet;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Member, Pat, PatIdent};
+
+struct Binding {
+    name: String,
+    source: Option<Source>,
+    nesting: usize,
+}
+
+pub(super) struct Bindings {
+    /// The parameters first, the innermost last.
+    stack: Vec<Binding>,
+    parameters: usize,
+    pub used: HashSet<String>,
+}
+
+impl Bindings {
+    pub fn new(parameters: &[String]) -> Self {
+        let stack = parameters.iter().map(|name| Binding { name: name.clone(), source: None, nesting: 0 }).collect();
+        Self { stack, parameters: parameters.len(), used: HashSet::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.stack.len()
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.stack.truncate(length);
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.stack.iter().rposition(|binding| binding.name == name)
+    }
+
+    /// How deep in closures the variable was declared. `None` for a name that the body did not bind.
+    pub fn nesting_of(&self, variable: &Ident) -> Option<usize> {
+        self.find(&name_of(variable)).map(|position| self.stack[position].nesting)
+    }
+
+    /// Whether it is a local whose type may still be open, since it comes from nothing known.
+    pub fn is_plain_local(&self, variable: &Ident) -> bool {
+        self.find(&name_of(variable)).is_none_or(|at| at >= self.parameters && self.stack[at].source.is_none())
+    }
+
+    pub fn read(&mut self, variable: &Ident) -> Option<Source> {
+        let position = self.mark_as_read(&name_of(variable))?;
+        Some(self.stack[position].source.clone()?.seen_through(variable))
+    }
+
+    fn mark_as_read(&mut self, name: &str) -> Option<usize> {
+        let position = self.find(name)?;
+        if position < self.parameters {
+            self.used.insert(name.into());
+        }
+        Some(position)
+    }
+
+    /// Takes every word in a macro's input, format strings included, for a use.
+    pub fn read_all_in(&mut self, tokens: TokenStream) {
+        for token in tokens {
+            match token {
+                TokenTree::Group(group) => self.read_all_in(group.stream()),
+                TokenTree::Ident(ident) => drop(self.mark_as_read(&name_of(&ident))),
+                TokenTree::Literal(literal) => {
+                    for field in literal.to_string().split('{').skip(1) {
+                        self.mark_as_read(field.split(['}', ':']).next().unwrap_or_default());
+                    }
+                }
+                TokenTree::Punct(_) => {}
+            }
+        }
+    }
+}
+
+/// The variables that a pattern binds. A capitalised name is taken for a constant or a variant.
+pub fn bound_names(pattern: &Pat) -> Vec<Ident> {
+    struct Names(Vec<Ident>);
+
+    impl VisitMut for Names {
+        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
+            let name = name_of(&binding.ident);
+            let is_variant = name.starts_with(char::is_uppercase) && name.len() > 2;
+            if !is_variant && !self.0.contains(&binding.ident) {
+                self.0.push(binding.ident.clone());
+            }
+            visit_mut::visit_pat_ident_mut(self, binding);
+        }
+
+        fn visit_expr_mut(&mut self, _: &mut syn::Expr) {}
+    }
+
+    let mut names = Names(Vec::new());
+    names.visit_pat_mut(&mut pattern.clone());
+    names.0
+}
+
+impl Rewriter<'_> {
+    /// Brings a pattern's variables into scope, as the parts of `source` that they match.
+    pub(super) fn bind(&mut self, pattern: &mut Pat, source: Option<Source>) {
+        match pattern {
+            Pat::Ident(binding) if binding.subpat.is_none() && binding.ident != "None" => {
+                let (name, nesting) = (name_of(&binding.ident), self.nesting);
+                self.bindings.stack.push(Binding { source: source.and_then(|source| source.held_by(&name)), name, nesting });
+            }
+            Pat::Guard(guarded) => {
+                self.bind(&mut guarded.pat, source);
+                self.visit_expr_mut(&mut guarded.guard);
+            }
+            Pat::Paren(inner) => self.bind(&mut inner.pat, source),
+            Pat::Reference(inner) => self.bind(&mut inner.pat, source),
+            Pat::Type(inner) => self.bind(&mut inner.pat, source),
+            Pat::Or(choice) => choice.cases.iter_mut().take(1).for_each(|first| self.bind(first, source.clone())),
+            Pat::Struct(record) => {
+                for field in &mut record.fields {
+                    self.bind(&mut field.pat, source.clone().and_then(|source| source.member(&field.member)));
+                }
+            }
+            Pat::Tuple(tuple) => self.bind_positions(tuple.elems.iter_mut(), source),
+            Pat::TupleStruct(record) if record.path.is_ident("Self") => self.bind_positions(record.elems.iter_mut(), source),
+            // A variant's only field goes by the name of the field that holds the enum.
+            Pat::TupleStruct(variant) if variant.elems.len() == 1 => {
+                let source = source.filter(|source| !matches!(source, Source::One(origin) if origin.is_this()));
+                self.bind(&mut variant.elems[0], source);
+            }
+            other => {
+                let (names, nesting) = (bound_names(other), self.nesting);
+                self.bindings.stack.extend(names.iter().map(|name| Binding { name: name_of(name), source: None, nesting }));
+            }
+        }
+    }
+
+    fn bind_positions<'p>(&mut self, patterns: impl Iterator<Item = &'p mut Pat>, mut source: Option<Source>) {
+        for (position, pattern) in patterns.enumerate() {
+            source = source.filter(|_| !matches!(pattern, Pat::Rest(_)));
+            self.bind(pattern, source.clone().and_then(|source| source.member(&Member::from(position))));
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! What sort of expression an operand is, which decides how it can be looked at.
+
+use crate::tokens::{self, local};
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Expr, ExprLit, Lit, UnOp};
+
+/// What a field, an index or a dereference is taken of.
+pub fn base(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::Field(field) => Some(&field.base),
+        Expr::Index(index) => Some(&index.expr),
+        Expr::Paren(inner) => Some(&inner.expr),
+        Expr::Unary(inner) if matches!(inner.op, UnOp::Deref(_)) => Some(&inner.expr),
+        _ => None,
+    }
+}
+
+pub fn root(expr: &Expr) -> &Expr {
+    base(expr).map_or(expr, root)
+}
+
+pub fn root_mut(expr: &mut Expr) -> &mut Expr {
+    if base(expr).is_none() {
+        return expr;
+    }
+    match expr {
+        Expr::Field(field) => root_mut(&mut field.base),
+        Expr::Index(index) => root_mut(&mut index.expr),
+        Expr::Paren(inner) => root_mut(&mut inner.expr),
+        Expr::Unary(inner) => root_mut(&mut inner.expr),
+        other => other,
+    }
+}
+
+/// The indexes in a place, in the order in which they are evaluated.
+pub fn indexes_mut(expr: &mut Expr) -> Vec<&mut Expr> {
+    match expr {
+        Expr::Index(index) => indexes_mut(&mut index.expr).into_iter().chain([&mut *index.index]).collect(),
+        Expr::Field(field) => indexes_mut(&mut field.base),
+        Expr::Paren(inner) => indexes_mut(&mut inner.expr),
+        Expr::Unary(inner) if matches!(inner.op, UnOp::Deref(_)) => indexes_mut(&mut inner.expr),
+        _ => Vec::new(),
+    }
+}
+
+pub fn has_index(expr: &Expr) -> bool {
+    matches!(expr, Expr::Index(_)) || base(expr).is_some_and(has_index)
+}
+
+pub fn unparenthesized(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => unparenthesized(&inner.expr),
+        other => other,
+    }
+}
+
+pub fn unparenthesized_mut(expr: &mut Expr) -> &mut Expr {
+    match expr {
+        Expr::Paren(inner) => unparenthesized_mut(&mut inner.expr),
+        other => other,
+    }
+}
+
+/// The name, if `expr` is nothing but one.
+pub fn bare_name(expr: &Expr) -> Option<&Ident> {
+    match unparenthesized(expr) {
+        Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
+        _ => None,
+    }
+}
+
+/// Whether it names a place without running any code, other than the user's `Deref` and `Index`.
+pub fn is_named(expr: &Expr) -> bool {
+    let is_repeatable_index = !matches!(expr, Expr::Index(index) if !is_repeatable(&index.index));
+    is_repeatable_index && base(expr).map_or(matches!(expr, Expr::Path(_)), is_named)
+}
+
+/// Whether evaluating this index a second time changes nothing.
+pub fn is_repeatable(index: &Expr) -> bool {
+    match index {
+        Expr::Lit(_) => true,
+        Expr::Binary(binary) => {
+            use syn::BinOp::{Add, Div, Mul, Rem, Sub};
+            matches!(binary.op, Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_))
+                && is_repeatable(&binary.left)
+                && is_repeatable(&binary.right)
+        }
+        Expr::Cast(cast) => is_repeatable(&cast.expr),
+        Expr::Paren(inner) => is_repeatable(&inner.expr),
+        Expr::Reference(inner) => inner.mutability.is_none() && is_repeatable(&inner.expr),
+        Expr::MethodCall(call) => call.method == "len" && call.args.is_empty() && is_named(&call.receiver),
+        other => is_named(other) && !has_index(other),
+    }
+}
+
+/// Runs `steps` with a second copy of a place. An index that is a variable may not be `Copy`, so it is
+/// duplicated only if it turns out to be; `otherwise` runs if not.
+pub fn with_copy(
+    runtime: &TokenStream,
+    mut place: Expr,
+    steps: impl FnOnce(&Expr) -> TokenStream,
+    otherwise: &TokenStream,
+) -> TokenStream {
+    let mut duplicates = Vec::new();
+    for index in indexes_mut(&mut place).into_iter().filter(|index| is_named(index)) {
+        let copy = local(&format!("copy_{}", duplicates.len()));
+        duplicates.push((copy.clone(), std::mem::replace(index, Expr::Verbatim(quote!(#copy)))));
+    }
+    duplicates.into_iter().rfold(steps(&place), |steps, (copy, index)| {
+        let index = copied(&index);
+        quote!(if let ::core::option::Option::Some(#copy) = #runtime::duplicate(&#index) { #steps } else { #otherwise })
+    })
+}
+
+/// A second use of an expression, about which lints stay quiet.
+pub fn copied(expr: &Expr) -> TokenStream {
+    tokens::group(Delimiter::Parenthesis, tokens::generated_at(syn::spanned::Spanned::span(expr)), expr)
+}
+
+pub fn whole_literal(expr: &Expr) -> Option<i64> {
+    match unparenthesized(expr) {
+        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) if !number.suffix().starts_with('f') => number.base10_parse().ok(),
+        Expr::Unary(negated) if matches!(negated.op, UnOp::Neg(_)) => whole_literal(&negated.expr).map(|number| -number),
+        _ => None,
+    }
+}
+
+/// Whether passing it through a function could change how it is typed, or add a warning.
+pub fn must_stay_bare(expr: &Expr) -> bool {
+    match expr {
+        Expr::Closure(_) | Expr::Async(_) | Expr::Lit(_) | Expr::Range(_) | Expr::Infer(_) | Expr::Const(_) => true,
+        Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => true,
+        Expr::Macro(invocation) => {
+            ["todo", "unimplemented", "unreachable", "panic"].iter().any(|name| invocation.mac.path.is_ident(name))
+        }
+        Expr::Paren(inner) => must_stay_bare(&inner.expr),
+        Expr::Reference(inner) => must_stay_bare(&inner.expr),
+        Expr::Unary(inner) => must_stay_bare(&inner.expr),
+        other => holds_closure(other),
+    }
+}
+
+fn holds_closure(expr: &Expr) -> bool {
+    match expr {
+        Expr::Closure(_) => true,
+        Expr::Paren(inner) => holds_closure(&inner.expr),
+        Expr::Reference(inner) => holds_closure(&inner.expr),
+        Expr::Call(call) => call.args.iter().any(holds_closure),
+        Expr::Tuple(tuple) => tuple.elems.iter().any(holds_closure),
+        Expr::Array(array) => array.elems.iter().any(holds_closure),
+        Expr::Struct(record) => record.fields.iter().any(|field| holds_closure(&field.expr)),
+        Expr::Block(block) => matches!(block.block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if holds_closure(tail)),
+        _ => false,
+    }
+}
+
+/// Whether an `.await` is in it, or a macro that could hide one.
+pub fn may_await(expr: &Expr) -> bool {
+    fn search(tokens: TokenStream) -> bool {
+        let mut follows_bang = false;
+        tokens.into_iter().any(|token| {
+            let is_bang = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '!');
+            let is_macro_input = std::mem::replace(&mut follows_bang, is_bang);
+            match token {
+                TokenTree::Ident(ident) => ident == "await",
+                TokenTree::Group(group) => is_macro_input || search(group.stream()),
+                _ => false,
+            }
+        })
+    }
+    search(expr.to_token_stream())
+}
+
+pub fn has_invisible_group(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => group.delimiter() == Delimiter::None || has_invisible_group(group.stream()),
+        _ => false,
+    })
+}

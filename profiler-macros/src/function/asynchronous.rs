@@ -1,0 +1,87 @@
+//! An `async` body runs in a future of its own, whose polls a wrapper can see.
+
+use super::{Function, never, readable_output};
+use crate::tokens::{self, local};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::{Block, Expr, ExprAsync, FnArg, Pat, ReturnType, Signature, Stmt, parse_quote};
+
+impl Function<'_> {
+    pub(super) fn async_fn(&self, signature: &mut Signature, body: &mut Block) -> TokenStream {
+        let rebind: TokenStream = signature.inputs.iter_mut().enumerate().map(|(at, input)| rebind(at, input)).collect();
+        let (infer, leave, run) = (self.infer_return_type(), never(quote!(return)), self.run_async(body));
+        let poll = self.poll(quote!(#leave #rebind #run));
+        quote!(#infer #poll)
+    }
+
+    /// `async_trait` has made the body `Box::pin(async move { bindings; let __ret: T = body; __ret })`.
+    pub(super) fn async_trait_fn(&mut self, outer: &mut Block) -> Option<TokenStream> {
+        self.signature.generics.lifetimes().find(|parameter| parameter.lifetime.ident == "async_trait")?;
+        let [Stmt::Expr(Expr::Call(pin), None)] = &mut outer.stmts[..] else { return None };
+        let Some(Expr::Async(ExprAsync { block, .. })) = pin.args.first_mut() else { return None };
+        let position = block.stmts.iter().rposition(|statement| matches!(statement, Stmt::Local(_)))?;
+        let (bindings, [Stmt::Local(result), ..]) = block.stmts.split_at_mut(position) else { return None };
+        let (Pat::Type(typed), Expr::Block(body)) = (&result.pat, &mut *result.init.as_mut()?.expr) else { return None };
+
+        self.is_async = true;
+        self.output = readable_output(&ReturnType::Type(Default::default(), typed.ty.clone()));
+        self.this = self.this.as_ref().map(|this| Ident::new("__self", this.span()));
+        // Its pattern bindings have other names outside the future, so only plain ones can be read.
+        self.signature.inputs = std::mem::take(&mut self.signature.inputs).into_iter().filter(is_named_by_user).collect();
+        let (runtime, returns, ty) = (&self.runtime, local("returns"), &typed.ty);
+        let (leave, run) = (never(quote!(return)), self.run_async(&mut body.block));
+        let poll = self.poll(quote!(let #returns = #runtime::Returns::<#ty>::unknown(); #leave #(#bindings)* #run));
+        block.stmts = vec![Stmt::Expr(Expr::Verbatim(poll), None)];
+        Some(quote!(#pin))
+    }
+
+    /// The `let` drops the tail's temporaries before the parameters, as an `async fn` does.
+    fn run_async(&self, body: &mut Block) -> TokenStream {
+        let rewritten = self.rewrite(body);
+        let (enter, close, value) = (self.enter(&rewritten), self.run_and_close(body), local("value"));
+        quote!(#enter let #value = #close; #value)
+    }
+
+    fn poll(&self, statements: TokenStream) -> TokenStream {
+        let (runtime, future) = (&self.runtime, local("future"));
+        quote! {
+            let #future = ::core::pin::pin!(async move { #statements });
+            #runtime::Task::new(#future).await
+        }
+    }
+}
+
+fn is_named_by_user(input: &FnArg) -> bool {
+    let FnArg::Typed(typed) = input else { return true };
+    !matches!(&*typed.pat, Pat::Ident(binding) if binding.ident.to_string().starts_with("__arg"))
+}
+
+/// Moves a parameter into the inner future the way the compiler moves it into the outer one, so that
+/// parameters are still dropped last and in reverse.
+fn rebind(position: usize, input: &mut FnArg) -> TokenStream {
+    let typed = match input {
+        FnArg::Typed(typed) => typed,
+        // A capture is dropped after every local, which is the first parameter's place.
+        FnArg::Receiver(receiver) => {
+            let this = tokens::reused(&Ident::new("self", receiver.self_token.span));
+            return quote!({ let _captured = &#this; });
+        }
+    };
+    let (attributes, pattern) = (std::mem::take(&mut typed.attrs), (*typed.pat).clone());
+    typed.attrs.extend(attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).cloned());
+    let conditions = &typed.attrs;
+    match &pattern {
+        Pat::Ident(plain) if plain.by_ref.is_none() && plain.subpat.is_none() => {
+            // The same name for the docs, but not the user's variable, whose lints must fire once.
+            let mut outer = plain.ident.clone();
+            outer.set_span(proc_macro2::Span::mixed_site().located_at(outer.span()));
+            *typed.pat = parse_quote!(#outer);
+            quote!(#(#attributes)* let #pattern = #outer;)
+        }
+        _ => {
+            let whole = local(&format!("argument_{position}"));
+            *typed.pat = parse_quote!(#whole);
+            quote!(#(#conditions)* let mut #whole = #whole; #(#attributes)* let #pattern = #whole;)
+        }
+    }
+}

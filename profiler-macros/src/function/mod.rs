@@ -1,0 +1,187 @@
+//! Puts a guard into a function. Its braces, spans and, unless it is `async`, signature stay the user's.
+
+mod asynchronous;
+mod given;
+mod tensors;
+
+use crate::body::{Context, Rewritten, rewrite};
+use crate::options::Options;
+use crate::tokens::{self, SITE, direction_of, local, name_of};
+use crate::Attribute;
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Block, Expr, Item, ItemFn, Lifetime, ReturnType, Signature, Stmt, Type};
+
+/// What each part of an expansion needs to know.
+struct Function<'a> {
+    attribute: Attribute,
+    options: &'a Options,
+    /// As the user wrote it.
+    signature: Signature,
+    /// The path of the items that expansions use.
+    runtime: TokenStream,
+    /// What the body calls `self`.
+    this: Option<Ident>,
+    /// `None` where a value of it is not read.
+    output: Option<Type>,
+    is_async: bool,
+}
+
+pub fn instrument(attribute: Attribute, options: &Options, item: &mut ItemFn) {
+    let is_site = |statement: &Stmt| matches!(statement, Stmt::Item(Item::Static(found)) if found.ident == SITE);
+    if item.block.stmts.iter().any(is_site) {
+        return;
+    }
+    let crate_path = options.crate_path();
+    let mut function = Function {
+        attribute,
+        options,
+        signature: item.sig.clone(),
+        runtime: quote!(#crate_path::__private),
+        this: item.sig.receiver().map(|receiver| Ident::new("self", receiver.self_token.span)),
+        output: readable_output(&item.sig.output),
+        is_async: item.sig.asyncness.is_some(),
+    };
+    let statements = if function.is_async {
+        function.async_fn(&mut item.sig, &mut item.block)
+    } else if let Some(statements) = function.async_trait_fn(&mut item.block) {
+        statements
+    } else {
+        function.plain_fn(&mut item.block)
+    };
+    let site = function.site();
+    item.block.stmts = vec![Stmt::Expr(Expr::Verbatim(quote!(#site #statements)), None)];
+}
+
+impl Function<'_> {
+    fn plain_fn(&self, body: &mut Block) -> TokenStream {
+        let rewritten = self.rewrite(body);
+        let enter = self.enter(&rewritten);
+        if self.output.is_none() {
+            let (items, rest) = split_after_items(&body.stmts);
+            return quote!(#(#items)* #enter #(#rest)*);
+        }
+        let (infer, close) = (self.infer_return_type(), self.run_and_close(body));
+        quote!(#infer #enter #close)
+    }
+
+    fn rewrite(&self, body: &mut Block) -> Rewritten {
+        let context = Context {
+            runtime: &self.runtime,
+            this: self.this.as_ref(),
+            parameters: tensors::bindings(&self.signature).map(|(_, name)| name_of(&name)).collect(),
+            rewrites_calls: self.attribute == Attribute::Layer && !self.options.shallow,
+            reads_returns: self.output.is_some(),
+            is_async: self.is_async,
+        };
+        rewrite(&context, body)
+    }
+
+    fn site(&self) -> TokenStream {
+        let Self { runtime, options, is_async, .. } = self;
+        let (site, ident) = (tokens::item(SITE), &self.signature.ident);
+        let (function, file, line) = (name_of(ident), ident.span().unwrap().file(), tokens::line_of(ident.span()));
+        let owner = options.owner.as_ref().map(syn::LitStr::value).unwrap_or_default();
+        let is_op = self.attribute == Attribute::Op;
+        let backward = !is_op && (options.backward || direction_of(&function) == Some(true));
+        let (name, kind) = (optional(options.literal_name()), optional(options.kind.as_ref()));
+        quote! {
+            static #site: #runtime::FunctionSite = #runtime::FunctionSite::new(#runtime::FunctionInfo {
+                function: #function, owner: #owner, module: ::core::module_path!(), file: #file, line: #line,
+                is_op: #is_op, backward: #backward, is_async: #is_async, name: #name, kind: #kind,
+            });
+            #runtime::submit! { #runtime::Listed(&#site) }
+        }
+    }
+
+    /// Restating the type would break elided lifetimes, so a `return` that is never taken infers it.
+    fn infer_return_type(&self) -> TokenStream {
+        let (runtime, returns, leave) = (&self.runtime, local("returns"), never(quote!(return)));
+        quote!(let #returns = #runtime::Returns::unknown(); #leave)
+    }
+
+    /// Declares the guard, and what the rewritten body refers to.
+    fn enter(&self, rewritten: &Rewritten) -> TokenStream {
+        let Self { runtime, .. } = self;
+        let (site, span, list) = (tokens::item(SITE), local("span"), local("tensors"));
+        let reader = self.output.as_ref().map(|output| tensors::reader(runtime, output));
+        let teach = self.output.as_ref().map(|_| local("reader")).map(|reader| quote!(#reader.teach(#list);));
+        let inputs = tensors::inputs(runtime, &self.signature, &rewritten.used_parameters);
+        let instance = self.instance();
+        let arguments = quote!(&#site, #instance, |#list| { #teach #inputs });
+        let enter = match given::options(runtime, self.options) {
+            Some(given) => quote!(enter_with(#arguments, #given)),
+            None if self.is_async => quote!(enter_with(#arguments, #runtime::Given::NONE)),
+            None => quote!(enter(#arguments)),
+        };
+        let declarations = &rewritten.declarations;
+        quote!(#reader let #span = #runtime::Span::#enter; #declarations)
+    }
+
+    fn instance(&self) -> TokenStream {
+        let runtime = &self.runtime;
+        let (Some(receiver), Some(this), Attribute::Layer) = (self.signature.receiver(), &self.this, self.attribute) else {
+            return quote!(#runtime::Instance::NONE);
+        };
+        let this = tokens::reused(this);
+        let is_self = |ty: &Type| matches!(ty, Type::Path(ty) if ty.path.is_ident("Self"));
+        let peel = match &receiver.kind {
+            syn::ReceiverKind::Reference(..) => quote!(.probe_peel()),
+            syn::ReceiverKind::Typed(_, ty) if matches!(&**ty, Type::Reference(outer) if !is_self(&outer.elem)) => {
+                quote!(.probe_peel().probe_peel())
+            }
+            syn::ReceiverKind::Typed(_, ty) if !is_self(ty) => quote!(.probe_peel()),
+            _ => return quote!(#runtime::Probe::of(&#this).probe_instance().moved()),
+        };
+        quote!(#runtime::Probe::of(&#this) #peel .probe_instance())
+    }
+
+    /// The body as an expression that ends the call.
+    fn run_and_close(&self, body: &Block) -> TokenStream {
+        let (runtime, reader, span) = (&self.runtime, local("reader"), local("span"));
+        let label = Lifetime::new("'__profiler_body", Span::mixed_site());
+        // Without the `break`, a body that ends in `return` would make what follows unreachable code.
+        let leave = never(quote!(break #label));
+        let (items, rest) = split_after_items(&body.stmts);
+        // The user's braces keep their edition's rule for the temporaries of the tail.
+        let block = tokens::group(Delimiter::Brace, body.brace_token.span.join(), quote!(#(#items)* #leave #(#rest)*));
+        match self.output {
+            Some(_) => quote!(#runtime::Span::close(#reader, #label: #block, #span)),
+            None => quote!(#label: #block),
+        }
+    }
+}
+
+/// A `return` or a `break` that is never taken, with a value of the return type.
+fn never(leave: TokenStream) -> TokenStream {
+    let (returns, value) = (local("returns"), local("value"));
+    quote!(if let ::core::option::Option::Some(#value) = #returns.never() { #leave #value; })
+}
+
+/// Nothing may come between a body's start and its first items, or clippy would find them misplaced.
+fn split_after_items(statements: &[Stmt]) -> (&[Stmt], &[Stmt]) {
+    statements.split_at(statements.iter().take_while(|statement| matches!(statement, Stmt::Item(_))).count())
+}
+
+fn optional(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or_else(|| quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+}
+
+/// Passing an `impl Trait` through a function would hide it from inference, and the rest has no value.
+fn readable_output(output: &ReturnType) -> Option<Type> {
+    fn has_impl(tokens: TokenStream) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Ident(ident) => ident == "impl",
+            TokenTree::Group(group) => has_impl(group.stream()),
+            _ => false,
+        })
+    }
+    let ReturnType::Type(_, ty) = output else { return None };
+    let has_no_value = match &**ty {
+        Type::Never(_) => true,
+        Type::Tuple(tuple) => tuple.elems.is_empty(),
+        Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == "Infallible"),
+        _ => false,
+    };
+    (!has_no_value && !has_impl(ty.to_token_stream())).then(|| (**ty).clone())
+}

@@ -1,0 +1,92 @@
+//! Finds the functions that an attribute stands for.
+
+use crate::options::{OWNER, Options};
+use crate::tokens::{direction_of, name_of};
+use crate::{Attribute, function, groups};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Error, ImplItem, Item, Result, Signature, TraitItem, TraitItemFn, Type, parse_quote};
+
+/// `None` leaves the item as it is.
+pub fn expand(attribute: Attribute, arguments: TokenStream, tokens: TokenStream) -> Result<Option<TokenStream>> {
+    let options = Options::parse(attribute, arguments.clone())?;
+    if let Ok(TraitItemFn { sig, default: None, .. }) = syn::parse2(tokens.clone()) {
+        let message = format!("`#[{}]` needs a body; put it on the implementations", attribute.name());
+        return Err(Error::new_spanned(sig.ident, message));
+    }
+    // The compiler reports a syntax error better, and an editor goes on completing.
+    let Ok(mut item) = syn::parse2::<Item>(tokens) else { return Ok(None) };
+    groups::make_visible(&mut item);
+    match &mut item {
+        Item::Fn(function) => {
+            if let Some(keyword) = function.sig.constness {
+                let message = format!("`#[{}]` cannot time a `const fn`; remove one of the two", attribute.name());
+                return Err(Error::new_spanned(keyword, message));
+            }
+            function::instrument(attribute, &options, function);
+        }
+        Item::Impl(_) | Item::Trait(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) if attribute == Attribute::Layer => {
+            Marker { crate_path: options.crate_path(), arguments }.mark_within(&mut item);
+        }
+        other => return Err(misplaced(attribute, other)),
+    }
+    Ok(Some(item.into_token_stream()))
+}
+
+fn misplaced(attribute: Attribute, item: &Item) -> Error {
+    let places = match attribute {
+        Attribute::Layer => "a function, an `impl` block, a trait or an inline `mod`",
+        Attribute::Op => "a function",
+    };
+    let keyword = item.to_token_stream().into_iter().find_map(|token| match token {
+        TokenTree::Ident(ident) if ident != "pub" => Some(ident.span()),
+        _ => None,
+    });
+    Error::new(keyword.unwrap_or_else(Span::call_site), format!("`#[{}]` goes on {places}", attribute.name()))
+}
+
+/// Puts the attribute on each pass in a block. It comes last, so that a function's own attribute, and
+/// one such as `async_trait` on the block, is expanded first.
+struct Marker {
+    crate_path: TokenStream,
+    arguments: TokenStream,
+}
+
+impl Marker {
+    fn mark_within(&self, item: &mut Item) {
+        match item {
+            Item::Fn(function) => self.mark(&mut function.attrs, &function.sig, None),
+            Item::Mod(module) => {
+                module.content.iter_mut().flat_map(|(_, items)| items).for_each(|item| self.mark_within(item));
+            }
+            Item::Impl(block) => {
+                let owner = match &*block.self_ty {
+                    Type::Path(owner) => owner.path.segments.last().map(|last| &last.ident),
+                    _ => None,
+                };
+                for item in &mut block.items {
+                    if let ImplItem::Fn(function) = item {
+                        self.mark(&mut function.attrs, &function.sig, owner);
+                    }
+                }
+            }
+            Item::Trait(block) => {
+                for item in &mut block.items {
+                    if let TraitItem::Fn(TraitItemFn { attrs, sig, default: Some(_), .. }) = item {
+                        self.mark(attrs, sig, Some(&block.ident));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn mark(&self, attributes: &mut Vec<syn::Attribute>, signature: &Signature, owner: Option<&Ident>) {
+        if direction_of(&name_of(&signature.ident)).is_some() && signature.constness.is_none() {
+            let Self { crate_path, arguments } = self;
+            let key = Ident::new(OWNER, Span::call_site());
+            let owner = owner.map(|owner| format!("{}::", name_of(owner))).map(|owner| quote!(#key = #owner,));
+            attributes.push(parse_quote!(#[#crate_path::profile_layer(#owner #arguments)]));
+        }
+    }
+}

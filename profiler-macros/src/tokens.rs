@@ -1,0 +1,48 @@
+//! The names and spans that expansions share.
+
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+
+/// The static that describes the function. Finding it also shows that a body was expanded before.
+pub const SITE: &str = "__PROFILER_SITE";
+
+/// A local of the expansion, which the user's code cannot see.
+pub fn local(name: &str) -> Ident {
+    Ident::new(&format!("__profiler_{name}"), Span::mixed_site())
+}
+
+/// An item of the expansion. Items have no hygiene, so only the name keeps it apart.
+pub fn item(name: &str) -> Ident {
+    Ident::new(name, Span::call_site())
+}
+
+/// Points at the user's code, while lints still know that it is generated.
+pub fn generated_at(span: Span) -> Span {
+    Span::call_site().located_at(span)
+}
+
+pub fn group(delimiter: Delimiter, span: Span, inner: impl ToTokens) -> TokenStream {
+    let mut group = Group::new(delimiter, inner.into_token_stream());
+    group.set_span(span);
+    TokenTree::from(group).into()
+}
+
+/// A second use of the user's variable, about which lints stay quiet.
+pub fn reused(variable: &Ident) -> TokenStream {
+    group(Delimiter::Parenthesis, generated_at(variable.span()), variable)
+}
+
+pub fn name_of(ident: &Ident) -> String {
+    ident.unraw().to_string()
+}
+
+pub fn line_of(span: Span) -> u32 {
+    span.unwrap().line() as u32
+}
+
+/// Whether `name` is that of a pass, and if so, whether of the backward one.
+pub fn direction_of(name: &str) -> Option<bool> {
+    let backward = name.starts_with("backward");
+    (backward || name.starts_with("forward")).then_some(backward)
+}

@@ -1,0 +1,108 @@
+//! The settings, and the one word through which recording threads hear of any change.
+
+use crate::thread;
+use once_cell::sync::Lazy;
+use profiler_model::FinishedCall;
+use profiler_model::config::{Config, Settings};
+use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError, RwLock};
+
+/// The callback on each finished call.
+pub type Callback = Arc<dyn Fn(&FinishedCall<'_>) + Send + Sync>;
+
+/// Everything that the program can set.
+#[derive(Clone)]
+pub(crate) struct Options {
+    pub settings: Settings,
+    pub callback: Option<Callback>,
+    pub clock: Option<fn() -> u64>,
+}
+
+static OPTIONS: Lazy<RwLock<Options>> = Lazy::new(|| {
+    let (settings, warnings) = Settings::from_variables(|name| std::env::var_os(name));
+    warnings.iter().for_each(warn);
+    Stamp::advance(settings.paused);
+    RwLock::new(Options { settings, callback: None, clock: None })
+});
+
+#[repr(align(128))]
+struct OwnCacheLine(AtomicU64);
+
+static STAMP: OwnCacheLine = OwnCacheLine(AtomicU64::new(Stamp::STEP));
+
+/// Whether recording is paused, and a count of the changes and drains so far.
+///
+/// A call takes the fast path only if its node bears the current stamp. One comparison thus covers
+/// every setting, and makes each layer be described anew after a flush.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Stamp(u64);
+
+impl Stamp {
+    const PAUSED: u64 = 1;
+    const STEP: u64 = 2;
+
+    #[inline(always)]
+    pub fn now() -> Self {
+        Self(STAMP.0.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn is_paused(self) -> bool {
+        self.0 & Self::PAUSED != 0
+    }
+
+    /// Makes every node take the slow path once.
+    pub fn invalidate() {
+        STAMP.0.fetch_add(Self::STEP, Relaxed);
+    }
+
+    fn advance(paused: bool) {
+        let next = |stamp: u64| Some((stamp + Self::STEP) & !Self::PAUSED | u64::from(paused));
+        let _ = STAMP.0.fetch_update(Relaxed, Relaxed, next);
+    }
+}
+
+pub(crate) fn options() -> Options {
+    OPTIONS.read().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
+/// For a recording thread, which must not wait: `None` while the options are being changed.
+pub(crate) fn try_read<R>(read: impl FnOnce(&Options) -> R) -> Option<R> {
+    OPTIONS.try_read().ok().map(|options| read(&options))
+}
+
+fn change<R>(change: impl FnOnce(&mut Options) -> R) -> R {
+    thread::unrecorded(|| {
+        let mut options = OPTIONS.write().unwrap_or_else(PoisonError::into_inner);
+        let result = change(&mut options);
+        Stamp::advance(options.settings.paused);
+        result
+    })
+}
+
+/// The value of every setting.
+pub fn settings() -> Settings {
+    options().settings
+}
+
+/// Applies what `config` sets.
+pub fn configure(config: Config) {
+    change(|options| options.settings.apply(config)).iter().for_each(warn);
+}
+
+/// Sets or removes the callback on each finished call.
+pub fn set_callback(callback: Option<Callback>) {
+    // The old one is dropped outside the lock, since its destructor is the user's code.
+    drop(change(|options| std::mem::replace(&mut options.callback, callback)));
+}
+
+/// Puts a clock of nanoseconds in place of the real one, which makes tests exact.
+pub fn set_clock(clock: Option<fn() -> u64>) {
+    change(|options| options.clock = clock);
+}
+
+/// Prints one warning. Unlike `eprintln!`, it does not panic when standard error is closed.
+pub fn warn(message: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "layer-profiler: warning: {message}");
+}

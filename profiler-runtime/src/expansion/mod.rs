@@ -1,0 +1,22 @@
+//! What the attributes' expansions call. None of it is for use by hand.
+
+mod calls;
+mod given;
+mod indexes;
+mod instance;
+mod operand;
+mod probe;
+mod span;
+mod task;
+
+pub use crate::site::{ChildSite, FunctionInfo, FunctionSite, Listed, OpSite};
+pub use calls::{Call, ChildCall, OpCall, after, before, finish, inspect, mention, see};
+pub use given::{Amount, AnyError, Given};
+pub use indexes::{Elements, Indexes, RangeSite};
+pub use instance::Instance;
+pub use inventory::submit;
+pub use operand::{Operand, Peek, Pointer, duplicate};
+pub use probe::Probe;
+pub use profiler_model::work::{Formula, Work};
+pub use span::{Returns, Span};
+pub use task::Task;

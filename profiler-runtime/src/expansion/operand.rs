@@ -1,0 +1,158 @@
+//! Looks at the operands of a call, whose types may not be inferred yet and so can have no bound.
+
+#![allow(unsafe_code)]
+
+use profiler_model::Tensors;
+use profiler_model::adapters::Framework;
+use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+/// The part that an operand plays in its call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operand {
+    /// The call is an operation if this is itself a tensor.
+    Receiver,
+    /// The same, but only for an ndarray: cloning other tensors copies nothing.
+    ArrayReceiver,
+    /// The call is an operation if this is a tensor or holds some.
+    Deciding,
+    /// It is read if the call is recorded.
+    Input,
+    /// The numeric argument at this position.
+    Setting(u8),
+}
+
+impl Operand {
+    /// Whether a `T` in this part makes its call an operation. An optimised build folds it to a constant.
+    #[inline(always)]
+    pub(super) fn decides<T: ?Sized>(self) -> bool {
+        if !may_be_tensor::<T>() {
+            return false;
+        }
+        let name = type_name::<T>();
+        let bare = name.strip_prefix("&mut ").unwrap_or(name);
+        let bare = bare.strip_prefix("&").unwrap_or(bare);
+        let is_wrapped = bare.starts_with("core::") || bare.starts_with("alloc::") || bare.starts_with("[");
+        match self {
+            Self::Receiver => !is_wrapped && is_tensor::<T>(),
+            Self::ArrayReceiver => bare.starts_with("ndarray::") && is_tensor::<T>(),
+            Self::Deciding => is_tensor::<T>(),
+            Self::Input | Self::Setting(_) => false,
+        }
+    }
+}
+
+/// Rules out numbers at little cost even in a debug build.
+#[inline(always)]
+fn may_be_tensor<T: ?Sized>() -> bool {
+    type_name::<T>().len() > "&mut usize".len()
+}
+
+#[inline(always)]
+pub(super) fn is_tensor<T: ?Sized>() -> bool {
+    may_be_tensor::<T>() && Framework::of_tensor(type_name::<T>()).is_some()
+}
+
+#[inline(always)]
+pub(super) fn add_if_known<T: ?Sized>(tensors: &mut Tensors, value: &T) {
+    if !matches!(type_name::<T>(), "usize" | "bool" | "f32" | "f64" | "()") {
+        tensors.add_if_known(value);
+    }
+}
+
+/// `value` as a `U`, if it is one. `U` must hold no lifetime.
+#[inline(always)]
+pub(super) fn as_type<T: ?Sized, U: 'static>(value: &T) -> Option<&U> {
+    // SAFETY: the types are equal up to lifetimes, and no caller's `U` has any.
+    (typeid::of::<T>() == TypeId::of::<U>()).then(|| unsafe { &*std::ptr::from_ref(value).cast::<U>() })
+}
+
+/// A copy of an index, if it is of a type that may be copied.
+#[inline(always)]
+pub fn duplicate<T>(index: &T) -> Option<T> {
+    let id = typeid::of::<T>();
+    let is_copy = id == TypeId::of::<usize>()
+        || id == TypeId::of::<&usize>()
+        || id == TypeId::of::<&str>()
+        || id == TypeId::of::<&String>();
+    // SAFETY: each of these types is `Copy`, whatever its lifetime.
+    is_copy.then(|| unsafe { std::ptr::read(index) })
+}
+
+/// Writes `value` as the setting at `position`, if it is a number or a few.
+pub(super) fn add_setting<T: ?Sized>(tensors: &mut Tensors, position: u8, value: &T) {
+    let words = &mut tensors.words;
+    macro_rules! try_types {
+        ($($type:ty => |$value:pat_param| $numbers:expr,)*) => {$(
+            if let Some($value) = as_type::<T, $type>(value) {
+                return words.push_setting(position, $numbers);
+            }
+        )*};
+    }
+    try_types! {
+        usize => |&number| &[number],
+        i32 => |&number| &[number as usize],
+        i64 => |&number| &[number as usize],
+        isize => |&number| &[number as usize],
+        (usize, usize) => |&(first, second)| &[first, second],
+        [usize; 1] => |numbers| numbers,
+        [usize; 2] => |numbers| numbers,
+        [usize; 3] => |numbers| numbers,
+        Vec<usize> => |numbers| numbers,
+    }
+}
+
+/// The type of a place, so that the place is evaluated a second time only if it will be read.
+pub struct Peek<T: ?Sized>(PhantomData<fn(&T)>);
+
+impl<T: ?Sized> Peek<T> {
+    /// The type is yet to be inferred.
+    #[inline(always)]
+    pub const fn unknown() -> Self {
+        Self(PhantomData)
+    }
+}
+
+/// The address of a place, which may be a misaligned field of a packed struct.
+pub struct Pointer<T: ?Sized>(Unsized<T>);
+
+/// A [`Pointer`] to a type of unknown size.
+pub struct Unsized<T: ?Sized>(*const T);
+
+impl<T: ?Sized> Pointer<T> {
+    /// The expansion passes only `&raw const place`, for a place that the user's call is about to use,
+    /// and lets go of the reference before that. This is not an `unsafe fn` because the user's crate may
+    /// forbid unsafe code.
+    #[inline(always)]
+    pub fn to(place: *const T) -> Self {
+        Self(Unsized(place))
+    }
+}
+
+impl<T: ?Sized> Deref for Pointer<T> {
+    type Target = Unsized<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Unsized<T> {
+        &self.0
+    }
+}
+
+impl<T> Pointer<T> {
+    /// `None` if it is misaligned.
+    #[inline(always)]
+    pub fn probe_read<'a>(&self) -> Option<&'a T> {
+        // SAFETY: the place is live and readable, as `to` says, and its alignment is checked.
+        self.0.0.is_aligned().then(|| unsafe { &*self.0.0 })
+    }
+}
+
+impl<T: ?Sized> Unsized<T> {
+    /// Never `None`.
+    #[inline(always)]
+    pub fn probe_read<'a>(&self) -> Option<&'a T> {
+        // SAFETY: as above. The user's call can only borrow such a place, so it is aligned.
+        Some(unsafe { &*self.0 })
+    }
+}

@@ -1,0 +1,173 @@
+//! The guard of an annotated function.
+
+use super::{Given, Instance, Probe};
+use crate::control::Stamp;
+use crate::recorder::{Entered, Recorder, Token, shielded};
+use crate::site::FunctionSite;
+use crate::thread::Checkout;
+use profiler_model::Tensors;
+use profiler_model::tensor::Purpose;
+use std::marker::PhantomData;
+
+/// An open call of an annotated function. Dropping it ends the call.
+pub struct Span {
+    token: Token,
+    is_borrowed: bool,
+}
+
+impl Span {
+    const UNRECORDED: Self = Self { token: Token::NONE, is_borrowed: false };
+
+    /// Opens a call whose tensors `inputs` lists.
+    #[inline(always)]
+    pub fn enter(site: &'static FunctionSite, instance: Instance<'_>, inputs: impl Fn(&mut Tensors)) -> Self {
+        Self::open(inputs, |recorder, start, stamp| recorder.enter(site, &instance, start, stamp))
+    }
+
+    /// Opens a call that has options, or is an `async fn`.
+    #[inline]
+    pub fn enter_with(
+        site: &'static FunctionSite,
+        instance: Instance<'_>,
+        inputs: impl Fn(&mut Tensors),
+        given: Given<'_>,
+    ) -> Self {
+        Self::open(inputs, |recorder, start, _| recorder.enter_with(site, &instance, start, Some(&given)))
+    }
+
+    #[inline(always)]
+    fn open(inputs: impl Fn(&mut Tensors), enter: impl FnOnce(&mut Recorder, usize, Stamp) -> Entered) -> Self {
+        let stamp = Stamp::now();
+        if stamp.is_paused() {
+            return Self::UNRECORDED;
+        }
+        let Some(mut recorder) = Checkout::begin() else { return Self::UNRECORDED };
+        let start = list(&mut recorder, &inputs);
+        let Entered { token, is_borrowed, is_fresh } = enter(&mut recorder, start, stamp);
+        if is_fresh {
+            learn(&mut recorder, &inputs, is_borrowed);
+        }
+        Self { token, is_borrowed }
+    }
+
+    /// Ends the call with its tail's value.
+    #[inline(always)]
+    pub fn close<T, F: Fn(Probe<'_, T>, &mut Tensors)>(reader: Reader<T, F>, value: T, span: Self) -> T {
+        let Self { token, is_borrowed } = *std::mem::ManuallyDrop::new(span);
+        end(token, is_borrowed, |tensors| (reader.0)(Probe::of(&value), tensors));
+        value
+    }
+
+    /// Reads the value of a `return`. The call ends later, once its locals have been dropped.
+    #[inline(always)]
+    pub fn returning<T, F: Fn(Probe<'_, T>, &mut Tensors)>(reader: Reader<T, F>, value: T, span: &Self) -> T {
+        end(span.token, true, |tensors| (reader.0)(Probe::of(&value), tensors));
+        value
+    }
+}
+
+impl Drop for Span {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if !self.is_borrowed {
+            close(self.token);
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn close(token: Token) {
+    if token != Token::NONE
+        && let Some(mut recorder) = Checkout::existing()
+    {
+        recorder.close(token);
+    }
+}
+
+#[inline(always)]
+pub(super) fn end(token: Token, stays_open: bool, outputs: impl FnOnce(&mut Tensors)) {
+    if token != Token::NONE
+        && let Some(mut recorder) = Checkout::existing()
+        && recorder.last_closed != token
+    {
+        let start = list(&mut recorder, |tensors| {
+            tensors.words.push_outputs();
+            outputs(tensors);
+        });
+        if stays_open { recorder.keep_outputs(token, start) } else { recorder.finish(token, start) }
+    }
+}
+
+/// Lets `describe` write words, and returns where they start.
+#[inline(always)]
+fn list(recorder: &mut Recorder, describe: impl FnOnce(&mut Tensors)) -> usize {
+    let start = recorder.tensors.words.begin();
+    if recorder.reads_shapes {
+        shielded(|| describe(&mut recorder.tensors));
+    }
+    start
+}
+
+/// Teaches the thread the function's types, so that it can read them where no bound names them.
+#[cold]
+fn learn(recorder: &mut Recorder, inputs: &dyn Fn(&mut Tensors), is_borrowed: bool) {
+    recorder.tensors.set_purpose(Purpose::Learning);
+    let start = list(recorder, inputs);
+    recorder.tensors.set_purpose(Purpose::Signature);
+    recorder.tensors.words.truncate(start);
+    if !is_borrowed {
+        recorder.restart_clock();
+    }
+}
+
+/// Stands for a function's return type, which a `return` that is never taken infers.
+pub struct Returns<T>(PhantomData<fn(T) -> T>);
+
+/// Reads values of a function's return type.
+pub struct Reader<T, F>(F, Returns<T>);
+
+impl<T> Returns<T> {
+    /// The type is yet to be inferred.
+    #[inline(always)]
+    pub const fn unknown() -> Self {
+        Self(PhantomData)
+    }
+
+    /// Always `None`.
+    #[inline(always)]
+    pub const fn never(self) -> Option<T> {
+        None
+    }
+
+    /// Gives the closure's parameter its type.
+    #[inline(always)]
+    pub const fn reader<F: Fn(Probe<'_, T>, &mut Tensors)>(self, read: F) -> Reader<T, F> {
+        Reader(read, self)
+    }
+}
+
+impl<T, F: Fn(Probe<'_, T>, &mut Tensors)> Reader<T, F> {
+    /// Teaches the type before there is a value of it, since the function's children return it first.
+    #[inline(always)]
+    pub fn teach(self, tensors: &mut Tensors) {
+        if tensors.purpose() == Purpose::Learning {
+            (self.0)(Probe::maybe(None), tensors);
+        }
+    }
+}
+
+impl<T> Copy for Returns<T> {}
+
+impl<T> Clone for Returns<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, F: Copy> Copy for Reader<T, F> {}
+
+impl<T, F: Copy> Clone for Reader<T, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}

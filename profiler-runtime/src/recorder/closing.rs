@@ -1,0 +1,181 @@
+//! The end of a call.
+
+use super::frame::{Extra, Flags, Frame, Token, Used};
+use super::nodes::NodeId;
+use super::{Recorder, shielded};
+use crate::bank::Sample;
+use crate::heap::HeapUse;
+use crate::tally::RareTally;
+use profiler_model::FinishedCall;
+
+impl Recorder {
+    /// Ends a call whose result is described by the words from `outputs` on.
+    #[inline(never)]
+    pub fn finish(&mut self, token: Token, outputs: usize) {
+        let top = self.top();
+        if top.token == token && !top.flags.any(Flags::UNUSUAL_END.and(Flags::HAS_OUTPUTS)) {
+            self.close_plain();
+        } else {
+            self.finish_unusual(token, outputs);
+        }
+    }
+
+    #[inline(never)]
+    fn finish_unusual(&mut self, token: Token, outputs: usize) {
+        self.keep_outputs(token, outputs);
+        self.close(token);
+    }
+
+    /// Takes the words from `outputs` on as the result of a call that stays open.
+    pub fn keep_outputs(&mut self, token: Token, outputs: usize) {
+        let wanted = |frame: &Frame| !frame.flags.any(Flags::HAS_OUTPUTS.and(Flags::TRANSPARENT));
+        let Some(position) = self.position_of(token).filter(|&position| wanted(&self.frames[position])) else {
+            return self.tensors.words.truncate(outputs);
+        };
+        self.frames[position].flags.set(Flags::HAS_OUTPUTS);
+        // A `return` among a call's operands leaves that call's words in the way.
+        let in_the_way = self.frames[position + 1..].iter().position(|frame| !frame.flags.any(Flags::REGION));
+        if let Some(offset) = in_the_way {
+            let mut kept = std::mem::take(&mut self.scratch_words);
+            kept.extend(self.tensors.words.since(outputs));
+            self.tensors.words.truncate(outputs);
+            self.close_from(position + 1 + offset);
+            self.tensors.words.extend(&kept);
+            kept.clear();
+            self.scratch_words = kept;
+        }
+    }
+
+    /// Ends a call, and whatever it left open.
+    #[inline(never)]
+    pub fn close(&mut self, token: Token) {
+        let top = self.top();
+        if top.token == token && !top.flags.any(Flags::UNUSUAL_END) && !std::thread::panicking() {
+            self.close_plain();
+        } else if let Some(position) = self.position_of(token) {
+            self.close_from(position);
+        }
+    }
+
+    pub(super) fn close_from(&mut self, position: usize) {
+        while self.frames.len() > position.max(1) {
+            if std::thread::panicking() && !self.top().flags.any(Flags::REGION.and(Flags::HAS_OUTPUTS)) {
+                self.tensors.words.push_outputs();
+                self.tensors.words.push_failure();
+            }
+            let end = self.clock.now();
+            self.keep_up_with_other_threads();
+            self.close_unusual(end);
+        }
+    }
+
+    #[inline(always)]
+    fn close_plain(&mut self) {
+        let end = self.clock.now();
+        if self.unowned != crate::heap::Unowned::now() {
+            self.absorb_unowned();
+            return self.close_unusual(end);
+        }
+        let [.., below, frame] = &mut self.frames[..] else { return };
+        let heap = frame.heap.end();
+        let total = Used::of(end.saturating_sub(frame.start), heap);
+        below.children.add(total);
+        let (node, start, own) = (frame.node, frame.start, total.less(frame.children));
+        let words_start = frame.words_start as usize;
+        self.last_closed = frame.token;
+        self.frames.pop();
+        let sample = self.sample(node, words_start, start, total.ns, own, heap);
+        let size = &self.size;
+        self.bank.write(|bank| bank.add(sample, size));
+        self.tensors.words.truncate(words_start);
+    }
+
+    #[inline(always)]
+    fn sample(&mut self, node: NodeId, words: usize, start: u64, total_ns: u64, own: Used, heap: HeapUse) -> Sample {
+        let signature = self.signature(node, words, total_ns);
+        Sample { node, signature, start, total_ns, self_ns: own.ns, heap, self_allocated: own.allocated, self_net: own.net }
+    }
+
+    #[inline(never)]
+    fn close_unusual(&mut self, end: u64) {
+        let (frame, extra) = (*self.top(), self.extra(self.frames.len() - 1));
+        self.frames.pop();
+        self.last_closed = frame.token;
+        self.forget_mentions_of(frame.token);
+        // A region leaves the words alone: a `return` inside it may have put its function's result there.
+        let is_region = frame.flags.any(Flags::REGION);
+        let words_start = if is_region { self.tensors.words.end() } else { frame.words_start as usize };
+        self.hand_down(&extra);
+        if frame.flags.any(Flags::TRANSPARENT) {
+            self.credit_top(frame.children);
+        } else if frame.flags.any(Flags::CARRIED) {
+            self.close_carried(&frame);
+        } else {
+            self.record(&frame, &extra, words_start, end);
+        }
+        self.tensors.words.truncate(words_start);
+    }
+
+    /// Passes on to the top frame what also happened in it, from the frame that was above it.
+    pub(super) fn hand_down(&mut self, extra: &Extra) {
+        if (extra.discounted_ns != 0 || extra.other_thread_bytes != 0) && self.has_open_call() {
+            let below = self.extra_mut(self.frames.len() - 1);
+            below.discounted_ns += extra.discounted_ns;
+            below.other_thread_bytes += extra.other_thread_bytes;
+        }
+    }
+
+    fn record(&mut self, frame: &Frame, extra: &Extra, words_start: usize, end: u64) {
+        let mut heap = frame.heap.end();
+        heap.peak = heap.peak.max(extra.earlier_peak);
+        let total = Used::of(end.saturating_sub(frame.start).saturating_sub(extra.discounted_ns), heap);
+        let own = total.less(frame.children);
+        if !extra.is_detached {
+            self.credit_top(total.less(extra.credited));
+        }
+        let is_recursive = frame.flags.any(Flags::RECURSIVE);
+        let sample = if is_recursive {
+            self.count_now(frame.node, words_start, 0);
+            None
+        } else {
+            Some(self.sample(frame.node, words_start, frame.start, total.ns, own, heap))
+        };
+        let size = &self.size;
+        // One write, so that a drain gets all of this call or none.
+        self.bank.write(|bank| {
+            match sample {
+                Some(sample) => bank.add(sample, size),
+                None => bank.add_recursive(frame.node, (own.ns, own.allocated, own.net), size),
+            }
+            if let Some(rare) = frame.flags.any(Flags::EXTRA).then(|| bank.rare_mut(frame.node, size)).flatten() {
+                rare.given.merge(extra.given);
+                if !is_recursive {
+                    rare.other_thread_bytes += extra.other_thread_bytes;
+                    rare.add_idle(extra.idle_ns.map(|idle| idle.min(total.ns)));
+                }
+            }
+        });
+        if frame.flags.any(Flags::OBSERVED) {
+            self.call_back(frame.node, total.ns, own.ns);
+        }
+    }
+
+    fn call_back(&mut self, node: NodeId, total_ns: u64, self_ns: u64) {
+        self.refresh();
+        let (Some(place), true) = (self.place(node), self.callback.is_some()) else { return };
+        let Some(kind) = place.label.role.row_kind() else { return };
+        self.discount(|recorder| {
+            let mut call = FinishedCall::default();
+            (call.kind, call.total_ns, call.self_ns) = (kind, total_ns, self_ns);
+            call.layer = place.layer_path();
+            call.name = place.row_name();
+            call.backward = place.layer().is_some_and(|layer| layer.label.backward);
+            recorder.callback.as_ref().and_then(|callback| shielded(|| callback(&call)));
+        });
+    }
+
+    pub(super) fn change_rare(&mut self, node: NodeId, change: impl FnOnce(&mut RareTally)) {
+        let size = &self.size;
+        self.bank.write(|bank| bank.rare_mut(node, size).map(change));
+    }
+}

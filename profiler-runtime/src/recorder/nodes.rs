@@ -1,0 +1,165 @@
+//! A thread's call tree.
+
+use super::Recorder;
+use super::frame::{Flags, UNPREDICTED};
+use super::signatures::LastSignature;
+use crate::bank::News;
+use crate::control::Stamp;
+use crate::place::{Key, Label, Place, Role};
+use crate::tally::Description;
+use profiler_model::profile::OTHER;
+use profiler_model::reflect::LayerCast;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub(super) type NodeId = u32;
+
+/// The node above all calls. Its key matches none, so it also means "no node".
+pub(super) const ROOT: NodeId = 0;
+
+/// What a warm call reads of a node.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Node {
+    pub key: Key,
+    /// While this is the current stamp, a call may open the node with no further check.
+    pub fast: Stamp,
+    /// The flags that its frames start with.
+    pub flags: Flags,
+    /// The child that came first, and the sibling that came next, the last time.
+    pub first: NodeId,
+    pub next: NodeId,
+    pub signature: LastSignature,
+    /// The annotated function that the call at this site turned out to be.
+    pub callee: Key,
+}
+
+/// The rest of a node.
+#[derive(Debug, Default)]
+pub(super) struct NodeFacts {
+    /// `None` for [`ROOT`].
+    pub place: Option<&'static Place>,
+    pub depth: usize,
+    pub signatures: usize,
+    pub described: Stamp,
+    pub description: Option<Arc<Description>>,
+    /// The instances that a row named by a variable has described in this report.
+    pub instances: Vec<usize>,
+    /// How many of the description's parameters belong to the instances before the last.
+    pub listed_before: usize,
+    pub cast: Option<LayerCast>,
+    pub claim: Claim,
+}
+
+/// Which annotated callees count as the layer that a site called, beside those of its own type.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Claim {
+    #[default]
+    NoOther,
+    /// A trait object hides the type.
+    SameAddress,
+    /// The site sees a `Deref` to the type with this key.
+    Target(u64),
+    /// The site cannot see the layer at all.
+    Any,
+}
+
+impl Recorder {
+    /// The expected child of the top frame, if it has `key` and needs no attention.
+    #[inline(always)]
+    pub(super) fn predicted(&mut self, key: Key, stamp: Stamp) -> Option<(NodeId, Node)> {
+        let top = self.frames.last_mut()?;
+        let node = *self.nodes.get(top.expected as usize).filter(|node| node.key == key && node.fast == stamp)?;
+        top.previous = std::mem::replace(&mut top.expected, node.next);
+        Some((top.previous, node))
+    }
+
+    /// The child of the top frame that has `key`, which the next call will then expect.
+    pub(super) fn child_of_top(&mut self, key: Key, label: impl FnOnce(&Self) -> Label) -> NodeId {
+        let top = *self.top();
+        let child = self.child(top.node, key, label);
+        match top.previous {
+            UNPREDICTED => return child,
+            ROOT => self.nodes[top.node as usize].first = child,
+            previous => self.nodes[previous as usize].next = child,
+        }
+        let next = self.nodes[child as usize].next;
+        let top = self.top_mut();
+        (top.previous, top.expected) = (child, next);
+        child
+    }
+
+    /// Finds or makes a node. Past a limit, that is the parent's "other" entry.
+    pub(super) fn child(&mut self, parent: NodeId, key: Key, label: impl FnOnce(&Self) -> Label) -> NodeId {
+        if let Some(&known) = self.children.get(&(parent, key)) {
+            return known;
+        }
+        let label = label(self);
+        if self.label(parent).is_some_and(|label| label.is_other) {
+            return parent;
+        }
+        let settings = &self.settings;
+        if self.nodes.len() <= settings.max_paths && self.facts[parent as usize].depth < settings.max_depth {
+            return self.add_node(parent, key, label);
+        }
+        let key = Key { site: Key::OTHER, detail: (label.role as u64) << 1 | u64::from(label.backward) };
+        let other = || Label { backward: label.backward, is_other: true, ..Label::new(label.role, OTHER) };
+        self.children.get(&(parent, key)).copied().unwrap_or_else(|| self.add_node(parent, key, other()))
+    }
+
+    fn add_node(&mut self, parent: NodeId, key: Key, label: Label) -> NodeId {
+        let (id, above) = (self.nodes.len() as NodeId, &self.facts[parent as usize]);
+        let place = Place::leak(above.place, key, label);
+        self.facts.push(NodeFacts { place: Some(place), depth: above.depth + 1, ..NodeFacts::default() });
+        self.nodes.push(Node { key, ..Node::default() });
+        self.children.insert((parent, key), id);
+        self.size.nodes.store(self.nodes.len(), Relaxed);
+        self.tell(News::Node { parent, place });
+        id
+    }
+
+    /// This thread's node for a place that another thread may have made.
+    pub(super) fn node_at(&mut self, place: Option<&'static Place>) -> NodeId {
+        let mut path = std::mem::take(&mut self.scratch_places);
+        path.extend(place.into_iter().flat_map(Place::ancestry));
+        let node = path.drain(..).rev().fold(ROOT, |parent, step| self.child(parent, step.key, |_| step.label.clone()));
+        self.scratch_places = path;
+        node
+    }
+
+    pub(super) fn place(&self, node: NodeId) -> Option<&'static Place> {
+        self.facts[node as usize].place
+    }
+
+    pub(super) fn label(&self, node: NodeId) -> Option<&'static Label> {
+        self.place(node).map(|place| &place.label)
+    }
+
+    pub(super) fn role(&self, node: NodeId) -> Option<Role> {
+        self.label(node).map(|label| label.role)
+    }
+
+    /// Lets calls open `node` unchecked until the stamp changes.
+    pub(super) fn allow_fast_path(&mut self, node: NodeId) {
+        if !self.label(node).is_some_and(|label| label.is_other) {
+            let (stamp, flags) = (self.stamp, self.common_flags);
+            let node = &mut self.nodes[node as usize];
+            (node.fast, node.flags) = (stamp, flags);
+        }
+    }
+
+    /// Whether a frame of `node` is open. Only below a frame that repeats a node can that be.
+    pub(super) fn is_open(&self, node: NodeId) -> bool {
+        if self.top().node == node {
+            return true;
+        }
+        let mut position = if self.top().repeats == 0 { 0 } else { self.frames.len() - 1 };
+        while position > 0 {
+            let frame = &self.frames[position];
+            if frame.repeats == 0 && frame.node == node {
+                return true;
+            }
+            position = position.saturating_sub(frame.repeats.max(1) as usize);
+        }
+        false
+    }
+}

@@ -1,0 +1,41 @@
+//! The list of all recorders. One is made for each thread that records at the same time as others,
+//! and an exited thread's is used again, so short-lived threads add no memory.
+
+use crate::bank::{Bank, BankSize};
+use crate::recorder::Recorder;
+use crate::sync::{Exchange, Parking, PushList};
+use once_cell::race::OnceBox;
+use std::sync::Arc;
+
+/// What the rest of the process can reach of one recorder.
+pub(crate) struct Entry {
+    pub bank: Arc<Exchange<Bank>>,
+    pub size: Arc<BankSize>,
+    parked: Parking<Recorder>,
+}
+
+fn list() -> &'static PushList<Entry> {
+    static LIST: OnceBox<PushList<Entry>> = OnceBox::new();
+    LIST.get_or_init(Box::default)
+}
+
+/// Every entry, the newest first.
+pub(crate) fn entries() -> impl Iterator<Item = &'static Entry> {
+    list().iter()
+}
+
+pub(crate) fn lend_recorder() -> Box<Recorder> {
+    let mut recorder = entries().find_map(|entry| entry.parked.take()).unwrap_or_else(|| {
+        let (bank, writer) = Exchange::new(Bank::default());
+        let entry = list().push(Entry { bank, size: Arc::default(), parked: Parking::default() });
+        Box::new(Recorder::new(writer, entry.size.clone(), Some(entry)))
+    });
+    recorder.is_exiting = false;
+    recorder
+}
+
+pub(crate) fn return_recorder(recorder: Box<Recorder>) {
+    if let Some(entry) = recorder.home {
+        entry.parked.park(recorder);
+    }
+}

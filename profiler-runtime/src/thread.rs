@@ -1,0 +1,123 @@
+//! Gives each thread a recorder, and takes it back when the thread exits.
+
+#![allow(unsafe_code)]
+
+use crate::recorder::Recorder;
+use crate::registry;
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::ptr::{NonNull, null_mut, without_provenance_mut};
+
+/// The thread is inside the profiler: its calls are not recorded and its allocations not counted.
+const INSIDE: *mut Recorder = without_provenance_mut(1);
+
+thread_local! {
+    /// Null, [`INSIDE`], or a box. It has no destructor, so other destructors can still record.
+    static RECORDER: Cell<*mut Recorder> = const { Cell::new(null_mut()) };
+    static ON_EXIT: ReturnRecorder = const { ReturnRecorder };
+}
+
+struct ReturnRecorder;
+
+impl Drop for ReturnRecorder {
+    fn drop(&mut self) {
+        if let Some(mut recorder) = Checkout::existing() {
+            recorder.is_exiting = true;
+        }
+    }
+}
+
+/// Sole access to this thread's recorder. While it lasts, the thread is inside the profiler, so
+/// user code that the profiler calls cannot re-enter it.
+pub(crate) struct Checkout(NonNull<Recorder>);
+
+impl Checkout {
+    /// `None` inside the profiler.
+    #[inline(always)]
+    pub fn begin() -> Option<Self> {
+        Self::existing().or_else(Self::first)
+    }
+
+    /// `None` inside the profiler, and on a thread that has not recorded.
+    #[inline(always)]
+    pub fn existing() -> Option<Self> {
+        let recorder = NonNull::new(RECORDER.get()).filter(|recorder| recorder.as_ptr() > INSIDE)?;
+        RECORDER.set(INSIDE);
+        Some(Self(recorder))
+    }
+
+    #[cold]
+    fn first() -> Option<Self> {
+        if is_inside_profiler() {
+            return None;
+        }
+        RECORDER.set(INSIDE);
+        let mut checkout = Self(NonNull::from(Box::leak(registry::lend_recorder())));
+        checkout.is_exiting = ON_EXIT.try_with(|_| ()).is_err();
+        Some(checkout)
+    }
+}
+
+impl Drop for Checkout {
+    #[inline(always)]
+    fn drop(&mut self) {
+        RECORDER.set(if self.is_exiting { keep_if_in_use(self.0) } else { self.0.as_ptr() });
+    }
+}
+
+/// On an exiting thread, hands the recorder back once no call is open.
+#[cold]
+fn keep_if_in_use(recorder: NonNull<Recorder>) -> *mut Recorder {
+    // SAFETY: the pointer came from a box, and the checkout that is ending held the only copy.
+    let recorder = unsafe { Box::from_raw(recorder.as_ptr()) };
+    if recorder.has_open_call() {
+        return Box::into_raw(recorder);
+    }
+    registry::return_recorder(recorder);
+    null_mut()
+}
+
+impl Deref for Checkout {
+    type Target = Recorder;
+
+    #[inline(always)]
+    fn deref(&self) -> &Recorder {
+        // SAFETY: the pointer is a live box that was taken out of the thread's cell for this checkout.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl DerefMut for Checkout {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Recorder {
+        // SAFETY: as for `deref`.
+        unsafe { self.0.as_mut() }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_inside_profiler() -> bool {
+    RECORDER.get() == INSIDE
+}
+
+/// Runs the profiler's own work, whose allocations and calls belong to no row.
+pub fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
+    let _restore = Restore(RECORDER.replace(INSIDE));
+    work()
+}
+
+/// Runs `work` with `recorder` in place of the thread's own.
+pub(crate) fn with_recorder<R>(recorder: &mut Recorder, work: impl FnOnce() -> R) -> R {
+    // Only an exiting recorder is ever taken for a box, and only the thread's own is marked so.
+    recorder.is_exiting = false;
+    let _restore = Restore(RECORDER.replace(recorder));
+    work()
+}
+
+struct Restore(*mut Recorder);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        RECORDER.set(self.0);
+    }
+}
