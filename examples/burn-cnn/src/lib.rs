@@ -6,6 +6,7 @@ use burn_core as burn;
 use burn_nn::conv::{Conv2d, Conv2dConfig};
 use burn_nn::pool::{AdaptiveAvgPool2d, AdaptiveAvgPool2dConfig, MaxPool2d, MaxPool2dConfig};
 use burn_nn::{BatchNorm, BatchNormConfig, Linear, LinearConfig, PaddingConfig2d};
+use profiler::profile_layer;
 
 /// The height and width of an image.
 pub const SIDE: usize = 16;
@@ -18,6 +19,7 @@ pub struct Block {
     pool: MaxPool2d,
 }
 
+#[profile_layer]
 impl Block {
     fn new(channels: [usize; 2], device: &Device) -> Self {
         Self {
@@ -41,6 +43,7 @@ pub struct Cnn {
     head: Linear,
 }
 
+#[profile_layer]
 impl Cnn {
     /// A network with random weights.
     pub fn new(device: &Device) -> Self {

@@ -27,10 +27,15 @@ fn main() {
     for step in 1..=STEPS {
         let (images, labels) = stripes(BATCH, &device);
         let loss = cross_entropy.forward(model.forward(images), labels);
-        let gradients = loss.backward();
+        let gradients = {
+            let _scope = profiler::scope("backward");
+            loss.backward()
+        };
         model = model.map(&mut Descend(gradients));
+        profiler::step(BATCH);
         if step % 5 == 0 {
             println!("step {step:2}: loss {:.4}", loss.into_scalar::<f32>());
         }
     }
+    profiler::report();
 }

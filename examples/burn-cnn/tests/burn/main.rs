@@ -2,5 +2,7 @@
 
 mod layers;
 mod parameters;
+#[cfg(feature = "profile")]
+mod report;
 mod support;
 mod tensors;
