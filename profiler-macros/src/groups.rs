@@ -5,7 +5,7 @@
 
 use crate::tokens::generated_at;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, ExprParen, GenericArgument, Item, Stmt, Type, TypeParen, token};
+use syn::{token, Expr, ExprParen, GenericArgument, Item, Stmt, Type, TypeParen};
 
 pub fn make_visible(item: &mut Item) {
     Parenthesize.visit_item_mut(item);

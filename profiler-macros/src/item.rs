@@ -1,14 +1,18 @@
 //! Finds the functions that an attribute stands for.
 
-use crate::options::{OWNER, Options};
+use crate::options::{Options, OWNER};
 use crate::tokens::{direction_of, name_of};
-use crate::{Attribute, function, groups};
+use crate::{function, groups, Attribute};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
-use syn::{Error, ImplItem, Item, Result, Signature, TraitItem, TraitItemFn, Type, parse_quote};
+use quote::{quote, ToTokens};
+use syn::{parse_quote, Error, ImplItem, Item, Result, Signature, TraitItem, TraitItemFn, Type};
 
 /// `None` leaves the item as it is.
-pub fn expand(attribute: Attribute, arguments: TokenStream, tokens: TokenStream) -> Result<Option<TokenStream>> {
+pub fn expand(
+    attribute: Attribute,
+    arguments: TokenStream,
+    tokens: TokenStream,
+) -> Result<Option<TokenStream>> {
     let options = Options::parse(attribute, arguments.clone())?;
     if let Ok(TraitItemFn { sig, default: None, .. }) = syn::parse2(tokens.clone()) {
         let message = format!("`#[{}]` needs a body; put it on the implementations", attribute.name());
@@ -20,12 +24,15 @@ pub fn expand(attribute: Attribute, arguments: TokenStream, tokens: TokenStream)
     match &mut item {
         Item::Fn(function) => {
             if let Some(keyword) = function.sig.constness {
-                let message = format!("`#[{}]` cannot time a `const fn`; remove one of the two", attribute.name());
+                let message =
+                    format!("`#[{}]` cannot time a `const fn`; remove one of the two", attribute.name());
                 return Err(Error::new_spanned(keyword, message));
             }
             function::instrument(attribute, &options, function);
         }
-        Item::Impl(_) | Item::Trait(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) if attribute == Attribute::Layer => {
+        Item::Impl(_) | Item::Trait(_) | Item::Mod(syn::ItemMod { content: Some(_), .. })
+            if attribute == Attribute::Layer =>
+        {
             Marker { crate_path: options.crate_path(), arguments }.mark_within(&mut item);
         }
         other => return Err(misplaced(attribute, other)),
@@ -57,7 +64,11 @@ impl Marker {
         match item {
             Item::Fn(function) => self.mark(&mut function.attrs, &function.sig, None),
             Item::Mod(module) => {
-                module.content.iter_mut().flat_map(|(_, items)| items).for_each(|item| self.mark_within(item));
+                module
+                    .content
+                    .iter_mut()
+                    .flat_map(|(_, items)| items)
+                    .for_each(|item| self.mark_within(item));
             }
             Item::Impl(block) => {
                 let owner = match &*block.self_ty {
@@ -85,7 +96,8 @@ impl Marker {
         if direction_of(&name_of(&signature.ident)).is_some() && signature.constness.is_none() {
             let Self { crate_path, arguments } = self;
             let key = Ident::new(OWNER, Span::call_site());
-            let owner = owner.map(|owner| format!("{}::", name_of(owner))).map(|owner| quote!(#key = #owner,));
+            let owner =
+                owner.map(|owner| format!("{}::", name_of(owner))).map(|owner| quote!(#key = #owner,));
             attributes.push(parse_quote!(#[#crate_path::profile_layer(#owner #arguments)]));
         }
     }

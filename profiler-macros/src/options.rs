@@ -2,7 +2,7 @@
 
 use crate::Attribute;
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{quote, ToTokens};
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, Parser};
 use syn::{Error, Expr, ExprLit, Lit, LitStr, Path, Result, Token};
@@ -92,7 +92,10 @@ impl Options {
 
 fn value<T: Parse>(option: &ParseNestedMeta<'_>, example: &str) -> Result<T> {
     if !option.input.peek(Token![=]) {
-        return Err(Error::new_spanned(&option.path, format!("this option takes a value, as in `{example}`")));
+        return Err(Error::new_spanned(
+            &option.path,
+            format!("this option takes a value, as in `{example}`"),
+        ));
     }
     option.value()?.parse()
 }

@@ -22,11 +22,23 @@ pub(crate) struct Bank {
 
 /// Something that the recorder has met for the first time. Each kind is numbered in order.
 pub(crate) enum News {
-    Node { parent: u32, place: &'static Place },
+    Node {
+        parent: u32,
+        place: &'static Place,
+    },
     /// `words` is `None` for the entry that takes the calls past the limit.
-    Signature { node: u32, words: Option<Arc<[usize]>> },
-    Metric { node: u32, name: Arc<str> },
-    Description { node: u32, description: Arc<Description> },
+    Signature {
+        node: u32,
+        words: Option<Arc<[usize]>>,
+    },
+    Metric {
+        node: u32,
+        name: Arc<str>,
+    },
+    Description {
+        node: u32,
+        description: Arc<Description>,
+    },
 }
 
 /// The lengths that a fresh bank needs, so that a drain and not a warm call allocates it.
@@ -57,7 +69,16 @@ const NO_OCTAVE: u32 = u32::MAX;
 impl Default for NodeTally {
     fn default() -> Self {
         let heap = HeapUse::default();
-        Self { squared_ns: 0, self_ns: 0, min_ns: u64::MAX, max_ns: 0, heap, self_allocated: 0, self_net: 0, octaves: [NO_OCTAVE; OCTAVES] }
+        Self {
+            squared_ns: 0,
+            self_ns: 0,
+            min_ns: u64::MAX,
+            max_ns: 0,
+            heap,
+            self_allocated: 0,
+            self_net: 0,
+            octaves: [NO_OCTAVE; OCTAVES],
+        }
     }
 }
 
@@ -152,7 +173,8 @@ impl Bank {
 
     /// Each bucket of a node's histogram that has calls, with their count.
     pub fn buckets<'a>(&'a self, node: &'a NodeTally) -> impl Iterator<Item = (usize, u64)> + 'a {
-        let octave = |(octave, &position): (usize, &u32)| Some((octave, self.octaves.get(position as usize)?));
+        let octave =
+            |(octave, &position): (usize, &u32)| Some((octave, self.octaves.get(position as usize)?));
         let octaves = node.octaves.iter().enumerate().filter_map(octave);
         octaves.flat_map(|(octave, counts)| (octave * STEPS..).zip(*counts)).filter(|&(_, count)| count > 0)
     }

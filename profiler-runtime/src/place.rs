@@ -78,7 +78,16 @@ pub(crate) struct Label {
 impl Label {
     pub fn new(role: Role, name: impl Into<Box<str>>) -> Self {
         let name = name.into();
-        Self { role, name, backward: false, line: None, op: None, method: "", is_pooled: false, is_other: false }
+        Self {
+            role,
+            name,
+            backward: false,
+            line: None,
+            op: None,
+            method: "",
+            is_pooled: false,
+            is_other: false,
+        }
     }
 
     pub fn of_function(site: &FunctionSite, name: impl Into<Box<str>>) -> Self {
@@ -111,7 +120,8 @@ impl Place {
     pub fn layer_path(&'static self) -> Option<&'static str> {
         let join = || {
             let layers = self.ancestry().filter(|place| place.label.role == Role::Layer);
-            let mut names: Vec<_> = layers.map(|place| &*place.label.name).filter(|name| !name.is_empty()).collect();
+            let mut names: Vec<_> =
+                layers.map(|place| &*place.label.name).filter(|name| !name.is_empty()).collect();
             names.reverse();
             Box::new(names.join("."))
         };

@@ -104,7 +104,8 @@ impl RareTally {
         self.add_idle(other.idle_ns);
         self.other_thread_bytes = self.other_thread_bytes.saturating_add(other.other_thread_bytes);
         self.carried.merge(other.carried);
-        self.carried_self_allocated = self.carried_self_allocated.saturating_add(other.carried_self_allocated);
+        self.carried_self_allocated =
+            self.carried_self_allocated.saturating_add(other.carried_self_allocated);
     }
 
     pub fn add_idle(&mut self, ns: Option<u64>) {

@@ -1,7 +1,7 @@
 //! The variables in scope, and what each is known to hold.
 
-use super::Rewriter;
 use super::origin::Source;
+use super::Rewriter;
 use crate::tokens::name_of;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use std::collections::HashSet;
@@ -23,7 +23,8 @@ pub(super) struct Bindings {
 
 impl Bindings {
     pub fn new(parameters: &[String]) -> Self {
-        let stack = parameters.iter().map(|name| Binding { name: name.clone(), source: None, nesting: 0 }).collect();
+        let stack =
+            parameters.iter().map(|name| Binding { name: name.clone(), source: None, nesting: 0 }).collect();
         Self { stack, parameters: parameters.len(), used: HashSet::new() }
     }
 
@@ -46,7 +47,8 @@ impl Bindings {
 
     /// Whether it is a local whose type may still be open, since it comes from nothing known.
     pub fn is_plain_local(&self, variable: &Ident) -> bool {
-        self.find(&name_of(variable)).is_none_or(|at| at >= self.parameters && self.stack[at].source.is_none())
+        self.find(&name_of(variable))
+            .is_none_or(|at| at >= self.parameters && self.stack[at].source.is_none())
     }
 
     pub fn read(&mut self, variable: &Ident) -> Option<Source> {
@@ -107,7 +109,11 @@ impl Rewriter<'_> {
         match pattern {
             Pat::Ident(binding) if binding.subpat.is_none() && binding.ident != "None" => {
                 let (name, nesting) = (name_of(&binding.ident), self.nesting);
-                self.bindings.stack.push(Binding { source: source.and_then(|source| source.held_by(&name)), name, nesting });
+                self.bindings.stack.push(Binding {
+                    source: source.and_then(|source| source.held_by(&name)),
+                    name,
+                    nesting,
+                });
             }
             Pat::Guard(guarded) => {
                 self.bind(&mut guarded.pat, source);
@@ -116,27 +122,40 @@ impl Rewriter<'_> {
             Pat::Paren(inner) => self.bind(&mut inner.pat, source),
             Pat::Reference(inner) => self.bind(&mut inner.pat, source),
             Pat::Type(inner) => self.bind(&mut inner.pat, source),
-            Pat::Or(choice) => choice.cases.iter_mut().take(1).for_each(|first| self.bind(first, source.clone())),
+            Pat::Or(choice) => {
+                choice.cases.iter_mut().take(1).for_each(|first| self.bind(first, source.clone()))
+            }
             Pat::Struct(record) => {
                 for field in &mut record.fields {
                     self.bind(&mut field.pat, source.clone().and_then(|source| source.member(&field.member)));
                 }
             }
             Pat::Tuple(tuple) => self.bind_positions(tuple.elems.iter_mut(), source),
-            Pat::TupleStruct(record) if record.path.is_ident("Self") => self.bind_positions(record.elems.iter_mut(), source),
+            Pat::TupleStruct(record) if record.path.is_ident("Self") => {
+                self.bind_positions(record.elems.iter_mut(), source)
+            }
             // A variant's only field goes by the name of the field that holds the enum.
             Pat::TupleStruct(variant) if variant.elems.len() == 1 => {
-                let source = source.filter(|source| !matches!(source, Source::One(origin) if origin.is_this()));
+                let source =
+                    source.filter(|source| !matches!(source, Source::One(origin) if origin.is_this()));
                 self.bind(&mut variant.elems[0], source);
             }
             other => {
                 let (names, nesting) = (bound_names(other), self.nesting);
-                self.bindings.stack.extend(names.iter().map(|name| Binding { name: name_of(name), source: None, nesting }));
+                self.bindings.stack.extend(names.iter().map(|name| Binding {
+                    name: name_of(name),
+                    source: None,
+                    nesting,
+                }));
             }
         }
     }
 
-    fn bind_positions<'p>(&mut self, patterns: impl Iterator<Item = &'p mut Pat>, mut source: Option<Source>) {
+    fn bind_positions<'p>(
+        &mut self,
+        patterns: impl Iterator<Item = &'p mut Pat>,
+        mut source: Option<Source>,
+    ) {
         for (position, pattern) in patterns.enumerate() {
             source = source.filter(|_| !matches!(pattern, Pat::Rest(_)));
             self.bind(pattern, source.clone().and_then(|source| source.member(&Member::from(position))));

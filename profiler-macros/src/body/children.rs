@@ -3,8 +3,8 @@
 use super::methods::call_in;
 use super::origin::{Origin, Source};
 use super::sequence::{Position, Sequence};
-use super::{Rewriter, place};
-use crate::tokens::{self, SITE, direction_of, local, name_of};
+use super::{place, Rewriter};
+use crate::tokens::{self, direction_of, local, name_of, SITE};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::visit_mut::VisitMut;
@@ -61,13 +61,17 @@ impl Rewriter<'_> {
         let Expr::Call(call) = expr else { return };
         self.rewrite(&mut call.func, Position::Operand);
         let mut arguments = call.args.iter_mut();
-        let first = arguments.next().and_then(|first| self.rewrite(first, Position::Free)).and_then(Source::into_one);
+        let first =
+            arguments.next().and_then(|first| self.rewrite(first, Position::Free)).and_then(Source::into_one);
         arguments.for_each(|argument| self.visit_expr_mut(argument));
         let Expr::Path(path) = &*call.func else { return };
         // Only a type or a trait before the name makes the first argument a receiver.
         let mut segments = path.path.segments.iter().rev().map(|segment| &segment.ident);
-        let (Some(function), owner) = (segments.next().cloned(), segments.next().map(name_of)) else { return };
-        let is_method = path.qself.is_some() || owner.is_some_and(|owner| owner != "Self" && owner.starts_with(char::is_uppercase));
+        let (Some(function), owner) = (segments.next().cloned(), segments.next().map(name_of)) else {
+            return;
+        };
+        let is_method = path.qself.is_some()
+            || owner.is_some_and(|owner| owner != "Self" && owner.starts_with(char::is_uppercase));
         let attributes = call.attrs.clone();
         match first.filter(|layer| is_method && !layer.is_variable && !layer.is_this()) {
             _ if !self.may_rewrite(&attributes, expr) => {}
@@ -82,7 +86,8 @@ impl Rewriter<'_> {
         let (runtime, call, site) = (self.runtime, local("call"), tokens::item(CHILD_SITE));
         let input = quote!(#runtime::Operand::Input);
         let mut operands = operands_of(expr);
-        let hoisted = if form == Form::Receiver { hoist_indexes(operands[0], &mut origin) } else { Vec::new() };
+        let hoisted =
+            if form == Form::Receiver { hoist_indexes(operands[0], &mut origin) } else { Vec::new() };
         let layer_position = usize::from(form == Form::Applied);
         let is_ready = operands[layer_position + 1..].iter().all(|operand| runs_no_code(operand));
         let mut sequence = Sequence::default();
@@ -118,7 +123,10 @@ impl Rewriter<'_> {
 
     /// Lets an annotated method of any name take the name of the field that it is called on.
     pub(super) fn mention(&mut self, expr: &mut Expr, origin: &Origin, position: Position) {
-        let Some(call) = call_in(expr).filter(|call| call.attrs.is_empty() && self.context.rewrites_calls) else { return };
+        let Some(call) = call_in(expr).filter(|call| call.attrs.is_empty() && self.context.rewrites_calls)
+        else {
+            return;
+        };
         let (runtime, method, site) = (self.runtime, call.method.clone(), tokens::item(CHILD_SITE));
         let show = |indexes, instance| quote!(#runtime::mention(&#site, #indexes, #instance););
         let mut sequence = Sequence::default();
@@ -141,7 +149,8 @@ impl Rewriter<'_> {
             layer = &mut borrow.expr;
         }
         // An argument's type may still be open, and probing it would settle it wrongly.
-        let is_open = form != Form::Receiver && place::bare_name(layer).is_some_and(|name| self.bindings.is_plain_local(name));
+        let is_open = form != Form::Receiver
+            && place::bare_name(layer).is_some_and(|name| self.bindings.is_plain_local(name));
         let unreached = if origin.has_indexes() { quote!(UNKNOWN) } else { quote!(NONE) };
         let otherwise = show(quote!(#runtime::Indexes::#unreached), quote!(#runtime::Instance::NONE));
         if is_open {
@@ -181,7 +190,10 @@ fn applies(call: &ExprMethodCall, receiver: Option<&Origin>, layer: &Origin) -> 
     let is_borrowed = matches!(call.args.first(), Some(Expr::Reference(_)));
     match layer.is_variable {
         true => is_exact && !is_on_field,
-        false => is_exact || (name.starts_with("apply") && !name.starts_with("apply_op") && is_borrowed && !is_on_field),
+        false => {
+            is_exact
+                || (name.starts_with("apply") && !name.starts_with("apply_op") && is_borrowed && !is_on_field)
+        }
     }
 }
 

@@ -3,14 +3,24 @@
 use super::origin::{Origin, Source};
 use super::ranges::run_before;
 use super::sequence::Position;
-use super::{Rewriter, place};
+use super::{place, Rewriter};
 use crate::tokens::name_of;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall};
 
 /// These give their receiver again, in a wrapper that the runtime can look through.
-const VIEWS: &[&str] =
-    &["as_ref", "as_mut", "as_deref", "as_deref_mut", "as_slice", "as_mut_slice", "unwrap", "expect", "ok_or", "ok_or_else"];
+const VIEWS: &[&str] = &[
+    "as_ref",
+    "as_mut",
+    "as_deref",
+    "as_deref_mut",
+    "as_slice",
+    "as_mut_slice",
+    "unwrap",
+    "expect",
+    "ok_or",
+    "ok_or_else",
+];
 /// These give it again too, but only by running code.
 const GUARDS: &[&str] =
     &["borrow", "borrow_mut", "lock", "read", "write", "get_mut", "deref", "deref_mut", "clone", "take"];
@@ -18,10 +28,24 @@ const ERROR_MAPS: &[&str] = &["map_err", "context", "with_context", "unwrap_or_e
 const ITERATORS: &[&str] =
     &["iter", "iter_mut", "into_iter", "par_iter", "par_iter_mut", "into_par_iter", "values", "values_mut"];
 const ELEMENTS: &[&str] = &["get", "get_mut", "first", "first_mut", "last", "last_mut"];
-const OPTION_CLOSURES: &[&str] = &["map", "and_then", "map_or", "map_or_else", "is_some_and", "is_none_or", "inspect"];
+const OPTION_CLOSURES: &[&str] =
+    &["map", "and_then", "map_or", "map_or_else", "is_some_and", "is_none_or", "inspect"];
 const ADAPTERS: &[&str] = &[
-    "rev", "skip", "take", "step_by", "by_ref", "peekable", "cycle", "flatten", "into_iter", "filter", "skip_while",
-    "take_while", "with_min_len", "with_max_len", "par_bridge",
+    "rev",
+    "skip",
+    "take",
+    "step_by",
+    "by_ref",
+    "peekable",
+    "cycle",
+    "flatten",
+    "into_iter",
+    "filter",
+    "skip_while",
+    "take_while",
+    "with_min_len",
+    "with_max_len",
+    "par_bridge",
 ];
 const ITEMS: &[&str] = &["next", "next_back", "nth", "last", "find"];
 const ITEM_CLOSURES: &[&str] =
@@ -29,8 +53,24 @@ const ITEM_CLOSURES: &[&str] =
 const FOLDS: &[&str] = &["fold", "try_fold", "rfold", "try_rfold", "scan"];
 /// Too common on plain fields to be worth naming the child for.
 const ACCESSORS: &[&str] = &[
-    "len", "is_empty", "is_some", "is_none", "push", "pop", "insert", "clear", "contains", "unwrap_or", "to_string",
-    "into", "enter", "dim", "dims", "dtype", "device", "shape",
+    "len",
+    "is_empty",
+    "is_some",
+    "is_none",
+    "push",
+    "pop",
+    "insert",
+    "clear",
+    "contains",
+    "unwrap_or",
+    "to_string",
+    "into",
+    "enter",
+    "dim",
+    "dims",
+    "dtype",
+    "device",
+    "shape",
 ];
 
 /// The place that holds all of the collection of which `expr` is a view or a slice.
@@ -40,7 +80,9 @@ pub(super) fn whole_collection(expr: &Expr) -> Option<&Expr> {
         Expr::Paren(inner) => whole_collection(&inner.expr),
         Expr::Try(inner) => whole_collection(&inner.expr),
         Expr::Index(slice) if matches!(*slice.index, Expr::Range(_)) => whole_collection(&slice.expr),
-        Expr::MethodCall(call) if VIEWS.contains(&&*name_of(&call.method)) => whole_collection(&call.receiver),
+        Expr::MethodCall(call) if VIEWS.contains(&&*name_of(&call.method)) => {
+            whole_collection(&call.receiver)
+        }
         other => place::is_named(other).then_some(other),
     }
 }
@@ -65,10 +107,16 @@ impl Rewriter<'_> {
         let is = |names: &[&str]| names.contains(&&*name);
         match self.rewrite(&mut call.receiver, Position::Operand) {
             Some(Source::Each(item)) => self.iterator_method(call, &name, *item),
-            Some(Source::One(origin)) if is(VIEWS) || is(ERROR_MAPS) || (is(GUARDS) && call.args.is_empty()) => {
+            Some(Source::One(origin))
+                if is(VIEWS) || is(ERROR_MAPS) || (is(GUARDS) && call.args.is_empty()) =>
+            {
                 self.arguments(call, None);
                 // A clone may also be an operation.
-                if !self.method_op(expr, position) || !origin.is_variable { Some(Source::One(origin)) } else { None }
+                if !self.method_op(expr, position) || !origin.is_variable {
+                    Some(Source::One(origin))
+                } else {
+                    None
+                }
             }
             Some(Source::One(origin)) if is(ITERATORS) || (is(ELEMENTS) && call.args.len() <= 1) => {
                 self.arguments(call, None);
@@ -85,9 +133,12 @@ impl Rewriter<'_> {
             receiver => {
                 let receiver = receiver.and_then(Source::into_one);
                 let first = self.arguments(call, None).and_then(Source::into_one);
-                let is_recorded = self.method_child(expr, receiver.clone(), first, position) || self.method_op(expr, position);
+                let is_recorded = self.method_child(expr, receiver.clone(), first, position)
+                    || self.method_op(expr, position);
                 let is_named = |origin: &Origin| !origin.is_variable && !origin.is_this();
-                if let Some(origin) = receiver.filter(|origin| is_named(origin) && !is_recorded && !is(ACCESSORS)) {
+                if let Some(origin) =
+                    receiver.filter(|origin| is_named(origin) && !is_recorded && !is(ACCESSORS))
+                {
                     self.mention(expr, &origin, position);
                 }
                 None
@@ -101,7 +152,8 @@ impl Rewriter<'_> {
             let source = self.rewrite(other, Position::Free);
             return each(Source::Tuple(vec![Some(item), self.item_of(other, source)]));
         }
-        let parameter = if FOLDS.contains(&name) { Some(1) } else { ITEM_CLOSURES.contains(&name).then_some(0) };
+        let parameter =
+            if FOLDS.contains(&name) { Some(1) } else { ITEM_CLOSURES.contains(&name).then_some(0) };
         self.arguments(call, parameter.map(|parameter| (parameter, item.clone())));
         match name {
             "enumerate" => each(Source::Tuple(vec![None, Some(item)])),

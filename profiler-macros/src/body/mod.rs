@@ -51,7 +51,10 @@ pub fn rewrite(context: &Context<'_>, body: &mut Block) -> Rewritten {
     } else {
         *body = first;
     }
-    Rewritten { declarations: rewriter.ranges.declarations(context.runtime), used_parameters: rewriter.bindings.used }
+    Rewritten {
+        declarations: rewriter.ranges.declarations(context.runtime),
+        used_parameters: rewriter.bindings.used,
+    }
 }
 
 struct Rewriter<'a> {
@@ -69,7 +72,15 @@ struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     fn new(context: &'a Context<'a>, ranges: Ranges) -> Self {
         let bindings = Bindings::new(&context.parameters);
-        Self { context, runtime: context.runtime, bindings, ranges, nesting: 0, is_in_bare_future: false, is_in_index: false }
+        Self {
+            context,
+            runtime: context.runtime,
+            bindings,
+            ranges,
+            nesting: 0,
+            is_in_bare_future: false,
+            is_in_index: false,
+        }
     }
 
     /// Rewrites `expr`, and says which of the layer's parts its value comes from.
@@ -79,10 +90,14 @@ impl<'a> Rewriter<'a> {
             Expr::Paren(inner) => return self.rewrite(&mut inner.expr, position.in_parentheses()),
             Expr::Try(inner) => return self.rewrite(&mut inner.expr, Position::Operand),
             Expr::Reference(inner) => return self.rewrite(&mut inner.expr, Position::Hinted),
-            Expr::Unary(inner) if matches!(inner.op, UnOp::Deref(_)) => return self.rewrite(&mut inner.expr, Position::Operand),
+            Expr::Unary(inner) if matches!(inner.op, UnOp::Deref(_)) => {
+                return self.rewrite(&mut inner.expr, Position::Operand)
+            }
             Expr::Unary(inner) => drop(self.rewrite(&mut inner.expr, Position::Hinted)),
             Expr::Cast(inner) => drop(self.rewrite(&mut inner.expr, Position::Operand)),
-            Expr::Field(field) => return self.rewrite(&mut field.base, Position::Operand)?.member(&field.member),
+            Expr::Field(field) => {
+                return self.rewrite(&mut field.base, Position::Operand)?.member(&field.member)
+            }
             Expr::Index(index) => {
                 let base = self.rewrite(&mut index.expr, Position::Operand);
                 let outer = std::mem::replace(&mut self.is_in_index, true);
@@ -91,10 +106,14 @@ impl<'a> Rewriter<'a> {
                 return Some(Source::One(base?.into_one()?.indexed(&index.index)));
             }
             Expr::Tuple(tuple) => {
-                return Some(Source::Tuple(tuple.elems.iter_mut().map(|item| self.rewrite(item, Position::Free)).collect()));
+                return Some(Source::Tuple(
+                    tuple.elems.iter_mut().map(|item| self.rewrite(item, Position::Free)).collect(),
+                ));
             }
             Expr::MethodCall(_) => return self.method_call(expr, position),
-            Expr::Await(wait) if matches!(*wait.base, Expr::MethodCall(_)) => return self.method_call(expr, position),
+            Expr::Await(wait) if matches!(*wait.base, Expr::MethodCall(_)) => {
+                return self.method_call(expr, position)
+            }
             Expr::Call(_) => self.function_call(expr, position),
             Expr::Binary(_) => self.operator(expr, position),
             _ => self.control_flow(expr),
@@ -141,7 +160,9 @@ impl<'a> Rewriter<'a> {
                 }
             }
             // Assigning to a parameter does not read it.
-            Expr::Assign(assign) if matches!(*assign.left, Expr::Path(_)) => self.visit_expr_mut(&mut assign.right),
+            Expr::Assign(assign) if matches!(*assign.left, Expr::Path(_)) => {
+                self.visit_expr_mut(&mut assign.right)
+            }
             Expr::Repeat(array) => self.visit_expr_mut(&mut array.expr),
             Expr::Const(_) => {}
             _ => visit_mut::visit_expr_mut(self, expr),
@@ -154,7 +175,8 @@ impl<'a> Rewriter<'a> {
         self.nested(closure.asyncness.is_some(), |rewriter| {
             let scope = rewriter.bindings.len();
             for (position, input) in closure.inputs.iter_mut().enumerate() {
-                let source = item.as_ref().filter(|(at, _)| *at == position).map(|(_, source)| source.clone());
+                let source =
+                    item.as_ref().filter(|(at, _)| *at == position).map(|(_, source)| source.clone());
                 rewriter.bind(input, source);
             }
             rewriter.visit_expr_mut(&mut closure.body);
@@ -184,7 +206,9 @@ impl<'a> Rewriter<'a> {
 
     /// Whether the call in `expr` may be rewritten.
     fn may_rewrite(&self, attributes: &[syn::Attribute], expr: &Expr) -> bool {
-        self.context.rewrites_calls && attributes.is_empty() && !(self.is_in_bare_future && place::may_await(expr))
+        self.context.rewrites_calls
+            && attributes.is_empty()
+            && !(self.is_in_bare_future && place::may_await(expr))
     }
 }
 
@@ -203,7 +227,9 @@ impl VisitMut for Rewriter<'_> {
         match statement {
             Stmt::Expr(expr, Some(_)) => drop(self.rewrite(expr, Position::Statement)),
             // A macro that the body defines may use the parameters.
-            Stmt::Item(syn::Item::Macro(definition)) => self.bindings.read_all_in(definition.mac.tokens.clone()),
+            Stmt::Item(syn::Item::Macro(definition)) => {
+                self.bindings.read_all_in(definition.mac.tokens.clone())
+            }
             Stmt::Item(_) => {}
             other => visit_mut::visit_stmt_mut(self, other),
         }

@@ -25,22 +25,22 @@ pub fn method(name: &str) -> Option<Op> {
         "conv1d" | "conv2d" | "conv1d_with_algo" | "conv2d_with_algo" => {
             op("Convolution", 0, &[TENSOR, "padding", "stride", "dilation", "groups"])
         }
-        "conv_transpose1d" | "conv_transpose2d" => {
-            op("TransposedConvolution", 0, &[TENSOR, "padding", "output_padding", "stride", "dilation", "groups"])
-        }
+        "conv_transpose1d" | "conv_transpose2d" => op(
+            "TransposedConvolution",
+            0,
+            &[TENSOR, "padding", "output_padding", "stride", "dilation", "groups"],
+        ),
 
-        "add" | "sub" | "mul" | "div" | "pow" | "powf" | "powi" | "maximum" | "minimum" | "max_pair" | "min_pair"
-        | "broadcast_add" | "broadcast_sub" | "broadcast_mul" | "broadcast_div" | "broadcast_pow"
-        | "broadcast_maximum" | "broadcast_minimum" | "eq" | "ne" | "lt" | "le" | "gt" | "ge" | "broadcast_eq"
-        | "broadcast_ne" | "broadcast_lt" | "broadcast_le" | "broadcast_gt" | "broadcast_ge" | "mask_fill" => {
-            op("Elementwise", 1, &[TENSOR])
-        }
-        "neg" | "recip" | "abs" | "sign" | "signum" | "sqr" | "square" | "pow2" | "sqrt" | "exp" | "log" | "ln"
-        | "log1p" | "sin" | "cos" | "tanh" | "erf" | "floor" | "ceil" | "round" | "relu" | "gelu" | "gelu_erf"
-        | "silu" | "elu" | "sigmoid" | "clamp_min" | "clamp_max" | "add_scalar" | "sub_scalar" | "mul_scalar"
-        | "div_scalar" | "powf_scalar" | "powi_scalar" | "mapv" | "mapv_into" | "mapv_inplace" | "map_inplace" => {
-            op("Elementwise", 1, &[])
-        }
+        "add" | "sub" | "mul" | "div" | "pow" | "powf" | "powi" | "maximum" | "minimum" | "max_pair"
+        | "min_pair" | "broadcast_add" | "broadcast_sub" | "broadcast_mul" | "broadcast_div"
+        | "broadcast_pow" | "broadcast_maximum" | "broadcast_minimum" | "eq" | "ne" | "lt" | "le" | "gt"
+        | "ge" | "broadcast_eq" | "broadcast_ne" | "broadcast_lt" | "broadcast_le" | "broadcast_gt"
+        | "broadcast_ge" | "mask_fill" => op("Elementwise", 1, &[TENSOR]),
+        "neg" | "recip" | "abs" | "sign" | "signum" | "sqr" | "square" | "pow2" | "sqrt" | "exp" | "log"
+        | "ln" | "log1p" | "sin" | "cos" | "tanh" | "erf" | "floor" | "ceil" | "round" | "relu" | "gelu"
+        | "gelu_erf" | "silu" | "elu" | "sigmoid" | "clamp_min" | "clamp_max" | "add_scalar"
+        | "sub_scalar" | "mul_scalar" | "div_scalar" | "powf_scalar" | "powi_scalar" | "mapv"
+        | "mapv_into" | "mapv_inplace" | "map_inplace" => op("Elementwise", 1, &[]),
         "affine" | "clamp" => op("Elementwise", 2, &[]),
         "scaled_add" => op("Elementwise", 2, &["", TENSOR]),
         "where_cond" | "mask_where" => op("Elementwise", 1, &[TENSOR, TENSOR]),
@@ -49,31 +49,41 @@ pub fn method(name: &str) -> Option<Op> {
         | "mean_axis" | "mean_dim" | "max" | "max_all" | "max_keepdim" | "max_dim" | "min" | "min_all"
         | "min_keepdim" | "min_dim" | "argmax" | "argmax_keepdim" | "argmin" | "argmin_keepdim" | "prod"
         | "prod_dim" | "product" => op("Reduction", 1, &["dim"]),
-        "var" | "var_keepdim" | "var_axis" | "var_bias" | "var_mean" | "var_mean_bias" | "std_axis" | "log_sum_exp" => {
-            op("Reduction", 3, &["dim"])
-        }
+        "var" | "var_keepdim" | "var_axis" | "var_bias" | "var_mean" | "var_mean_bias" | "std_axis"
+        | "log_sum_exp" => op("Reduction", 3, &["dim"]),
         "max_pool2d" | "avg_pool2d" | "max_pool2d_with_stride" | "avg_pool2d_with_stride" => {
             op("Reduction", 1, &["kernel", "stride"])
         }
 
-        "contiguous" | "reshape" | "flatten" | "flatten_all" | "flatten_from" | "flatten_to" => op("CopyIfStrided", 0, &[]),
-        "force_contiguous" | "copy" | "repeat" | "repeat_dim" | "roll" | "flip" | "upsample_nearest1d"
-        | "upsample_nearest2d" | "upsample_bilinear2d" | "interpolate1d" | "interpolate2d" => op("Copy", 0, &[]),
+        "contiguous" | "reshape" | "flatten" | "flatten_all" | "flatten_from" | "flatten_to" => {
+            op("CopyIfStrided", 0, &[])
+        }
+        "force_contiguous"
+        | "copy"
+        | "repeat"
+        | "repeat_dim"
+        | "roll"
+        | "flip"
+        | "upsample_nearest1d"
+        | "upsample_nearest2d"
+        | "upsample_bilinear2d"
+        | "interpolate1d"
+        | "interpolate2d" => op("Copy", 0, &[]),
         "pad_with_zeros" | "pad_with_same" => op("Copy", 0, &["dim", "left", "right"]),
         "index_select" | "gather" | "select" | "embedding" => op("Copy", 0, &["dim", "dim"]),
         "clone" | "to_owned" => Op { is_for_arrays: true, ..op("Copy", 0, &[]) },
         "to_dtype" | "cast" => op("Cast", 0, &[]),
         "to_device" => op("Transfer", 0, &[]),
 
-        "scatter" | "scatter_add" | "index_add" | "slice_assign" | "slice_scatter" | "slice_set" | "select_assign"
-        | "assign" | "sort" | "argsort" | "topk" | "sort_last_dim" | "arg_sort_last_dim" | "to_scalar" | "to_vec0"
-        | "to_vec1" | "to_vec2" | "to_vec3" | "into_scalar" | "into_data" | "to_data" => op("NoMatmul", 0, &[]),
+        "scatter" | "scatter_add" | "index_add" | "slice_assign" | "slice_scatter" | "slice_set"
+        | "select_assign" | "assign" | "sort" | "argsort" | "topk" | "sort_last_dim"
+        | "arg_sort_last_dim" | "to_scalar" | "to_vec0" | "to_vec1" | "to_vec2" | "to_vec3"
+        | "into_scalar" | "into_data" | "to_data" => op("NoMatmul", 0, &[]),
 
         // The user's own code does the work, or, for `cumsum`, a matrix product whose size is hidden.
-        "apply_op1" | "apply_op2" | "apply_op3" | "apply_op1_no_bwd" | "apply_op2_no_bwd" | "apply_op3_no_bwd"
-        | "inplace_op1" | "inplace_op2" | "inplace_op3" | "zip_mut_with" | "map_axis" | "fold_axis" | "cumsum" => {
-            Op { formula: None, ..op("", 0, &[TENSOR, TENSOR]) }
-        }
+        "apply_op1" | "apply_op2" | "apply_op3" | "apply_op1_no_bwd" | "apply_op2_no_bwd"
+        | "apply_op3_no_bwd" | "inplace_op1" | "inplace_op2" | "inplace_op3" | "zip_mut_with"
+        | "map_axis" | "fold_axis" | "cumsum" => Op { formula: None, ..op("", 0, &[TENSOR, TENSOR]) },
         _ => return None,
     })
 }
@@ -93,19 +103,29 @@ pub fn function(owner: Option<&str>, name: &str) -> Option<Op> {
             op("TransposedConvolution", 0, &[TENSOR; 2])
         }
         (None | Some("module"), "deform_conv2d") => op("DeformableConvolution", 0, &[TENSOR; 3]),
-        (_, "softmax" | "log_softmax" | "softmax_last_dim" | "quiet_softmax" | "softmin") => op("Softmax", 0, &[TENSOR, "dim"]),
+        (_, "softmax" | "log_softmax" | "softmax_last_dim" | "quiet_softmax" | "softmin") => {
+            op("Softmax", 0, &[TENSOR, "dim"])
+        }
         (None | Some("ops"), "layer_norm" | "layer_norm_slow") => op("LayerNorm", 0, &[TENSOR; 3]),
         (None | Some("ops"), "rms_norm" | "rms_norm_slow") => op("RmsNorm", 0, &[TENSOR; 2]),
-        (_, "rope" | "rope_i" | "rope_thd" | "rope_slow" | "rope_i_slow") => op("Elementwise", 3, &[TENSOR; 3]),
+        (_, "rope" | "rope_i" | "rope_thd" | "rope_slow" | "rope_i_slow") => {
+            op("Elementwise", 3, &[TENSOR; 3])
+        }
         (
             _,
-            "relu" | "leaky_relu" | "gelu" | "gelu_approximate" | "silu" | "selu" | "swiglu" | "sigmoid" | "hard_sigmoid"
-            | "hard_swish" | "log_sigmoid" | "mish" | "softplus",
+            "relu" | "leaky_relu" | "gelu" | "gelu_approximate" | "silu" | "selu" | "swiglu" | "sigmoid"
+            | "hard_sigmoid" | "hard_swish" | "log_sigmoid" | "mish" | "softplus",
         )
         | (None | Some("activation"), "tanh") => op("Elementwise", 1, &[TENSOR]),
-        (_, "max_pool1d" | "max_pool2d" | "avg_pool1d" | "avg_pool2d" | "adaptive_avg_pool1d" | "adaptive_avg_pool2d") => {
-            op("Reduction", 1, &[TENSOR, "kernel", "stride"])
-        }
+        (
+            _,
+            "max_pool1d"
+            | "max_pool2d"
+            | "avg_pool1d"
+            | "avg_pool2d"
+            | "adaptive_avg_pool1d"
+            | "adaptive_avg_pool2d",
+        ) => op("Reduction", 1, &[TENSOR, "kernel", "stride"]),
         (_, "pixel_shuffle" | "pixel_unshuffle" | "replication_pad2d") => op("Copy", 0, &[TENSOR]),
         (Some("ops"), "dropout") | (_, "repeat_kv") => op("NoMatmul", 0, &[TENSOR]),
         _ => return None,

@@ -3,8 +3,8 @@
 
 use super::op_table::{self, Op, TENSOR};
 use super::sequence::{Position, Sequence};
-use super::{Rewriter, place};
-use crate::tokens::{self, SITE, local, name_of};
+use super::{place, Rewriter};
+use crate::tokens::{self, local, name_of, SITE};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::spanned::Spanned;
@@ -23,7 +23,12 @@ impl Rewriter<'_> {
         let part = if op.is_for_arrays { quote!(ArrayReceiver) } else { quote!(Receiver) };
         let mut sequence = Sequence::default();
         self.read_receiver(&mut sequence, &mut call.receiver, &quote!(#runtime::Operand::#part));
-        self.read_arguments(&mut sequence, call.args.iter_mut(), op.arguments, &quote!(#runtime::Operand::Input));
+        self.read_arguments(
+            &mut sequence,
+            call.args.iter_mut(),
+            op.arguments,
+            &quote!(#runtime::Operand::Input),
+        );
         let prelude = self.open_op(sequence, &name, &op, span);
         *expr = self.recorded(prelude, quote!(#expr), span, position);
         true
@@ -63,7 +68,9 @@ impl Rewriter<'_> {
             BinOp::SubAssign(_) => ("sub", true),
             BinOp::MulAssign(_) => ("mul", true),
             BinOp::DivAssign(_) => ("div", true),
-            BinOp::RemAssign(_) | BinOp::BitXorAssign(_) | BinOp::BitAndAssign(_) | BinOp::BitOrAssign(_) => ("", true),
+            BinOp::RemAssign(_) | BinOp::BitXorAssign(_) | BinOp::BitAndAssign(_) | BinOp::BitOrAssign(_) => {
+                ("", true)
+            }
             BinOp::ShlAssign(_) | BinOp::ShrAssign(_) => ("", true),
             _ => ("", false),
         };
@@ -71,17 +78,24 @@ impl Rewriter<'_> {
         let right_position = if assigns { Position::Hinted } else { Position::Operand };
         self.rewrite(&mut binary.left, Position::Operand);
         self.rewrite(&mut binary.right, right_position);
-        let [left, right] = [&binary.left, &binary.right].map(|operand| self.may_be_tensor(operand) && !place::has_index(operand));
+        let [left, right] = [&binary.left, &binary.right]
+            .map(|operand| self.may_be_tensor(operand) && !place::has_index(operand));
         let is_worth_it = if assigns {
             // Looking at a variable would count as reading it, so only `x += &y` is taken for tensors.
             let is_variable = place::bare_name(&binary.left).is_some();
-            left && place::is_named(&binary.left) && (!is_variable || matches!(*binary.right, Expr::Reference(_)))
+            left && place::is_named(&binary.left)
+                && (!is_variable || matches!(*binary.right, Expr::Reference(_)))
         } else {
             left || right
         };
         let is_whole = is_whole_number(&binary.left) || is_whole_number(&binary.right);
         let (attributes, span) = (binary.attrs.clone(), binary.op.span());
-        if name.is_empty() || !is_worth_it || is_whole || self.is_in_index || !self.may_rewrite(&attributes, expr) {
+        if name.is_empty()
+            || !is_worth_it
+            || is_whole
+            || self.is_in_index
+            || !self.may_rewrite(&attributes, expr)
+        {
             return;
         }
         let (Expr::Binary(binary), runtime) = (&mut *expr, self.runtime) else { return };
@@ -99,10 +113,16 @@ impl Rewriter<'_> {
     fn may_be_tensor(&self, operand: &Expr) -> bool {
         let inner = place::unparenthesized(operand);
         let is_plain = matches!(inner, Expr::Cast(_) | Expr::Tuple(_) | Expr::Array(_) | Expr::Repeat(_));
-        let is_arithmetic = |binary: &syn::ExprBinary| self.may_be_tensor(&binary.left) || self.may_be_tensor(&binary.right);
+        let is_arithmetic =
+            |binary: &syn::ExprBinary| self.may_be_tensor(&binary.left) || self.may_be_tensor(&binary.right);
         match inner {
             Expr::Binary(binary) => is_arithmetic(binary),
-            _ => !is_plain && !place::must_stay_bare(inner) && !self.is_constant(inner) && !is_whole_number(inner),
+            _ => {
+                !is_plain
+                    && !place::must_stay_bare(inner)
+                    && !self.is_constant(inner)
+                    && !is_whole_number(inner)
+            }
         }
     }
 
@@ -118,8 +138,12 @@ impl Rewriter<'_> {
             let setting = quote!(#runtime::Operand::Setting(#position));
             match constant_setting(argument) {
                 _ if name.is_empty() => {}
-                _ if name == TENSOR => self.read_argument(sequence, argument, tensor_part, Position::Enclosed),
-                Some(values) => sequence.step(quote!(#(#runtime::Call::read(&mut #call, &#values, #setting);)*)),
+                _ if name == TENSOR => {
+                    self.read_argument(sequence, argument, tensor_part, Position::Enclosed)
+                }
+                Some(values) => {
+                    sequence.step(quote!(#(#runtime::Call::read(&mut #call, &#values, #setting);)*))
+                }
                 None => self.read_argument(sequence, argument, &setting, Position::Enclosed),
             }
         }
@@ -149,7 +173,9 @@ impl Rewriter<'_> {
 /// Counting and indexing, which are far more common in a body than integer tensors.
 fn is_whole_number(operand: &Expr) -> bool {
     match place::unparenthesized(operand) {
-        Expr::Cast(cast) => !matches!(&*cast.ty, Type::Path(ty) if ty.path.is_ident("f32") || ty.path.is_ident("f64")),
+        Expr::Cast(cast) => {
+            !matches!(&*cast.ty, Type::Path(ty) if ty.path.is_ident("f32") || ty.path.is_ident("f64"))
+        }
         Expr::MethodCall(call) => call.method == "len",
         other => place::whole_literal(other).is_some(),
     }
@@ -158,7 +184,9 @@ fn is_whole_number(operand: &Expr) -> bool {
 /// The value of `2`, `(2, 3)`, candle's `D::Minus1` and ndarray's `Axis(0)`.
 fn constant_setting(argument: &Expr) -> Option<Vec<i64>> {
     let last_name = |path: &syn::ExprPath| path.path.segments.last().map(|last| name_of(&last.ident));
-    let all = |items: &mut dyn Iterator<Item = &Expr>| items.map(constant_setting).collect::<Option<Vec<_>>>().map(|all| all.concat());
+    let all = |items: &mut dyn Iterator<Item = &Expr>| {
+        items.map(constant_setting).collect::<Option<Vec<_>>>().map(|all| all.concat())
+    };
     match argument {
         Expr::Path(path) => Some(vec![-last_name(path)?.strip_prefix("Minus")?.parse::<i64>().ok()?]),
         Expr::Call(call) if matches!(&*call.func, Expr::Path(path) if last_name(path).is_some_and(|name| name == "Axis")) => {

@@ -47,8 +47,12 @@ impl Source {
     pub fn member(self, member: &Member) -> Option<Self> {
         match (self, member) {
             (Self::One(origin), Member::Named(name)) => Some(Self::One(origin.field(name_of(name)))),
-            (Self::One(origin), Member::Unnamed(position)) => Some(Self::One(origin.field(position.index.to_string()))),
-            (Self::Tuple(items), Member::Unnamed(position)) => items.into_iter().nth(position.index as usize)?,
+            (Self::One(origin), Member::Unnamed(position)) => {
+                Some(Self::One(origin.field(position.index.to_string())))
+            }
+            (Self::Tuple(items), Member::Unnamed(position)) => {
+                items.into_iter().nth(position.index as usize)?
+            }
             _ => None,
         }
     }
@@ -59,8 +63,12 @@ impl Source {
             Self::One(origin) if origin.is_slice || !origin.keys.is_empty() => None,
             // Another name for a variable is no better than the new one.
             Self::One(origin) if origin.is_variable && origin.range.is_none() => None,
-            Self::One(origin) => Some(Self::One(Origin { fallback: vec![variable.into()], anchor: None, ..origin })),
-            Self::Tuple(items) => Some(Self::Tuple(items.into_iter().map(|item| item?.held_by(variable)).collect())),
+            Self::One(origin) => {
+                Some(Self::One(Origin { fallback: vec![variable.into()], anchor: None, ..origin }))
+            }
+            Self::Tuple(items) => {
+                Some(Self::Tuple(items.into_iter().map(|item| item?.held_by(variable)).collect()))
+            }
             each => Some(each),
         }
     }
@@ -68,7 +76,9 @@ impl Source {
     /// A use of the variable that holds this.
     pub fn seen_through(self, variable: &Ident) -> Self {
         match self {
-            Self::One(origin) if origin.range.is_some() => Self::One(Origin { anchor: Some(variable.clone()), ..origin }),
+            Self::One(origin) if origin.range.is_some() => {
+                Self::One(Origin { anchor: Some(variable.clone()), ..origin })
+            }
             other => other,
         }
     }

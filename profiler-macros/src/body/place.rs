@@ -2,7 +2,7 @@
 
 use crate::tokens::{self, local};
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{quote, ToTokens};
 use syn::{Expr, ExprLit, Lit, UnOp};
 
 /// What a field, an index or a dereference is taken of.
@@ -120,8 +120,12 @@ pub fn copied(expr: &Expr) -> TokenStream {
 
 pub fn whole_literal(expr: &Expr) -> Option<i64> {
     match unparenthesized(expr) {
-        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) if !number.suffix().starts_with('f') => number.base10_parse().ok(),
-        Expr::Unary(negated) if matches!(negated.op, UnOp::Neg(_)) => whole_literal(&negated.expr).map(|number| -number),
+        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) if !number.suffix().starts_with('f') => {
+            number.base10_parse().ok()
+        }
+        Expr::Unary(negated) if matches!(negated.op, UnOp::Neg(_)) => {
+            whole_literal(&negated.expr).map(|number| -number)
+        }
         _ => None,
     }
 }
@@ -129,11 +133,16 @@ pub fn whole_literal(expr: &Expr) -> Option<i64> {
 /// Whether passing it through a function could change how it is typed, or add a warning.
 pub fn must_stay_bare(expr: &Expr) -> bool {
     match expr {
-        Expr::Closure(_) | Expr::Async(_) | Expr::Lit(_) | Expr::Range(_) | Expr::Infer(_) | Expr::Const(_) => true,
+        Expr::Closure(_)
+        | Expr::Async(_)
+        | Expr::Lit(_)
+        | Expr::Range(_)
+        | Expr::Infer(_)
+        | Expr::Const(_) => true,
         Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => true,
-        Expr::Macro(invocation) => {
-            ["todo", "unimplemented", "unreachable", "panic"].iter().any(|name| invocation.mac.path.is_ident(name))
-        }
+        Expr::Macro(invocation) => ["todo", "unimplemented", "unreachable", "panic"]
+            .iter()
+            .any(|name| invocation.mac.path.is_ident(name)),
         Expr::Paren(inner) => must_stay_bare(&inner.expr),
         Expr::Reference(inner) => must_stay_bare(&inner.expr),
         Expr::Unary(inner) => must_stay_bare(&inner.expr),
@@ -150,7 +159,9 @@ fn holds_closure(expr: &Expr) -> bool {
         Expr::Tuple(tuple) => tuple.elems.iter().any(holds_closure),
         Expr::Array(array) => array.elems.iter().any(holds_closure),
         Expr::Struct(record) => record.fields.iter().any(|field| holds_closure(&field.expr)),
-        Expr::Block(block) => matches!(block.block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if holds_closure(tail)),
+        Expr::Block(block) => {
+            matches!(block.block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if holds_closure(tail))
+        }
         _ => false,
     }
 }
@@ -174,7 +185,9 @@ pub fn may_await(expr: &Expr) -> bool {
 
 pub fn has_invisible_group(tokens: TokenStream) -> bool {
     tokens.into_iter().any(|token| match token {
-        TokenTree::Group(group) => group.delimiter() == Delimiter::None || has_invisible_group(group.stream()),
+        TokenTree::Group(group) => {
+            group.delimiter() == Delimiter::None || has_invisible_group(group.stream())
+        }
         _ => false,
     })
 }

@@ -5,7 +5,7 @@
 
 use super::origin::{Origin, Source};
 use super::sequence::Position;
-use super::{Rewriter, methods, place};
+use super::{methods, place, Rewriter};
 use crate::tokens::{self, local};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -61,7 +61,9 @@ impl Ranges {
         let declare = |(id, range): (RangeId, &Range)| {
             let (local, name) = (local_name(id), static_name(id));
             let local = range.in_local.then(|| quote!(let mut #local = #runtime::Elements::NONE;));
-            let shared = range.in_static.then(|| quote!(static #name: #runtime::RangeSite = #runtime::RangeSite::new();));
+            let shared = range
+                .in_static
+                .then(|| quote!(static #name: #runtime::RangeSite = #runtime::RangeSite::new();));
             quote!(#local #shared)
         };
         self.plan.iter().enumerate().map(declare).collect()
@@ -98,7 +100,8 @@ impl Rewriter<'_> {
             let steps = |rewriter: &mut Self, reference: TokenStream| {
                 let (runtime, outer) = (rewriter.runtime, rewriter.indexes(&origin, Some(&reference)));
                 let peel = quote!(.probe_peel().probe_peel().probe_peel());
-                rewriter.keep_range(id, quote!(#runtime::Probe::maybe(#reference) #peel .probe_elements(#outer)))
+                rewriter
+                    .keep_range(id, quote!(#runtime::Probe::maybe(#reference) #peel .probe_elements(#outer)))
             };
             self.look_at_place(whole.clone(), steps, &TokenStream::new())
         });
@@ -112,9 +115,15 @@ impl Rewriter<'_> {
     }
 
     /// Keeps the indexes of a value that is about to be bound, since the variables in them may change.
-    pub(super) fn pin_indexes(&mut self, expr: &mut Expr, source: Option<Source>, position: Position) -> Option<Source> {
+    pub(super) fn pin_indexes(
+        &mut self,
+        expr: &mut Expr,
+        source: Option<Source>,
+        position: Position,
+    ) -> Option<Source> {
         // A block would turn a place into a value.
-        let is_value = place::base(place::unparenthesized(expr)).is_none() && place::bare_name(expr).is_none();
+        let is_value =
+            place::base(place::unparenthesized(expr)).is_none() && place::bare_name(expr).is_none();
         match source? {
             Source::One(origin) if is_value && (origin.anchor.is_some() || !origin.keys.is_empty()) => {
                 let (id, is_used) = self.add_range(&origin);

@@ -4,10 +4,10 @@
 //! A place is looked at just before its turn, and stays as it is. A value passes through an identity
 //! function, and the steps that follow it ride along as a second argument.
 
-use super::{Rewriter, place};
+use super::{place, Rewriter};
 use crate::tokens::{self, generated_at, group, local};
 use proc_macro2::{Delimiter, Ident, Literal, Punct, Spacing, Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{quote, ToTokens};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprReference};
 
@@ -27,7 +27,11 @@ pub(super) enum Position {
 
 impl Position {
     pub fn in_parentheses(self) -> Self {
-        if self == Self::Hinted { self } else { Self::Enclosed }
+        if self == Self::Hinted {
+            self
+        } else {
+            Self::Enclosed
+        }
     }
 
     pub fn block(self, span: Span, statements: TokenStream) -> Expr {
@@ -72,7 +76,13 @@ impl<'e> Sequence<'e> {
         self.values.last_mut().map_or(&mut self.leading, |value| &mut value.following).extend(step);
     }
 
-    fn pass(&mut self, expr: &'e mut Expr, position: Position, function: TokenStream, arguments: TokenStream) {
+    fn pass(
+        &mut self,
+        expr: &'e mut Expr,
+        position: Position,
+        function: TokenStream,
+        arguments: TokenStream,
+    ) {
         let position = if matches!(expr, Expr::Paren(_)) { Position::Enclosed } else { position };
         let expr = place::unparenthesized_mut(expr);
         self.values.push(Value { expr, position, function, arguments, following: TokenStream::new() });
@@ -100,8 +110,9 @@ impl Rewriter<'_> {
     /// Whether it starts at a constant, a static or a unit struct.
     pub(super) fn is_constant(&self, expr: &Expr) -> bool {
         let Expr::Path(_) = place::root(expr) else { return false };
-        place::bare_name(place::root(expr))
-            .is_none_or(|name| tokens::name_of(name).starts_with(char::is_uppercase) && self.bindings.nesting_of(name).is_none())
+        place::bare_name(place::root(expr)).is_none_or(|name| {
+            tokens::name_of(name).starts_with(char::is_uppercase) && self.bindings.nesting_of(name).is_none()
+        })
     }
 
     /// An `Option` of a reference to a named place whose type is known.
@@ -155,11 +166,21 @@ impl Rewriter<'_> {
         let (runtime, steps) = (self.runtime, self.look_at_place(projected, steps, otherwise));
         let is_projected = place::base(expr).is_some();
         let position = if is_projected { Position::Enclosed } else { position };
-        sequence.pass(place::root_mut(expr), position, quote!(#runtime::inspect), quote!(|#value| { #steps }));
+        sequence.pass(
+            place::root_mut(expr),
+            position,
+            quote!(#runtime::inspect),
+            quote!(|#value| { #steps }),
+        );
     }
 
     /// Adds the reading of a method's receiver.
-    pub(super) fn read_receiver<'e>(&mut self, sequence: &mut Sequence<'e>, receiver: &'e mut Expr, part: &TokenStream) {
+    pub(super) fn read_receiver<'e>(
+        &mut self,
+        sequence: &mut Sequence<'e>,
+        receiver: &'e mut Expr,
+        part: &TokenStream,
+    ) {
         let (runtime, call) = (self.runtime, local("call"));
         let inner = place::unparenthesized(receiver);
         if place::is_named(receiver) {
@@ -191,14 +212,18 @@ impl Rewriter<'_> {
             return;
         }
         if matches!(borrowed.unwrap_or(inner), Expr::Tuple(_) | Expr::Array(_)) {
-            return items_mut(argument).for_each(|item| self.read_argument(sequence, item, part, Position::Enclosed));
+            return items_mut(argument)
+                .for_each(|item| self.read_argument(sequence, item, part, Position::Enclosed));
         }
         let is_argument = position == Position::Enclosed;
         // A borrow would change what a closure captures, or keep a moved value in a future.
-        let must_not_borrow = |name| is_argument && (self.is_captured(name) || self.context.is_async || self.is_in_bare_future);
+        let must_not_borrow =
+            |name| is_argument && (self.is_captured(name) || self.context.is_async || self.is_in_bare_future);
         let peeked = match borrowed {
             Some(variable) => Some(variable).filter(|variable| place::bare_name(variable).is_some()),
-            None => Some(inner).filter(|inner| place::is_named(inner) && !place::bare_name(inner).is_some_and(must_not_borrow)),
+            None => Some(inner).filter(|inner| {
+                place::is_named(inner) && !place::bare_name(inner).is_some_and(must_not_borrow)
+            }),
         };
         match peeked {
             Some(peeked) => sequence.step(self.peek(peeked.clone(), part, Self::reference_to_argument)),
@@ -215,7 +240,12 @@ impl Rewriter<'_> {
     }
 
     /// Reads a named place, which is evaluated only if its type is one that the call wants.
-    fn peek(&self, place: Expr, part: &TokenStream, reference_to: fn(&Self, &Expr) -> TokenStream) -> TokenStream {
+    fn peek(
+        &self,
+        place: Expr,
+        part: &TokenStream,
+        reference_to: fn(&Self, &Expr) -> TokenStream,
+    ) -> TokenStream {
         let (runtime, call, peek) = (self.runtime, local("call"), local("peek"));
         let read = |place: &Expr| {
             let reference = reference_to(self, place);
@@ -226,10 +256,20 @@ impl Rewriter<'_> {
     }
 
     /// The block that stands for a recorded call. `prelude` declares the guard.
-    pub(super) fn recorded(&self, prelude: TokenStream, call: TokenStream, span: Span, position: Position) -> Expr {
+    pub(super) fn recorded(
+        &self,
+        prelude: TokenStream,
+        call: TokenStream,
+        span: Span,
+        position: Position,
+    ) -> Expr {
         let (runtime, guard) = (self.runtime, local("call"));
         // Passing the value on would count as using it, and `#[must_use]` would go quiet.
-        let run = if position == Position::Statement { quote!(#call;) } else { quote!(#runtime::finish(#call, &mut #guard)) };
+        let run = if position == Position::Statement {
+            quote!(#call;)
+        } else {
+            quote!(#runtime::finish(#call, &mut #guard))
+        };
         position.block(span, quote!(#prelude #run))
     }
 

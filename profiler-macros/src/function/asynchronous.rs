@@ -1,14 +1,15 @@
 //! An `async` body runs in a future of its own, whose polls a wrapper can see.
 
-use super::{Function, never, readable_output};
+use super::{never, readable_output, Function};
 use crate::tokens::{self, local};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use syn::{Block, Expr, ExprAsync, FnArg, Pat, ReturnType, Signature, Stmt, parse_quote};
+use syn::{parse_quote, Block, Expr, ExprAsync, FnArg, Pat, ReturnType, Signature, Stmt};
 
 impl Function<'_> {
     pub(super) fn async_fn(&self, signature: &mut Signature, body: &mut Block) -> TokenStream {
-        let rebind: TokenStream = signature.inputs.iter_mut().enumerate().map(|(at, input)| rebind(at, input)).collect();
+        let rebind: TokenStream =
+            signature.inputs.iter_mut().enumerate().map(|(at, input)| rebind(at, input)).collect();
         let (infer, leave, run) = (self.infer_return_type(), never(quote!(return)), self.run_async(body));
         let poll = self.poll(quote!(#leave #rebind #run));
         quote!(#infer #poll)
@@ -21,16 +22,20 @@ impl Function<'_> {
         let Some(Expr::Async(ExprAsync { block, .. })) = pin.args.first_mut() else { return None };
         let position = block.stmts.iter().rposition(|statement| matches!(statement, Stmt::Local(_)))?;
         let (bindings, [Stmt::Local(result), ..]) = block.stmts.split_at_mut(position) else { return None };
-        let (Pat::Type(typed), Expr::Block(body)) = (&result.pat, &mut *result.init.as_mut()?.expr) else { return None };
+        let (Pat::Type(typed), Expr::Block(body)) = (&result.pat, &mut *result.init.as_mut()?.expr) else {
+            return None;
+        };
 
         self.is_async = true;
         self.output = readable_output(&ReturnType::Type(Default::default(), typed.ty.clone()));
         self.this = self.this.as_ref().map(|this| Ident::new("__self", this.span()));
         // Its pattern bindings have other names outside the future, so only plain ones can be read.
-        self.signature.inputs = std::mem::take(&mut self.signature.inputs).into_iter().filter(is_named_by_user).collect();
+        self.signature.inputs =
+            std::mem::take(&mut self.signature.inputs).into_iter().filter(is_named_by_user).collect();
         let (runtime, returns, ty) = (&self.runtime, local("returns"), &typed.ty);
         let (leave, run) = (never(quote!(return)), self.run_async(&mut body.block));
-        let poll = self.poll(quote!(let #returns = #runtime::Returns::<#ty>::unknown(); #leave #(#bindings)* #run));
+        let poll =
+            self.poll(quote!(let #returns = #runtime::Returns::<#ty>::unknown(); #leave #(#bindings)* #run));
         block.stmts = vec![Stmt::Expr(Expr::Verbatim(poll), None)];
         Some(quote!(#pin))
     }

@@ -17,7 +17,8 @@ pub fn options(runtime: &TokenStream, options: &Options) -> Option<TokenStream> 
     }
     let out = local("name");
     let name = optional(name.map(|name| quote!(&|#out| #runtime::Given::display(#out, &(#name)))));
-    let [flops, bytes, params] = amounts.map(|amount| optional(amount.map(|amount| evaluate(runtime, amount))));
+    let [flops, bytes, params] =
+        amounts.map(|amount| optional(amount.map(|amount| evaluate(runtime, amount))));
     Some(quote!(#runtime::Given { name: #name, flops: #flops, bytes: #bytes, params: #params }))
 }
 

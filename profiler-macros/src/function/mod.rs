@@ -4,12 +4,12 @@ mod asynchronous;
 mod given;
 mod tensors;
 
-use crate::body::{Context, Rewritten, rewrite};
+use crate::body::{rewrite, Context, Rewritten};
 use crate::options::Options;
-use crate::tokens::{self, SITE, direction_of, local, name_of};
+use crate::tokens::{self, direction_of, local, name_of, SITE};
 use crate::Attribute;
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{quote, ToTokens};
 use syn::{Block, Expr, Item, ItemFn, Lifetime, ReturnType, Signature, Stmt, Type};
 
 /// What each part of an expansion needs to know.
@@ -28,7 +28,8 @@ struct Function<'a> {
 }
 
 pub fn instrument(attribute: Attribute, options: &Options, item: &mut ItemFn) {
-    let is_site = |statement: &Stmt| matches!(statement, Stmt::Item(Item::Static(found)) if found.ident == SITE);
+    let is_site =
+        |statement: &Stmt| matches!(statement, Stmt::Item(Item::Static(found)) if found.ident == SITE);
     if item.block.stmts.iter().any(is_site) {
         return;
     }
@@ -80,7 +81,8 @@ impl Function<'_> {
     fn site(&self) -> TokenStream {
         let Self { runtime, options, is_async, .. } = self;
         let (site, ident) = (tokens::item(SITE), &self.signature.ident);
-        let (function, file, line) = (name_of(ident), ident.span().unwrap().file(), tokens::line_of(ident.span()));
+        let (function, file, line) =
+            (name_of(ident), ident.span().unwrap().file(), tokens::line_of(ident.span()));
         let owner = options.owner.as_ref().map(syn::LitStr::value).unwrap_or_default();
         let is_op = self.attribute == Attribute::Op;
         let backward = !is_op && (options.backward || direction_of(&function) == Some(true));
@@ -120,14 +122,17 @@ impl Function<'_> {
 
     fn instance(&self) -> TokenStream {
         let runtime = &self.runtime;
-        let (Some(receiver), Some(this), Attribute::Layer) = (self.signature.receiver(), &self.this, self.attribute) else {
+        let (Some(receiver), Some(this), Attribute::Layer) =
+            (self.signature.receiver(), &self.this, self.attribute)
+        else {
             return quote!(#runtime::Instance::NONE);
         };
         let this = tokens::reused(this);
         let is_self = |ty: &Type| matches!(ty, Type::Path(ty) if ty.path.is_ident("Self"));
         let peel = match &receiver.kind {
             syn::ReceiverKind::Reference(..) => quote!(.probe_peel()),
-            syn::ReceiverKind::Typed(_, ty) if matches!(&**ty, Type::Reference(outer) if !is_self(&outer.elem)) => {
+            syn::ReceiverKind::Typed(_, ty) if matches!(&**ty, Type::Reference(outer) if !is_self(&outer.elem)) =>
+            {
                 quote!(.probe_peel().probe_peel())
             }
             syn::ReceiverKind::Typed(_, ty) if !is_self(ty) => quote!(.probe_peel()),
@@ -144,7 +149,11 @@ impl Function<'_> {
         let leave = never(quote!(break #label));
         let (items, rest) = split_after_items(&body.stmts);
         // The user's braces keep their edition's rule for the temporaries of the tail.
-        let block = tokens::group(Delimiter::Brace, body.brace_token.span.join(), quote!(#(#items)* #leave #(#rest)*));
+        let block = tokens::group(
+            Delimiter::Brace,
+            body.brace_token.span.join(),
+            quote!(#(#items)* #leave #(#rest)*),
+        );
         match self.output {
             Some(_) => quote!(#runtime::Span::close(#reader, #label: #block, #span)),
             None => quote!(#label: #block),
@@ -164,7 +173,10 @@ fn split_after_items(statements: &[Stmt]) -> (&[Stmt], &[Stmt]) {
 }
 
 fn optional(value: Option<impl ToTokens>) -> TokenStream {
-    value.map_or_else(|| quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+    value.map_or_else(
+        || quote!(::core::option::Option::None),
+        |value| quote!(::core::option::Option::Some(#value)),
+    )
 }
 
 /// Passing an `impl Trait` through a function would hide it from inference, and the rest has no value.

@@ -18,10 +18,12 @@ pub fn bindings(signature: &Signature) -> impl Iterator<Item = (&PatType, Ident)
 
 /// A parameter that the body does not read is left alone, so that `unused_variables` still fires.
 pub fn inputs(runtime: &TokenStream, signature: &Signature, used: &HashSet<String>) -> TokenStream {
-    let is_read = |(_, name): &(&PatType, Ident)| used.contains(&name_of(name)) || name_of(name).starts_with('_');
+    let is_read =
+        |(_, name): &(&PatType, Ident)| used.contains(&name_of(name)) || name_of(name).starts_with('_');
     let read = |(parameter, name): (&PatType, Ident)| {
         let conditions = parameter.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
-        let is_whole = matches!(&*parameter.pat, Pat::Ident(plain) if plain.by_ref.is_none() && plain.ident == name);
+        let is_whole =
+            matches!(&*parameter.pat, Pat::Ident(plain) if plain.by_ref.is_none() && plain.ident == name);
         let name = tokens::reused(&name);
         let list = list(quote!(#runtime::Probe::of(&#name)), is_whole.then_some(&*parameter.ty));
         quote!(#(#conditions)* { #list })
@@ -30,7 +32,8 @@ pub fn inputs(runtime: &TokenStream, signature: &Signature, used: &HashSet<Strin
 }
 
 pub fn reader(runtime: &TokenStream, output: &Type) -> TokenStream {
-    let (reader, returns, probe, tensors) = (local("reader"), local("returns"), local("probe"), local("tensors"));
+    let (reader, returns, probe, tensors) =
+        (local("reader"), local("returns"), local("probe"), local("tensors"));
     let list = list(quote!(#probe), Some(output));
     quote!(let #reader = #runtime::Returns::reader(#returns, |#probe, #tensors| { #list });)
 }

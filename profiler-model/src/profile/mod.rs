@@ -31,19 +31,25 @@ macro_rules! names {
     };
 }
 
+mod health;
+mod memory;
 mod merged;
 mod pass;
 mod rows;
 mod run;
+mod steps;
 mod system;
 mod usage;
 #[cfg(feature = "serde")]
 mod wide_count;
 
+pub use health::{Health, NonFinite, NormAt, TensorRole, Values};
+pub use memory::{Growth, HeapPeak, Holder, Memory, MemorySnapshot, SizeClass};
 pub use merged::{Member, Merged, Spread, Straggler};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
 pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
 pub use run::{Finding, Note, NoteKind, Overhead, Run, Totals};
+pub use steps::{Phase, Step, StepPart, StepSplit, Steps, WARM_UP};
 pub use system::{Fragmentation, FragmentationMethod, Gpu, Peak, PeakOrigin, Sampling, System, Unmeasured};
 pub use usage::{
     CoreUsage, Flow, GpuMoment, GpuUsage, Level, MachineUsage, Moment, PhaseUsage, ProcessUsage,
@@ -72,6 +78,14 @@ record! {
         pub ops: Vec<Op>,
         /// One row for each scope name, in the order in which they first ran.
         pub scopes: Vec<Scope>,
+        /// The same rows again for each phase, in the order in which the phases first began.
+        pub phases: Vec<Phase>,
+        /// `None` where the program did not call `step`.
+        pub steps: Option<Steps>,
+        /// The heap as a whole.
+        pub memory: Memory,
+        /// The first NaN or infinity. `None` where there was none, or no values were read.
+        pub first_non_finite: Option<NonFinite>,
         /// The numbers that were given to `metric` outside every row.
         pub metrics: Vec<Metric>,
         /// Annotated functions that have not run since the program started.

@@ -13,6 +13,12 @@ record! {
         pub self_ns: u64,
         /// For an `async fn`, the part of `total_ns` spent inside polls.
         pub busy_ns: Option<u64>,
+        /// The CPU time of the whole process during the calls. `None` unless the setting is on.
+        pub cpu_ns: Option<u64>,
+        /// The calls that the program measured elsewhere and supplied. They are part of `calls`.
+        pub supplied_calls: u64,
+        /// Work was queued on a device and not waited for, so the times cover only its launch.
+        pub launch_time: bool,
         /// The distribution of call times, without the recursive calls.
         pub latency: Option<Latency>,
         /// The mean call is too short for the clock: its times are rough and it has no rates.
@@ -42,6 +48,8 @@ record! {
         pub rates: Option<Rates>,
         /// Heap bytes allocated over all calls, with children included.
         pub allocated_bytes: Option<u64>,
+        /// The number of blocks behind `allocated_bytes`.
+        pub allocations: Option<u64>,
         /// `allocated_bytes` less those of child layers, operations and scopes.
         pub self_allocated_bytes: Option<u64>,
         /// The part of `allocated_bytes` that threads with no open span allocated meanwhile.

@@ -1,6 +1,6 @@
 //! The three kinds of row: layers, operations and scopes.
 
-use super::Pass;
+use super::{Health, Pass};
 
 record! {
     /// One layer instance.
@@ -19,6 +19,12 @@ record! {
         pub param_bytes: Option<u64>,
         /// The parameters of this layer and all below it, with a shared tensor counted once.
         pub total_params: Option<u64>,
+        /// The size of the tensors that one forward call gives, at its largest.
+        pub activation_bytes: Option<u64>,
+        /// The size of the gradients of its own parameters.
+        pub gradient_bytes: Option<u64>,
+        /// The values of its tensors. `None` unless they were read.
+        pub health: Option<Health>,
         /// The layer's annotated function, or else the line that calls it.
         pub source: Option<Source>,
         /// `None` where no forward call has finished.

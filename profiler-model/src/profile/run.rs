@@ -9,12 +9,21 @@ record! {
         pub ended_unix_ms: Option<u64>,
         /// The time since the previous flush, or since the first recorded call.
         pub wall_ns: u64,
+        /// When that time began, in nanoseconds since the program's first recorded call. Steps and
+        /// other moments are on this axis.
+        pub started_ns: u64,
         /// The program was built with debug assertions, and so most likely without optimisation.
         pub debug_build: bool,
         /// What recording cost. `None` where nothing was recorded.
         pub overhead: Option<Overhead>,
         /// The name that the program gave this run.
         pub name: Option<String>,
+        /// The model that a session names.
+        pub model: Option<String>,
+        /// The mode that a session names, such as `training`.
+        pub mode: Option<String>,
+        /// The batch size that a session names.
+        pub batch_size: Option<u64>,
         /// This is a periodic save of a job that was still running.
         pub in_progress: bool,
         /// The machine's name.
@@ -119,6 +128,10 @@ names! {
         LimitReached,
         /// A row ran faster than the machine's peak allows.
         LowCalibration,
+        /// Backward time could not be split among the layers, in whole or in part.
+        Autograd,
+        /// Steps were left out, or a setting has turned some figures off.
+        Settings,
         /// The runs of a merged profile do not look like one whole job.
         Merging,
         /// The thread that samples the machine failed or is stuck.

@@ -119,7 +119,9 @@ impl ChildCall {
                 close(self.progress.take_token());
                 self.progress.0 = Some(Opening::Unrecorded);
             }
-            None => self.progress.open(|recorder, stamp| recorder.open_child(site, indexes, &instance, is_ready, stamp)),
+            None => self
+                .progress
+                .open(|recorder, stamp| recorder.open_child(site, indexes, &instance, is_ready, stamp)),
             Some(Opening::Pending(token)) => {
                 if let Some(mut recorder) = Checkout::existing() {
                     recorder.name_child(token, site, indexes, &instance);
@@ -189,7 +191,8 @@ impl Call for OpCall {
 
     #[inline(always)]
     fn wants<T: ?Sized>(&self, _: &Peek<T>, part: Operand) -> bool {
-        part.decides::<T>() || (self.progress.is_pending() && (matches!(part, Operand::Setting(_)) || is_tensor::<T>()))
+        part.decides::<T>()
+            || (self.progress.is_pending() && (matches!(part, Operand::Setting(_)) || is_tensor::<T>()))
     }
 
     #[inline(always)]

@@ -49,7 +49,11 @@ impl Given<'_> {
             None => Amount { count: Count::Empty, elementwise: Count::Empty },
         };
         let flops = evaluate(self.flops);
-        WorkTally { flops: flops.count, elementwise_flops: flops.elementwise, bytes: evaluate(self.bytes).count }
+        WorkTally {
+            flops: flops.count,
+            elementwise_flops: flops.elementwise,
+            bytes: evaluate(self.bytes).count,
+        }
     }
 }
 

@@ -42,7 +42,11 @@ impl Indexes {
         let first = pieces.next().filter(|_| self != Self::UNKNOWN)?.to_string();
         let shifts = (0..path.matches("{}").count() as u32).rev().map(|position| position * INDEX_BITS);
         let index = |shift| self.0.checked_shr(shift).unwrap_or(0) & ((1 << INDEX_BITS) - 1);
-        Some(pieces.zip(shifts).fold(first, |filled, (piece, shift)| format!("{filled}{}{piece}", index(shift))))
+        Some(
+            pieces
+                .zip(shifts)
+                .fold(first, |filled, (piece, shift)| format!("{filled}{}{piece}", index(shift))),
+        )
     }
 }
 
@@ -62,7 +66,12 @@ impl Elements {
 
     #[inline(always)]
     pub(super) fn of<E>(elements: &[E], outer: Indexes) -> Self {
-        Self { start: elements.as_ptr().addr(), bytes: size_of_val(elements), element_size: size_of::<E>().max(1), outer }
+        Self {
+            start: elements.as_ptr().addr(),
+            bytes: size_of_val(elements),
+            element_size: size_of::<E>().max(1),
+            outer,
+        }
     }
 
     #[inline(always)]
@@ -73,7 +82,8 @@ impl Elements {
     /// The indexes of the element that holds `address`.
     #[inline(always)]
     pub fn locate(self, address: usize) -> Indexes {
-        let index = self.contains(address).then(|| (address - self.start).checked_div(self.element_size)).flatten();
+        let index =
+            self.contains(address).then(|| (address - self.start).checked_div(self.element_size)).flatten();
         index.map_or(Indexes::UNKNOWN, |index| self.outer.at(index))
     }
 }
@@ -107,9 +117,16 @@ impl RangeSite {
         }
         let version = self.version.load(Relaxed) & !1;
         // A thread that finds another one writing leaves it at that, and never waits.
-        if self.latest() != Some(elements) && self.version.compare_exchange(version, version + 1, Acquire, Relaxed).is_ok() {
+        if self.latest() != Some(elements)
+            && self.version.compare_exchange(version, version + 1, Acquire, Relaxed).is_ok()
+        {
             fence(Release);
-            let words = [elements.start as u64, elements.bytes as u64, elements.element_size as u64, elements.outer.0];
+            let words = [
+                elements.start as u64,
+                elements.bytes as u64,
+                elements.element_size as u64,
+                elements.outer.0,
+            ];
             self.latest.iter().zip(words).for_each(|(slot, word)| slot.store(word, Relaxed));
             self.version.store(version + 2, Release);
         }

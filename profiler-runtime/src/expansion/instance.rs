@@ -51,14 +51,24 @@ impl<'a> Instance<'a> {
     #[inline(always)]
     pub fn of<T: ?Sized>(value: Option<&'a T>) -> Self {
         let pointer = value.map_or(std::ptr::null(), |value| std::ptr::from_ref(value).cast::<()>());
-        let facts = const { &TypeFacts { name: Some(type_name::<T>), id: Some(typeid::of::<T>), target: None } };
-        Self { identity: Identity { address: pointer.addr(), type_key: key_of::<T>() }, facts, pointer, ..Self::NONE }
+        let facts =
+            const { &TypeFacts { name: Some(type_name::<T>), id: Some(typeid::of::<T>), target: None } };
+        Self {
+            identity: Identity { address: pointer.addr(), type_key: key_of::<T>() },
+            facts,
+            pointer,
+            ..Self::NONE
+        }
     }
 
     #[inline(always)]
     pub(super) fn of_pointer<T: std::ops::Deref + ?Sized>(value: Option<&'a T>) -> Self {
         let facts = const {
-            &TypeFacts { name: Some(type_name::<T>), id: Some(typeid::of::<T>), target: Some(name_and_key::<T::Target>) }
+            &TypeFacts {
+                name: Some(type_name::<T>),
+                id: Some(typeid::of::<T>),
+                target: Some(name_and_key::<T::Target>),
+            }
         };
         Self { facts, ..Self::of(value) }
     }
@@ -99,7 +109,10 @@ impl<'a> Instance<'a> {
     #[inline(always)]
     pub(super) fn may_be_layer(&self) -> bool {
         self.type_name().is_none_or(|name| {
-            let is_primitive = matches!(name, "f32" | "f64" | "u8" | "u32" | "u64" | "usize" | "i32" | "i64" | "bool" | "str");
+            let is_primitive = matches!(
+                name,
+                "f32" | "f64" | "u8" | "u32" | "u64" | "usize" | "i32" | "i64" | "bool" | "str"
+            );
             !is_primitive && Framework::of_tensor(name).is_none() && !self.pointer.is_null()
         })
     }
@@ -116,7 +129,9 @@ impl<'a> Instance<'a> {
             (_, Some((name, key))) if !name.starts_with("dyn ") && !is_standard(name) => Claim::Target(key),
             (Some(name), None) if !is_standard(name) => Claim::NoOther,
             // A `Vec` of layers with a `forward` of its own is a layer above its elements.
-            (Some(name), _) if name.starts_with("alloc::vec::") || name.starts_with(['[', '(']) => Claim::NoOther,
+            (Some(name), _) if name.starts_with("alloc::vec::") || name.starts_with(['[', '(']) => {
+                Claim::NoOther
+            }
             _ => Claim::Any,
         }
     }

@@ -36,7 +36,10 @@ impl Span {
     }
 
     #[inline(always)]
-    fn open(inputs: impl Fn(&mut Tensors), enter: impl FnOnce(&mut Recorder, usize, Stamp) -> Entered) -> Self {
+    fn open(
+        inputs: impl Fn(&mut Tensors),
+        enter: impl FnOnce(&mut Recorder, usize, Stamp) -> Entered,
+    ) -> Self {
         let stamp = Stamp::now();
         if stamp.is_paused() {
             return Self::UNRECORDED;

@@ -34,7 +34,11 @@ impl Counter {
     #[inline(always)]
     fn add(&self, bytes: u64, traffic: Traffic) {
         let total = self.total.get().wrapping_add(bytes);
-        if total < self.batch_end.get() { self.total.set(total) } else { self.add_and_publish(bytes, traffic) }
+        if total < self.batch_end.get() {
+            self.total.set(total)
+        } else {
+            self.add_and_publish(bytes, traffic)
+        }
     }
 
     fn add_outside_batch(&self, bytes: u64) {
@@ -106,7 +110,8 @@ pub(super) fn charge(others: HeapUse) {
 pub(crate) fn is_counted() -> Option<bool> {
     let probe = |counters: &Counters| {
         let each = [&counters.allocated, &counters.freed];
-        let (saved, peak) = (each.map(|counter| (counter.total.get(), counter.batch_end.get())), counters.peak.get());
+        let (saved, peak) =
+            (each.map(|counter| (counter.total.get(), counter.batch_end.get())), counters.peak.get());
         each.iter().for_each(|counter| counter.batch_end.set(u64::MAX));
         drop(std::hint::black_box(Box::new(0u8)));
         let counted = counters.allocated.total.get() != saved[0].0;

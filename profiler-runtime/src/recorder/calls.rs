@@ -50,7 +50,8 @@ impl Recorder {
         };
         if is_ready && node.callee.detail == identity.type_key && node.callee.site != 0 {
             let flags = node.flags.and(Flags::AT_SITE).and(Flags::CLAIMABLE);
-            let frame = Frame { node: id, expected: node.first, flags, words_start, identity, ..Frame::default() };
+            let frame =
+                Frame { node: id, expected: node.first, flags, words_start, identity, ..Frame::default() };
             return Opening::Started(self.push_started(frame));
         }
         let token = self.push_pending();
@@ -59,8 +60,15 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn open_unpredicted_child(&mut self, site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) -> Opening {
-        let Some((node, flags)) = self.find_child(site, indexes, instance) else { return Opening::Unrecorded };
+    fn open_unpredicted_child(
+        &mut self,
+        site: &'static ChildSite,
+        indexes: Indexes,
+        instance: &Instance<'_>,
+    ) -> Opening {
+        let Some((node, flags)) = self.find_child(site, indexes, instance) else {
+            return Opening::Unrecorded;
+        };
         let token = self.push_pending();
         self.aim_at_child(node, flags, instance);
         Opening::Pending(token)
@@ -68,11 +76,21 @@ impl Recorder {
 
     /// Opens a child's call whose layer comes after an operand, as in `x.apply(layer)`.
     pub fn open_unnamed_child(&mut self) -> Opening {
-        if self.refresh() && self.settings.layers { Opening::Pending(self.push_pending()) } else { Opening::Unrecorded }
+        if self.refresh() && self.settings.layers {
+            Opening::Pending(self.push_pending())
+        } else {
+            Opening::Unrecorded
+        }
     }
 
     /// Gives such a call its layer.
-    pub fn name_child(&mut self, token: Token, site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) {
+    pub fn name_child(
+        &mut self,
+        token: Token,
+        site: &'static ChildSite,
+        indexes: Indexes,
+        instance: &Instance<'_>,
+    ) {
         if self.top().token == token
             && let Some((node, flags)) = self.find_child(site, indexes, instance)
         {
@@ -80,7 +98,12 @@ impl Recorder {
         }
     }
 
-    fn find_child(&mut self, site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) -> Option<(NodeId, Flags)> {
+    fn find_child(
+        &mut self,
+        site: &'static ChildSite,
+        indexes: Indexes,
+        instance: &Instance<'_>,
+    ) -> Option<(NodeId, Flags)> {
         if !self.refresh() || !self.settings.layers {
             return None;
         }
@@ -105,7 +128,13 @@ impl Recorder {
         shielded(|| instance.layer(cast)?.work()).flatten().is_some()
     }
 
-    fn child_node(&mut self, site: &'static ChildSite, indexes: Indexes, backward: bool, instance: &Instance<'_>) -> NodeId {
+    fn child_node(
+        &mut self,
+        site: &'static ChildSite,
+        indexes: Indexes,
+        backward: bool,
+        instance: &Instance<'_>,
+    ) -> NodeId {
         let key = child_key(site, indexes, backward);
         let label = |_: &Self| {
             let path = indexes.fill(site.path);
@@ -114,7 +143,13 @@ impl Recorder {
                 "" => instance.type_name().map_or("layer", short_type_name),
                 name => name,
             };
-            Label { backward, is_pooled, line: Some(site.line()), method: site.method, ..Label::new(Role::Layer, name) }
+            Label {
+                backward,
+                is_pooled,
+                line: Some(site.line()),
+                method: site.method,
+                ..Label::new(Role::Layer, name)
+            }
         };
         if !self.is_outside_layers() {
             return self.child_of_top(key, label);
@@ -122,14 +157,19 @@ impl Recorder {
         // A closure on a worker thread: its function's row, as a root, is the best that is known.
         let caller = site.caller;
         let name = caller.root_name.get().map_or(caller.bare_name(), |name| name);
-        let root = self.child(self.top().node, Key::new(caller, Key::STAND_IN), |_| Label::of_function(caller, name));
+        let root = self
+            .child(self.top().node, Key::new(caller, Key::STAND_IN), |_| Label::of_function(caller, name));
         self.child(root, key, label)
     }
 
     fn push_pending(&mut self) -> Token {
         let words_start = self.tensors.words.end();
         self.tensors.words.truncate(words_start);
-        self.push_transparent(Frame { flags: Flags::PENDING, words_start: words_start as u32, ..Frame::default() })
+        self.push_transparent(Frame {
+            flags: Flags::PENDING,
+            words_start: words_start as u32,
+            ..Frame::default()
+        })
     }
 
     fn aim_at_child(&mut self, node: NodeId, flags: Flags, instance: &Instance<'_>) {
@@ -152,7 +192,12 @@ impl Recorder {
         let node = match self.predicted(key, stamp) {
             Some((node, _)) => node,
             None if self.refresh() && self.settings.ops => {
-                let label = |_: &Self| Label { line: Some(site.line()), op: Some(site), method: site.name, ..Label::new(Role::Op, site.name) };
+                let label = |_: &Self| Label {
+                    line: Some(site.line()),
+                    op: Some(site),
+                    method: site.name,
+                    ..Label::new(Role::Op, site.name)
+                };
                 let node = self.child_of_top(key, label);
                 self.allow_fast_path(node);
                 node
@@ -204,7 +249,13 @@ impl Recorder {
             let is_trait_object = self.facts[top.node as usize].claim != super::Claim::NoOther;
             // The function is to describe the layer, as if the site had not.
             self.facts[top.node as usize].described = Stamp::default();
-            self.add_mention(Mention { frame: Token::NONE, site, indexes, identity: top.identity, is_trait_object });
+            self.add_mention(Mention {
+                frame: Token::NONE,
+                site,
+                indexes,
+                identity: top.identity,
+                is_trait_object,
+            });
         } else {
             self.close(token);
         }
@@ -213,7 +264,13 @@ impl Recorder {
     /// Notes that the top frame has named a child, in case an annotated method of that child follows.
     pub fn mention(&mut self, site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) {
         let is_trait_object = instance.is_trait_object();
-        self.add_mention(Mention { frame: Token::NONE, site, indexes, identity: instance.identity, is_trait_object });
+        self.add_mention(Mention {
+            frame: Token::NONE,
+            site,
+            indexes,
+            identity: instance.identity,
+            is_trait_object,
+        });
     }
 
     fn add_mention(&mut self, mention: Mention) {
@@ -236,7 +293,8 @@ impl Recorder {
     pub(super) fn take_mention(&mut self, callee: &Callee<'_>) -> Option<NodeId> {
         let identity = callee.instance.identity;
         let is_named = |mention: &Mention| {
-            mention.identity.is_same(identity) || (mention.is_trait_object && mention.identity.address == identity.address)
+            mention.identity.is_same(identity)
+                || (mention.is_trait_object && mention.identity.address == identity.address)
         };
         let first = self.first_mention_of(self.top().token);
         let offset = self.mentions[first..].iter().rposition(is_named).filter(|_| identity.type_key != 0)?;
@@ -249,7 +307,10 @@ impl Recorder {
     }
 
     fn first_mention_of(&self, frame: Token) -> usize {
-        self.mentions.iter().rposition(|mention| mention.frame != frame).map_or(0, |last_other| last_other + 1)
+        self.mentions
+            .iter()
+            .rposition(|mention| mention.frame != frame)
+            .map_or(0, |last_other| last_other + 1)
     }
 
     pub(super) fn forget_mentions_of(&mut self, frame: Token) {

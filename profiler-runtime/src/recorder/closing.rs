@@ -29,7 +29,8 @@ impl Recorder {
     /// Takes the words from `outputs` on as the result of a call that stays open.
     pub fn keep_outputs(&mut self, token: Token, outputs: usize) {
         let wanted = |frame: &Frame| !frame.flags.any(Flags::HAS_OUTPUTS.and(Flags::TRANSPARENT));
-        let Some(position) = self.position_of(token).filter(|&position| wanted(&self.frames[position])) else {
+        let Some(position) = self.position_of(token).filter(|&position| wanted(&self.frames[position]))
+        else {
             return self.tensors.words.truncate(outputs);
         };
         self.frames[position].flags.set(Flags::HAS_OUTPUTS);
@@ -91,9 +92,26 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn sample(&mut self, node: NodeId, words: usize, start: u64, total_ns: u64, own: Used, heap: HeapUse) -> Sample {
+    fn sample(
+        &mut self,
+        node: NodeId,
+        words: usize,
+        start: u64,
+        total_ns: u64,
+        own: Used,
+        heap: HeapUse,
+    ) -> Sample {
         let signature = self.signature(node, words, total_ns);
-        Sample { node, signature, start, total_ns, self_ns: own.ns, heap, self_allocated: own.allocated, self_net: own.net }
+        Sample {
+            node,
+            signature,
+            start,
+            total_ns,
+            self_ns: own.ns,
+            heap,
+            self_allocated: own.allocated,
+            self_net: own.net,
+        }
     }
 
     #[inline(never)]
@@ -147,7 +165,9 @@ impl Recorder {
                 Some(sample) => bank.add(sample, size),
                 None => bank.add_recursive(frame.node, (own.ns, own.allocated, own.net), size),
             }
-            if let Some(rare) = frame.flags.any(Flags::EXTRA).then(|| bank.rare_mut(frame.node, size)).flatten() {
+            if let Some(rare) =
+                frame.flags.any(Flags::EXTRA).then(|| bank.rare_mut(frame.node, size)).flatten()
+            {
                 rare.given.merge(extra.given);
                 if !is_recursive {
                     rare.other_thread_bytes += extra.other_thread_bytes;

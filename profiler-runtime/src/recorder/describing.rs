@@ -26,10 +26,12 @@ impl Recorder {
         if is_first {
             facts.instances.clear();
         }
-        let is_new = is_pooled && facts.instances.len() < MAX_POOLED && !facts.instances.contains(&identity.address);
+        let is_new =
+            is_pooled && facts.instances.len() < MAX_POOLED && !facts.instances.contains(&identity.address);
         if is_new {
             facts.instances.push(identity.address);
-            facts.listed_before = facts.description.as_ref().and_then(|known| known.parameters.as_ref()).map_or(0, Vec::len);
+            facts.listed_before =
+                facts.description.as_ref().and_then(|known| known.parameters.as_ref()).map_or(0, Vec::len);
         }
         is_first || is_new
     }
@@ -93,12 +95,19 @@ impl Recorder {
         is_known
     }
 
-    fn publish_description(&mut self, node: NodeId, kind: &str, has_parameters: bool, defined_at: Option<Line>) {
+    fn publish_description(
+        &mut self,
+        node: NodeId,
+        kind: &str,
+        has_parameters: bool,
+        defined_at: Option<Line>,
+    ) {
         let is_other = self.label(node).is_some_and(|label| label.is_other);
         let facts = &mut self.facts[node as usize];
         let parameters = &mut self.tensors.parameters;
         let known = facts.description.as_deref();
-        let of_earlier_instances = known.filter(|_| facts.instances.len() > 1).and_then(|known| known.parameters.as_ref());
+        let of_earlier_instances =
+            known.filter(|_| facts.instances.len() > 1).and_then(|known| known.parameters.as_ref());
         if !has_parameters {
             parameters.clear();
         }
@@ -108,10 +117,16 @@ impl Recorder {
         parameters.rotate_right(earlier.map_or(0, <[_]>::len));
         let parameters = (has_parameters || !parameters.is_empty()).then_some(&parameters[..]);
         let is_unchanged = |known: &Description| {
-            *known.kind == *kind && known.parameters.as_deref() == parameters && known.defined_at == defined_at
+            *known.kind == *kind
+                && known.parameters.as_deref() == parameters
+                && known.defined_at == defined_at
         };
         if !is_other && !known.is_some_and(is_unchanged) {
-            let description = Arc::new(Description { kind: kind.into(), parameters: parameters.map(Vec::from), defined_at });
+            let description = Arc::new(Description {
+                kind: kind.into(),
+                parameters: parameters.map(Vec::from),
+                defined_at,
+            });
             facts.description = Some(description.clone());
             self.tell(News::Description { node, description });
         }

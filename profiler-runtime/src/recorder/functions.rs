@@ -43,7 +43,13 @@ impl Callee<'_> {
 impl Recorder {
     /// Opens a function that has no options to evaluate.
     #[inline(never)]
-    pub fn enter(&mut self, site: &'static FunctionSite, instance: &Instance<'_>, inputs: usize, stamp: Stamp) -> Entered {
+    pub fn enter(
+        &mut self,
+        site: &'static FunctionSite,
+        instance: &Instance<'_>,
+        inputs: usize,
+        stamp: Stamp,
+    ) -> Entered {
         let (identity, top) = (instance.identity, self.frames.len() - 1);
         let key = Key::new(site, identity.type_key);
         let frame = &mut self.frames[top];
@@ -58,7 +64,15 @@ impl Recorder {
             }
         } else if let Some((id, node)) = self.predicted(key, stamp) {
             let (expected, flags, words_start) = (node.first, node.flags, inputs as u32);
-            let frame = Frame { node: id, expected, flags, words_start, function: key.site, identity, ..Frame::default() };
+            let frame = Frame {
+                node: id,
+                expected,
+                flags,
+                words_start,
+                function: key.site,
+                identity,
+                ..Frame::default()
+            };
             return Entered::own(self.push_started(frame));
         }
         self.enter_with(site, instance, inputs, None)
@@ -85,7 +99,8 @@ impl Recorder {
         let entered = self.claim(&callee).unwrap_or_else(|| self.open_function(&callee));
         if work.is_some() || site.info.is_async || site.info.name.is_some() {
             let position = self.frames.iter().rposition(|frame| !frame.flags.any(Flags::TRANSPARENT));
-            let owner = self.innermost_layer().filter(|_| self.top().flags.any(Flags::TRANSPARENT)).or(position);
+            let owner =
+                self.innermost_layer().filter(|_| self.top().flags.any(Flags::TRANSPARENT)).or(position);
             let extra = self.extra_mut(owner.unwrap_or(0));
             extra.given.merge(work.unwrap_or_default());
             extra.name_key = if callee.name_key == 0 { extra.name_key } else { callee.name_key };
@@ -158,7 +173,9 @@ impl Recorder {
             return Entered { is_fresh, ..Entered::own(open(self, node, Flags::AT_SITE)) };
         }
         let caller = self.earlier_call_of(function);
-        if let Some(node) = caller.filter(|&at| self.extra(at).name_key == callee.name_key).map(|at| self.frames[at].node) {
+        if let Some(node) =
+            caller.filter(|&at| self.extra(at).name_key == callee.name_key).map(|at| self.frames[at].node)
+        {
             return Entered::own(open(self, node, Flags::RECURSIVE));
         }
         let layer = self.innermost_layer().filter(|_| !site.info.is_op);
@@ -182,7 +199,8 @@ impl Recorder {
             site.root_name.get_or_init(|| Box::new(self.label_of(callee).name));
         }
         // Whether such a call re-enters its row depends on the instance, so each must be checked.
-        let is_same_type = layer.is_some_and(|layer| identity.type_key != 0 && layer.identity.type_key == identity.type_key);
+        let is_same_type =
+            layer.is_some_and(|layer| identity.type_key != 0 && layer.identity.type_key == identity.type_key);
         if !is_same_type && caller.is_none() {
             self.allow_fast_path(node);
         }
@@ -210,8 +228,10 @@ impl Recorder {
 
     /// The open call of `function` that this one recurses from. Recursion through a field nests.
     fn earlier_call_of(&self, function: usize) -> Option<usize> {
-        let is_child = |frame: &Frame| frame.flags.any(Flags::AT_SITE) && self.role(frame.node) == Some(Role::Layer);
-        let ends_search = |frame: &Frame| frame.function == function || is_child(frame) || frame.flags.any(Flags::CARRIED);
+        let is_child =
+            |frame: &Frame| frame.flags.any(Flags::AT_SITE) && self.role(frame.node) == Some(Role::Layer);
+        let ends_search =
+            |frame: &Frame| frame.function == function || is_child(frame) || frame.flags.any(Flags::CARRIED);
         let position = self.frames.iter().rposition(ends_search)?;
         let frame = &self.frames[position];
         // A transparent frame's node may be a scope's; the call belongs to the layer's.
@@ -228,7 +248,10 @@ impl Recorder {
     }
 
     fn innermost_layer(&self) -> Option<usize> {
-        let position = self.frames.iter().rposition(|frame| frame.flags.any(Flags::CARRIED) || self.is_layer_frame(frame));
+        let position = self
+            .frames
+            .iter()
+            .rposition(|frame| frame.flags.any(Flags::CARRIED) || self.is_layer_frame(frame));
         position.filter(|&position| !self.frames[position].flags.any(Flags::CARRIED))
     }
 

@@ -136,7 +136,9 @@ impl Recorder {
             self.stamp = Stamp::now();
             return;
         }
-        let Some((stamp, options)) = control::try_read(|options| (Stamp::now(), options.clone())) else { return };
+        let Some((stamp, options)) = control::try_read(|options| (Stamp::now(), options.clone())) else {
+            return;
+        };
         self.stamp = stamp;
         self.clock = Clock::new(options.clock);
         self.common_flags = if options.callback.is_some() { Flags::OBSERVED } else { Flags::NONE };

@@ -68,7 +68,8 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn predicted(&mut self, key: Key, stamp: Stamp) -> Option<(NodeId, Node)> {
         let top = self.frames.last_mut()?;
-        let node = *self.nodes.get(top.expected as usize).filter(|node| node.key == key && node.fast == stamp)?;
+        let node =
+            *self.nodes.get(top.expected as usize).filter(|node| node.key == key && node.fast == stamp)?;
         top.previous = std::mem::replace(&mut top.expected, node.next);
         Some((top.previous, node))
     }
@@ -121,7 +122,10 @@ impl Recorder {
     pub(super) fn node_at(&mut self, place: Option<&'static Place>) -> NodeId {
         let mut path = std::mem::take(&mut self.scratch_places);
         path.extend(place.into_iter().flat_map(Place::ancestry));
-        let node = path.drain(..).rev().fold(ROOT, |parent, step| self.child(parent, step.key, |_| step.label.clone()));
+        let node = path
+            .drain(..)
+            .rev()
+            .fold(ROOT, |parent, step| self.child(parent, step.key, |_| step.label.clone()));
         self.scratch_places = path;
         node
     }

@@ -40,7 +40,10 @@ impl Signatures {
         let start = signature.start as usize;
         // Not `==` on slices, whose call to `memcmp` costs more than these few words.
         words.len() == signature.length as usize
-            && self.words.get(start..start + words.len()).is_some_and(|kept| kept.iter().zip(words).all(|(a, b)| a == b))
+            && self
+                .words
+                .get(start..start + words.len())
+                .is_some_and(|kept| kept.iter().zip(words).all(|(a, b)| a == b))
     }
 }
 

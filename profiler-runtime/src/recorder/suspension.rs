@@ -39,7 +39,8 @@ impl Suspended {
         if frame.flags.any(Flags::TRANSPARENT.and(Flags::CARRIED)) {
             return Used::default();
         }
-        let used = Used::of(self.since.saturating_sub(frame.start).saturating_sub(extra.discounted_ns), *heap);
+        let used =
+            Used::of(self.since.saturating_sub(frame.start).saturating_sub(extra.discounted_ns), *heap);
         used.less(std::mem::replace(&mut extra.credited, used))
     }
 }
@@ -82,7 +83,8 @@ impl Recorder {
         while self.frames.len() > position.max(1) {
             let (frame, mut extra) = (*self.top(), self.extra(self.frames.len() - 1));
             self.frames.pop();
-            let heap = if frame.flags.any(Flags::TRANSPARENT) { HeapUse::default() } else { frame.heap.end() };
+            let heap =
+                if frame.flags.any(Flags::TRANSPARENT) { HeapUse::default() } else { frame.heap.end() };
             extra.earlier_peak = extra.earlier_peak.max(heap.peak);
             if !frame.flags.any(Flags::REGION) {
                 lifted.words_start = frame.words_start as usize;
@@ -90,7 +92,13 @@ impl Recorder {
             while let Some(mention) = self.mentions.pop_if(|mention| mention.frame == frame.token) {
                 lifted.mentions.push(mention);
             }
-            lifted.frames.push(Lifted { frame, extra, place: self.place(frame.node), target: self.place(frame.target), heap });
+            lifted.frames.push(Lifted {
+                frame,
+                extra,
+                place: self.place(frame.node),
+                target: self.place(frame.target),
+                heap,
+            });
         }
         lifted.words.extend(self.tensors.words.since(lifted.words_start));
         self.tensors.words.truncate(lifted.words_start);
@@ -120,7 +128,8 @@ impl Recorder {
             frame.flags.set(Flags::EXTRA);
             let repeats_node = frame.flags.any(Flags::TRANSPARENT.and(Flags::RECURSIVE));
             frame.repeats = if repeats_node { self.top().repeats + 1 } else { 0 };
-            frame.words_start = (frame.words_start as usize + words_start).saturating_sub(lifted.words_start) as u32;
+            frame.words_start =
+                (frame.words_start as usize + words_start).saturating_sub(lifted.words_start) as u32;
             if !frame.flags.any(Flags::TRANSPARENT) {
                 frame.heap = HeapMark::resume(heap);
             }

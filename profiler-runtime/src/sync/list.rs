@@ -40,6 +40,7 @@ impl<T> PushList<T> {
         // SAFETY: links are never freed, nor changed once published. Every push is a releasing
         // exchange on `head`, so the one acquiring load makes all earlier links visible.
         let follow = |link: *mut Link<T>| unsafe { link.as_ref::<'static>() };
-        std::iter::successors(follow(self.head.load(Acquire)), move |link| follow(link.next)).map(|link| &link.item)
+        std::iter::successors(follow(self.head.load(Acquire)), move |link| follow(link.next))
+            .map(|link| &link.item)
     }
 }
