@@ -31,6 +31,8 @@ macro_rules! names {
     };
 }
 
+mod critical_path;
+mod findings;
 mod health;
 mod memory;
 mod merged;
@@ -43,12 +45,17 @@ mod usage;
 #[cfg(feature = "serde")]
 mod wide_count;
 
+pub use critical_path::{CriticalPath, Link, LinkRow, Stage};
+pub use findings::{
+    Effort, Evidence, Finding, FindingKind, FindingRule, Priority, Recommendation, Saving, Severity,
+    Thresholds, Unit,
+};
 pub use health::{Health, NonFinite, NormAt, TensorRole, Values};
 pub use memory::{Growth, HeapPeak, Holder, Memory, MemorySnapshot, SizeClass};
 pub use merged::{Member, Merged, Spread, Straggler};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
 pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
-pub use run::{Finding, Note, NoteKind, Overhead, Run, Totals};
+pub use run::{Note, NoteKind, Overhead, Run, Totals};
 pub use steps::{Phase, Step, StepPart, StepSplit, Steps, WARM_UP};
 pub use system::{Fragmentation, FragmentationMethod, Gpu, Peak, PeakOrigin, Sampling, System, Unmeasured};
 pub use usage::{
@@ -92,8 +99,12 @@ record! {
         pub never_ran: Vec<Function>,
         /// Why figures are missing, and what to do about it.
         pub notes: Vec<Note>,
-        /// Problems that analysis found.
+        /// Problems that analysis found: faults first, then by what could be saved, then bottlenecks.
         pub findings: Vec<Finding>,
+        /// The thresholds behind `findings`. `None` where the profile was not analysed.
+        pub thresholds: Option<Thresholds>,
+        /// Where the time of a step goes. `None` where no call has finished.
+        pub critical_path: Option<CriticalPath>,
         /// The machine.
         pub system: System,
         /// The runs that were merged into this profile. `None` for a single run.

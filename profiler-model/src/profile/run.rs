@@ -144,17 +144,3 @@ names! {
         Other,
     }
 }
-
-record! {
-    /// A problem that analysis found.
-    pub struct Finding {
-        /// What sort of problem it is.
-        pub kind: String,
-        /// The layer that it concerns.
-        pub path: Option<String>,
-        /// How much it matters.
-        pub severity: String,
-        /// The problem and its evidence.
-        pub message: String,
-    }
-}

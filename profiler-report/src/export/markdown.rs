@@ -42,7 +42,7 @@ pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     }
     let findings = profile.findings.iter().map(|finding| {
         let place = finding.path.as_deref().map(|path| format!(" in {}", span(path))).unwrap_or_default();
-        format!("**{}**{place}: {}", prose(&finding.severity), prose(&finding.message))
+        format!("**{:?}**{place}: {}", finding.severity, prose(&finding.message))
     });
     write_list(out, "Findings", findings.collect())?;
 

@@ -39,7 +39,7 @@ pub fn hostile() -> Profile {
         all.notes.push(Note::new(NoteKind::Other, name));
         all.findings.push(make!(Finding {
             path: Some(name.into()),
-            severity: "high".into(),
+            severity: Severity::High,
             message: name.into()
         }));
     }

@@ -49,6 +49,8 @@ merge_table! {
         never_ran: in_all,
         notes: distinct_notes,
         findings: dropped,
+        thresholds: if_same,
+        critical_path: dropped,
         system: nested,
         merged: nested_known,
     }
