@@ -81,6 +81,9 @@ macro_rules! settings {
 settings! {
     /// The folder in which `report()` saves runs, `profiles` by default. `off` saves nothing.
     dir(impl Into<PathBuf>): PathBuf = "profiles".into(), "PROFILER_DIR", FOLDER;
+    /// How many jobs that folder keeps, the newest 100 by default. Zero keeps all. Named runs,
+    /// unfinished runs and folders that were renamed or added to always stay.
+    history(usize): usize = 100, "PROFILER_HISTORY", LIMIT;
     /// Whether `report()` prints to standard error. It does by default.
     print(bool): bool = true, "PROFILER_PRINT", SWITCH;
     /// Prints every row and figure, with nothing folded or cut.
@@ -150,6 +153,8 @@ const COUNT: Rule<usize> = Rule {
     parse: |text| text.to_str()?.trim().parse().ok(),
     allows: |count| (1..=1 << 24).contains(count),
 };
+
+const LIMIT: Rule<usize> = Rule { expects: "a whole number, or 0 for no limit", allows: |_| true, ..COUNT };
 
 const RATE: Rule<Option<f64>> = Rule {
     expects: "a positive number such as 2e11 or 200G",

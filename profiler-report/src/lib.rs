@@ -28,6 +28,9 @@ pub use report::Report;
 #[cfg(feature = "runs")]
 #[doc(hidden)]
 pub use save::atomic::write_atomically;
+#[cfg(feature = "enabled")]
+#[doc(hidden)]
+pub use save::{folder::RunFolder, prune::prune_history};
 pub use view::{Group, Sort, View};
 
 const PROFILING_OFF: &str =

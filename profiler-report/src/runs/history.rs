@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use super::{Error, load};
-use crate::save::timestamp::folder_name;
+use crate::save::head;
 
 const FILE_NAMES: [&str; 2] = ["profile.json", "profile.msgpack"];
 
@@ -76,18 +76,12 @@ fn is_loose_profile(path: &Path) -> bool {
     !hidden && ["json", "msgpack"].iter().any(|known| extension.eq_ignore_ascii_case(known)) && path.is_file()
 }
 
-/// A run's time, written as in a folder's name. Only a run that was renamed has to be opened.
-fn time_of(run: &Path) -> String {
-    let (name, pattern) = (name_of(run), folder_name(0));
-    let fits =
-        |(found, wanted): (u8, u8)| found == wanted || found.is_ascii_digit() && wanted.is_ascii_digit();
-    if name.len() >= pattern.len() && name.bytes().zip(pattern.bytes()).all(fits) {
-        return name;
-    }
+/// When a run was last saved. Its name does not tell: a long job keeps the folder of its first save.
+fn time_of(run: &Path) -> Option<u64> {
     let modified = || {
         let time = fs::metadata(profile_file(run).ok()?).ok()?.modified().ok()?;
         u64::try_from(time.duration_since(UNIX_EPOCH).ok()?.as_millis()).ok()
     };
-    let recorded = load(run).ok().and_then(|report| report.profile().run.ended_unix_ms);
-    folder_name(recorded.or_else(modified).unwrap_or(0))
+    let recorded = head::read(run).or_else(|| Some(load(run).ok()?.profile().run.clone()));
+    recorded.and_then(|run| run.ended_unix_ms).or_else(modified)
 }

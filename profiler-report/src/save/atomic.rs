@@ -32,6 +32,11 @@ pub fn write_atomically(
     written
 }
 
+/// Whether [`write_atomically`] made this file. One stays behind if its process is killed.
+pub(crate) fn is_temporary(name: &str) -> bool {
+    name.starts_with(".profile-") && name.ends_with(".tmp")
+}
+
 /// Makes a file that no other thread or process has.
 fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
     for attempt in 0..u32::MAX {

@@ -1,7 +1,10 @@
 //! Writes a run's folder.
 
 pub(crate) mod atomic;
+pub(crate) mod folder;
+pub(crate) mod head;
 pub(crate) mod json;
+pub(crate) mod prune;
 pub(crate) mod timestamp;
 
 use std::fs;
@@ -14,17 +17,27 @@ use profiler_model::profile::Profile;
 pub(crate) use self::atomic::write_atomically;
 use crate::Error;
 
+const PROFILE_FILE: &str = "profile.json";
+
+/// Every file that a run's folder may hold. The history deletes no folder that holds another.
+const RUN_FILES: [&str; 3] = [PROFILE_FILE, "report.html", "trace.json"];
+
 pub(crate) fn save_run(profile: &Profile, dir: &Path) -> Result<PathBuf, Error> {
     let name = timestamp::folder_name(profile.run.ended_unix_ms.unwrap_or_else(now_unix_ms));
     let run = claim_folder(dir, &name).map_err(|cause| Error::new(dir, cause))?;
-    let file = run.join("profile.json");
-    match write_atomically(&file, |out| json::write(profile, out)) {
-        Ok(()) => Ok(run),
-        Err(cause) => {
-            let _ = fs::remove_dir(&run);
-            Err(Error::new(file, cause))
+    write_files(profile, &run).inspect_err(|_| {
+        for file in RUN_FILES {
+            let _ = fs::remove_file(run.join(file));
         }
-    }
+        let _ = fs::remove_dir(&run);
+    })?;
+    Ok(run)
+}
+
+/// The profile goes last: readers and the history take a folder that has one for a whole run.
+fn write_files(profile: &Profile, run: &Path) -> Result<(), Error> {
+    let file = run.join(PROFILE_FILE);
+    write_atomically(&file, |out| json::write(profile, out)).map_err(|cause| Error::new(file, cause))
 }
 
 fn now_unix_ms() -> u64 {

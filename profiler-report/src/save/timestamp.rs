@@ -13,6 +13,13 @@ pub(crate) fn folder_name(unix_ms: u64) -> String {
     format!("{year}-{month:02}-{day:02}T{hour:02}-{minute:02}-{second:02}.{ms:03}Z")
 }
 
+/// Whether this is a [`folder_name`], alone or with the number that tells equal times apart.
+pub(crate) fn is_folder_name(name: &str) -> bool {
+    let shape: String = name.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
+    let is_number = |number: &str| number.starts_with("-0000") && number[1..].bytes().all(|c| c == b'0');
+    shape.strip_prefix("0000-00-00T00-00-00.000Z").is_some_and(|rest| rest.is_empty() || is_number(rest))
+}
+
 fn date(mut days: u64) -> (u64, u64, u64) {
     let (mut year, mut month) = (1970, 1);
     while days >= days_in(year, month) {

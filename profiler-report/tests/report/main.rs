@@ -5,6 +5,8 @@ mod exports;
 #[cfg(feature = "enabled")]
 mod hostile;
 #[cfg(feature = "enabled")]
+mod long_jobs;
+#[cfg(feature = "enabled")]
 mod machine;
 mod models;
 #[cfg(feature = "enabled")]

@@ -1,0 +1,105 @@
+//! Deletes the oldest runs of a history.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use profiler_model::profile::Run;
+
+use super::{PROFILE_FILE, RUN_FILES, atomic, head, timestamp};
+
+/// Keeps the newest `keep` jobs beside the run folder `saved`, its own job among them, and deletes
+/// the rest. Zero keeps all.
+///
+/// These stay, and do not count: named runs, jobs with a run in progress, and folders that were
+/// renamed, edited or added to. What cannot be deleted is left for a later call.
+///
+/// Any number of processes may do this at once. Each deletes a job only after it has seen `keep`
+/// others that stay, and a run that is being written has no profile yet or is in progress.
+pub fn prune_history(saved: &Path, keep: usize) {
+    let dir = saved.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folders = dated_folders(dir);
+    if keep == 0 || folders.len() <= keep {
+        return;
+    }
+    let mut runs: Vec<_> = folders.into_iter().filter_map(|at| Some((head::read(&at)?, at))).collect();
+    // The run just saved comes first even if the clock was set back.
+    runs.sort_by_cached_key(|(run, at)| {
+        Reverse((at.file_name() == saved.file_name(), run.ended_unix_ms, at.clone()))
+    });
+    let jobs = jobs_of(&runs);
+    let runs = || runs.iter().zip(&jobs);
+    let unfinished: HashSet<_> = runs().filter(|((run, _), _)| run.in_progress).map(|(_, job)| job).collect();
+    let mut kept = HashSet::new();
+    for ((run, folder), job) in runs() {
+        let is_current = folder.file_name() == saved.file_name();
+        let is_protected = run.name.is_some() || unfinished.contains(job);
+        // A named rank must still claim the place of the current job, for the other ranks.
+        if is_current && (!is_protected || !matches!(job, Job::Single(_))) {
+            kept.insert(job);
+        } else if is_protected || kept.contains(job) {
+            continue;
+        } else if let Some(files) = own_files(folder) {
+            if kept.len() < keep {
+                kept.insert(job);
+            } else {
+                let _ = delete(folder, files);
+            }
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Job<'a> {
+    Id(&'a str),
+    /// Ranks without an id: the newest run of each rank makes job 0, the one before it job 1.
+    Round(usize),
+    Single(&'a Path),
+}
+
+/// The job of each run. They are given newest first.
+fn jobs_of(runs: &[(Run, PathBuf)]) -> Vec<Job<'_>> {
+    let mut rounds = HashMap::new();
+    let jobs = runs.iter().map(|(run, folder)| match (&run.job, run.rank) {
+        (Some(id), _) => Job::Id(id),
+        (None, Some(rank)) => Job::Round(*rounds.entry(rank).and_modify(|round| *round += 1).or_insert(0)),
+        (None, None) => Job::Single(folder),
+    });
+    jobs.collect()
+}
+
+/// The folders that have the name of a run. A link to a folder is not one.
+fn dated_folders(dir: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_str().is_some_and(timestamp::is_folder_name))
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .map(|entry| entry.path())
+        .collect()
+}
+
+/// All that the folder holds, unless some of it is not the profiler's.
+fn own_files(folder: &Path) -> Option<Vec<PathBuf>> {
+    let own = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry.ok()?;
+        let name = entry.file_name().into_string().ok()?;
+        let is_ours = RUN_FILES.contains(&&*name) || atomic::is_temporary(&name);
+        (is_ours && entry.file_type().ok()?.is_file()).then(|| entry.path())
+    };
+    fs::read_dir(folder).ok()?.map(own).collect()
+}
+
+/// Never recursive, so a file that appeared meanwhile survives.
+fn delete(folder: &Path, mut files: Vec<PathBuf>) -> io::Result<()> {
+    // The profile goes last: until then a later call knows the folder and can finish the work.
+    files.sort_by_key(|file| file.ends_with(PROFILE_FILE));
+    for file in files {
+        match fs::remove_file(file) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
+            _ => {}
+        }
+    }
+    fs::remove_dir(folder)
+}
