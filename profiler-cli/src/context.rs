@@ -10,6 +10,7 @@ use console::Term;
 use profiler_model::config::Settings;
 use profiler_report::{Report, View, runs};
 
+use crate::options::Part;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -82,9 +83,9 @@ impl Context {
     }
 
     /// Opens one run: of a folder of runs the newest, and by default the newest of all.
-    pub fn open(&self, given: Option<&Path>) -> Result<Report> {
+    pub fn open(&self, given: Option<&Path>, part: &Part) -> Result<Report> {
         let run = runs::newest(self.locate(given.unwrap_or(Path::new("latest")))?)?;
-        Ok(runs::load(run)?)
+        part.of(runs::load(&run)?, &run)
     }
 
     /// Every run that the arguments stand for. A run that came twice would count twice, so that fails.

@@ -2,10 +2,35 @@
 
 use std::fmt::Debug;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::str::FromStr;
 
+use anyhow::anyhow;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use profiler_report::{Group, Sort, View};
+use profiler_report::{Group, Report, Sort, View, no_such_phase};
+
+/// Which part of a run to use.
+#[derive(clap::Args)]
+pub struct Part {
+    /// Only the calls in this phase, such as decode
+    #[arg(long, value_name = "NAME")]
+    phase: Option<String>,
+}
+
+impl Part {
+    /// Narrows the report of the run at `path`.
+    pub fn of(&self, report: Report, path: &Path) -> anyhow::Result<Report> {
+        let Some(name) = &self.phase else { return Ok(report) };
+        report
+            .phase(name)
+            .ok_or_else(|| anyhow!("{}: {}", path.display(), no_such_phase(report.profile(), name)))
+    }
+
+    /// For a run that may yet enter the phase, or that is saved whole.
+    pub fn apply(&self, view: View) -> View {
+        with(view, self.phase.clone(), View::phase)
+    }
+}
 
 /// Which rows to show.
 #[derive(clap::Args)]

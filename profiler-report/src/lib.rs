@@ -10,6 +10,7 @@ mod error;
 mod export;
 mod format;
 mod graph;
+mod phase;
 mod report;
 #[cfg(feature = "runs")]
 pub mod runs;
@@ -24,6 +25,9 @@ pub use choice::UnknownName;
 pub use error::Error;
 pub use format::Format;
 pub use graph::{CallEdge, Callee};
+#[cfg(feature = "runs")]
+#[doc(hidden)]
+pub use phase::no_such_phase;
 pub use report::Report;
 #[cfg(feature = "runs")]
 #[doc(hidden)]

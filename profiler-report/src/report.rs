@@ -50,6 +50,12 @@ impl Report {
         self.profile.scopes.iter().find(|scope| scope.name == name)
     }
 
+    /// The calls of the phase with this name, as a report of their own that can be queried, printed,
+    /// saved and compared. Steps and the heap as a whole belong to no phase, so it has neither.
+    pub fn phase(&self, name: &str) -> Option<Report> {
+        crate::phase::extract(&self.profile, name).map(Self::new)
+    }
+
     /// Every layer: a parent before its children, siblings in the order in which they first ran.
     pub fn layers(&self) -> &[Layer] {
         &self.profile.layers
@@ -87,10 +93,11 @@ impl Report {
         &self.profile.totals
     }
 
-    /// Whether no layer, operation, scope or metric was recorded.
+    /// Whether no layer, operation, scope, metric, phase, step or memory snapshot was recorded.
     pub fn is_empty(&self) -> bool {
-        let Profile { layers, ops, scopes, metrics, .. } = &*self.profile;
-        layers.is_empty() && ops.is_empty() && scopes.is_empty() && metrics.is_empty()
+        let Profile { layers, ops, scopes, metrics, phases, steps, memory, .. } = &*self.profile;
+        let counts = [layers.len(), ops.len(), scopes.len(), metrics.len(), phases.len()];
+        counts == [0; 5] && steps.is_none() && memory.snapshots.is_empty()
     }
 
     /// The terminal report. Every line ends with a newline.

@@ -16,6 +16,7 @@ pub struct View {
     pub(crate) top: Option<usize>,
     pub(crate) filter: Option<String>,
     pub(crate) group: Option<Group>,
+    pub(crate) phase: Option<String>,
 }
 
 impl View {
@@ -30,6 +31,7 @@ impl View {
             top: None,
             filter: None,
             group: None,
+            phase: None,
         }
     }
 
@@ -78,6 +80,12 @@ impl View {
     /// whole run.
     pub fn filter(mut self, pattern: impl Into<String>) -> Self {
         self.filter = Some(pattern.into());
+        self
+    }
+
+    /// Shows only the calls of one phase, as [`Report::phase`](crate::Report::phase) gives them.
+    pub fn phase(mut self, name: impl Into<String>) -> Self {
+        self.phase = Some(name.into());
         self
     }
 

@@ -7,7 +7,7 @@ use profiler_report::Report;
 use profiler_report::runs::{self, Budgets, Check, Verdict};
 
 use crate::context::Context;
-use crate::options::share;
+use crate::options::{Part, share};
 use crate::output::{self, Destination};
 
 const EXAMPLES: &str = "\
@@ -52,6 +52,8 @@ pub struct Options {
     format: Option<Format>,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    part: Part,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -78,8 +80,8 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
     check = options.run_noise.into_iter().fold(check, Check::run_noise);
     check = options.budgets.as_ref().map(Budgets::load).transpose()?.into_iter().fold(check, Check::budgets);
 
-    let (outcome, destination) =
-        (check.run(&load(base, context)?, &load(new, context)?), &options.destination);
+    let (base, new) = (load(base, &options.part, context)?, load(new, &options.part, context)?);
+    let (outcome, destination) = (check.run(&base, &new), &options.destination);
     destination.write(&match options.format.or(destination.format()).unwrap_or(Format::Text) {
         Format::Text => outcome.render(&context.view(destination.file())),
         Format::Markdown => outcome.to_markdown(),
@@ -96,10 +98,10 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
     })
 }
 
-fn load(side: &[PathBuf], context: &Context) -> Result<Vec<Report>> {
+fn load(side: &[PathBuf], part: &Part, context: &Context) -> Result<Vec<Report>> {
     let mut reports = Vec::new();
     output::for_each_run("Reading", &context.expand(side)?, |run| {
-        reports.push(runs::load(run)?);
+        reports.push(part.of(runs::load(run)?, run)?);
         Ok(())
     })?;
     Ok(reports)

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use profiler_report::runs;
 
 use crate::context::Context;
-use crate::options::RowOptions;
+use crate::options::{Part, RowOptions};
 use crate::output::Destination;
 
 const EXAMPLES: &str = "\
@@ -28,6 +28,8 @@ pub struct Options {
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
+    part: Part,
+    #[command(flatten)]
     rows: RowOptions,
 }
 
@@ -41,8 +43,8 @@ enum Format {
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
-    let base = context.open(Some(&options.base))?;
-    let new = context.open(Some(&options.new))?;
+    let base = context.open(Some(&options.base), &options.part)?;
+    let new = context.open(Some(&options.new), &options.part)?;
     let (diff, destination) = (runs::diff(&base, &new), &options.destination);
     let view = options.rows.apply(context.view(destination.file()));
     destination.write(&match options.format.or(destination.format()).unwrap_or(Format::Text) {

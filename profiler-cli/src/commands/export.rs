@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, bail};
 use profiler_report::Format;
 
 use crate::context::Context;
-use crate::options::one_of;
+use crate::options::{Part, one_of};
 use crate::output::Destination;
 
 const EXAMPLES: &str = "\
@@ -25,6 +25,8 @@ pub struct Options {
     format: Option<Format>,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    part: Part,
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
@@ -36,7 +38,7 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
         let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
         format!("give a --format: one of {}", names.join(", "))
     })?;
-    let report = context.open(options.run.as_deref())?;
+    let report = context.open(options.run.as_deref(), &options.part)?;
     if let Some(file) = file {
         return Ok(report.export_to(format, file)?);
     }

@@ -5,7 +5,7 @@ use profiler_report::Format;
 use profiler_report::runs::{self, Merger};
 
 use crate::context::Context;
-use crate::options::ReportOptions;
+use crate::options::{Part, ReportOptions};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -28,6 +28,8 @@ pub struct Options {
     output: Option<PathBuf>,
     #[command(flatten)]
     report: ReportOptions,
+    #[command(flatten)]
+    part: Part,
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
@@ -60,7 +62,7 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
         Some(format) => merged.export_to(format, target).map(|()| target.clone())?,
         None => merged.save(target)?,
     };
-    output::print(merged.render(&options.report.apply(context.view(None))))?;
+    output::print(merged.render(&options.report.apply(options.part.apply(context.view(None)))))?;
     output::tell(format_args!("\nSaved to {}", saved.display()));
     Ok(())
 }

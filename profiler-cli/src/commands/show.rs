@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::context::Context;
-use crate::options::ReportOptions;
+use crate::options::{Part, ReportOptions};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -11,6 +11,7 @@ Examples:
   layer-profiler show
   layer-profiler show --top 10 --sort alloc
   layer-profiler show --filter encoder.layers.3 --full
+  layer-profiler show --phase decode
   layer-profiler show baseline.json --group kind";
 
 /// Print the report of a saved run
@@ -21,9 +22,11 @@ pub struct Options {
     run: Option<PathBuf>,
     #[command(flatten)]
     report: ReportOptions,
+    #[command(flatten)]
+    part: Part,
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
-    let report = context.open(options.run.as_deref())?;
+    let report = context.open(options.run.as_deref(), &options.part)?;
     output::print(report.render(&options.report.apply(context.view(None)))).map(drop)
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use profiler_report::runs;
 
 use crate::context::Context;
-use crate::options::ReportOptions;
+use crate::options::{Part, ReportOptions};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -31,6 +31,8 @@ pub struct Options {
     timeout: Option<Duration>,
     #[command(flatten)]
     report: ReportOptions,
+    #[command(flatten)]
+    part: Part,
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
@@ -41,7 +43,7 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
         // Taken first, so that a save during the loading is not missed.
         let shown = stamp(&run);
         let report = runs::load(&run)?;
-        let text = report.render(&options.report.apply(context.view(None)));
+        let text = report.render(&options.report.apply(options.part.apply(context.view(None))));
         let still_read = output::print(if io::stdout().is_terminal() {
             CLEAR_SCREEN.to_owned() + &text
         } else {

@@ -74,3 +74,21 @@ fn export_writes_every_format_as_the_library_does() {
     project.says("export run.json --output out.xyz", 2, "give a --format");
     project.says("export run.json --output missing/out.csv", 2, "missing/out.csv");
 }
+
+#[test]
+fn a_phase_stands_for_its_run() {
+    let with_decode = |head_ms| {
+        let (mut run, mut decode) = (profile(1), profile(head_ms));
+        decode["name"] = "decode".into();
+        run["phases"] = [decode].into();
+        run
+    };
+    let project = Project::new();
+    project.save(1, with_decode(2)).save(2, with_decode(8));
+    project.says("show --phase decode", 0, "Net.head, 80.0ms of its own");
+    project.says("diff previous latest --phase decode", 0, "`Net.head`, +6.00ms");
+    project.says("check previous latest --phase decode", 1, "`Net.head` regressed");
+    project.says("check previous latest", 0, "Passed");
+    project.says("export --phase decode --format csv", 0, "Net.head,Linear,forward,Net,10,80000000");
+    project.says("show --phase prefill", 2, r#"02.000Z: no phase "prefill": the run has "decode""#);
+}

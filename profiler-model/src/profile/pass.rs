@@ -44,7 +44,8 @@ record! {
         pub bytes_moved: Option<u128>,
         /// The part of `total_ns` spent in work whose FLOPs are known.
         pub counted_ns: u64,
-        /// Work against time. `None` where no work was counted or the row is too short.
+        /// Work against time. `None` where no work was counted, or the row is too short or has
+        /// only its launch time.
         pub rates: Option<Rates>,
         /// Heap bytes allocated over all calls, with children included.
         pub allocated_bytes: Option<u64>,

@@ -24,6 +24,8 @@ record! {
         pub mode: Option<String>,
         /// The batch size that a session names.
         pub batch_size: Option<u64>,
+        /// The phase to which the profile was narrowed.
+        pub phase: Option<String>,
         /// This is a periodic save of a job that was still running.
         pub in_progress: bool,
         /// The machine's name.

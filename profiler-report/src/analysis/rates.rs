@@ -42,7 +42,8 @@ impl Roofline {
         let elementwise = pass.elementwise_flops.map(|count| count as f64);
         let all_flops = flops.into_iter().chain(elementwise).reduce(|a, b| a + b);
         let bytes = pass.bytes_moved.map(|count| count as f64);
-        if pass.too_short || pass.total_ns == 0 || (all_flops.is_none() && bytes.is_none()) {
+        let is_timed = !pass.too_short && !pass.launch_time && pass.total_ns > 0;
+        if !is_timed || (all_flops.is_none() && bytes.is_none()) {
             return None;
         }
         let per_second = |count: f64| count * 1e9 / pass.total_ns as f64;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use profiler_model::profile::Profile;
+use profiler_model::profile::{Health, Profile, Values};
 
 use super::rows::{self, Row, json_name};
 
@@ -49,6 +49,22 @@ const COLUMNS: &[Column] = &[
     ("peak_bytes", |row| number(row.pass.peak_bytes?)),
     ("file", |row| text(&row.layer()?.source.as_ref()?.file)),
     ("line", |row| number(row.layer()?.source.as_ref()?.line)),
+    ("allocations", |row| number(row.pass.allocations?)),
+    ("cpu_ns", |row| number(row.pass.cpu_ns?)),
+    ("supplied_calls", |row| number(row.pass.supplied_calls)),
+    ("launch_time", |row| number(row.pass.launch_time)),
+    ("activation_bytes", |row| number(row.layer()?.activation_bytes?)),
+    ("gradient_bytes", |row| number(row.layer()?.gradient_bytes?)),
+    ("gradient_mean_magnitude", |row| number(gradients(row)?.mean_magnitude?)),
+    ("gradient_std_dev", |row| number(gradients(row)?.std_dev?)),
+    ("gradient_min", |row| number(gradients(row)?.min?)),
+    ("gradient_max", |row| number(gradients(row)?.max?)),
+    ("gradient_l2_norm", |row| number(gradients(row)?.l2_norm?)),
+    ("gradient_nans", |row| number(gradients(row)?.nans)),
+    ("gradient_infinities", |row| number(gradients(row)?.infinities)),
+    ("gradient_sparsity", |row| number(gradients(row)?.sparsity?)),
+    ("activation_sparsity", |row| number(health(row)?.activations.as_ref()?.sparsity?)),
+    ("parameter_sparsity", |row| number(health(row)?.parameters.as_ref()?.sparsity?)),
 ];
 
 pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
@@ -58,6 +74,14 @@ pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         write_record(COLUMNS.iter().map(|(_, field)| field(&row).unwrap_or_default()).collect())?;
     }
     Ok(())
+}
+
+fn health<'a>(row: &Row<'a>) -> Option<&'a Health> {
+    row.layer()?.health.as_ref()
+}
+
+fn gradients<'a>(row: &Row<'a>) -> Option<&'a Values> {
+    health(row)?.gradients.as_ref()
 }
 
 fn number(value: impl ToString) -> Option<String> {

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use profiler_model::profile::Profile;
+use profiler_model::profile::{Phase, Profile, Steps};
 
 use super::rows::{self, Row};
+use crate::terminal::layout::Text;
 use crate::terminal::layout::printable;
-use crate::terminal::{cells, summary_lines, units, whole_ns};
+use crate::terminal::{cells, health, memory, phases, steps, summary_lines, units, whole_ns};
 
 /// A header, whether the column holds figures, and a cell from a row and the whole run's time.
 type Column = (&'static str, bool, fn(&Row, u64) -> Option<String>);
@@ -17,21 +18,34 @@ const COLUMNS: &[Column] = &[
     ("Pass", false, |row, _| Some(row.direction()?.into())),
     ("Calls", true, |row, _| Some(units::exact(row.pass.calls))),
     ("Time", true, |row, _| Some(units::time(row.pass.total_ns))),
+    ("Timed", false, |row, _| origin(row)),
     ("Share", true, |row, whole| Some(prose(&units::percent(row.pass.total_ns as f64 / whole as f64)))),
     ("Self", true, |row, _| Some(units::time(row.pass.self_ns))),
     ("p50", true, |row, _| Some(units::time(row.pass.latency.as_ref()?.p50_ns))),
     ("p99", true, |row, _| Some(units::time(row.pass.latency.as_ref()?.p99_ns))),
+    ("Cores", true, |row, _| {
+        Some(format!("{:.2}", row.pass.cpu_ns? as f64 / row.pass.total_ns.max(1) as f64))
+    }),
     ("Output", false, |row, _| Some(units::shape(row.pass.output_shapes.first()?))),
     ("Params", true, |row, _| Some(units::amount(row.layer()?.total_params? as f64))),
     ("FLOPs", true, |row, _| Some(flops(row))),
     ("Allocated", true, |row, _| Some(units::bytes(row.pass.allocated_bytes? as f64))),
     ("Peak", true, |row, _| Some(units::bytes(row.pass.peak_bytes? as f64))),
+    ("Activations", true, |row, _| {
+        Some(units::bytes(row.layer()?.activation_bytes.filter(|_| !row.backward)? as f64))
+    }),
+    ("Gradients", true, |row, _| {
+        Some(units::bytes(row.layer()?.gradient_bytes.filter(|_| row.backward)? as f64))
+    }),
 ];
 
 pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     match &profile.run.program {
         Some(program) => writeln!(out, "# Profile of {}\n", span(program))?,
         None => writeln!(out, "# Profile\n")?,
+    }
+    if let Some(phase) = &profile.run.phase {
+        writeln!(out, "- **Phase:** {}", span(phase))?;
     }
     for (label, text) in summary_lines(profile) {
         let text = match text.rsplit_once(", ").filter(|_| label == "Slowest") {
@@ -54,6 +68,10 @@ pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
             write_table(out, &rows, whole_ns)?;
         }
     }
+    profile.steps.iter().try_for_each(|steps| write_steps(out, steps))?;
+    write_phases(out, &profile.phases)?;
+    write_health(out, profile)?;
+    write_list(out, "Memory", labelled(memory::lines(&profile.memory)))?;
     write_list(
         out,
         "Annotated but never ran",
@@ -79,6 +97,75 @@ fn write_table(out: &mut dyn Write, rows: &[&Row], whole_ns: u64) -> io::Result<
     write_line(&|&(header, ..)| header.into())?;
     write_line(&|&(_, figures, _)| if figures { "--:" } else { ":--" }.into())?;
     rows.iter().try_for_each(|row| write_line(&|(.., cell)| cell(row, whole_ns).unwrap_or_default()))
+}
+
+fn labelled(lines: Vec<(&str, Text)>) -> Vec<String> {
+    lines.into_iter().map(|(label, text)| format!("**{label}:** {}", prose(&text.to_plain()))).collect()
+}
+
+/// A table with names in its first column and figures in the others. Nothing, if it has no rows.
+fn write_grid<const N: usize>(
+    out: &mut dyn Write,
+    before: &str,
+    headers: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> io::Result<()> {
+    let mut rows = rows.into_iter().peekable();
+    if rows.peek().is_some() {
+        writeln!(out, "{before}\n| {} |\n| :-- |{}", headers.join(" | "), " --: |".repeat(N - 1))?;
+    }
+    rows.try_for_each(|row| writeln!(out, "| {} |", row.join(" | ")))
+}
+
+fn write_steps(out: &mut dyn Write, steps: &Steps) -> io::Result<()> {
+    write_list(out, "Steps", [vec![steps::caption(steps)], labelled(steps::lines(steps))].concat())?;
+    let parts = steps::parts(&steps.split).into_iter().filter_map(|(name, ns)| {
+        let share = units::percent(ns as f64 / steps.total_ns.max(1) as f64);
+        Some([code(name), units::time(ns.checked_div(steps.count)?), prose(&share)])
+    });
+    write_grid(out, "", ["Part", "A step", "Share"], parts)
+}
+
+fn write_phases(out: &mut dyn Write, all: &[Phase]) -> io::Result<()> {
+    let rows = all.iter().map(|phase| {
+        let cells = [
+            Some(code(&phase.name)),
+            phase.pass.as_ref().map(|pass| units::exact(pass.calls)),
+            phase.pass.as_ref().map(|pass| units::time(pass.total_ns)),
+            Some(units::time(phase.totals.total_ns)),
+            phases::flops(phase).map(units::amount),
+            phases::peak_bytes(phase).map(|bytes| units::bytes(bytes as f64)),
+        ];
+        cells.map(Option::unwrap_or_default)
+    });
+    write_grid(out, "\n## Phases\n", ["Phase", "Times", "Wall time", "In calls", "FLOPs", "Peak"], rows)
+}
+
+fn write_health(out: &mut dyn Write, profile: &Profile) -> io::Result<()> {
+    let number = |value: Option<f64>| value.map(units::number).unwrap_or_default();
+    let rows = profile.layers.iter().flat_map(|layer| {
+        layer.health.iter().flat_map(health::readings).map(|(tensors, values)| {
+            [
+                format!("{} {tensors}", code(&layer.path)),
+                number(values.mean_magnitude),
+                number(values.std_dev),
+                number(values.l2_norm),
+                values.sparsity.map(|share| prose(&units::percent(share))).unwrap_or_default(),
+                units::exact(values.nans),
+                units::exact(values.infinities),
+            ]
+        })
+    });
+    let headers = ["Tensors", "Mean magnitude", "Std dev", "L2 norm", "Zeros", "NaN", "Infinite"];
+    write_grid(out, "\n## Tensor health\n", headers, rows)
+}
+
+fn origin(row: &Row) -> Option<String> {
+    let words = [
+        (row.pass.supplied_calls > 0).then_some("by the program"),
+        row.pass.launch_time.then_some("launch only"),
+    ];
+    words.into_iter().flatten().map(String::from).reduce(|first, second| first + ", " + &second)
 }
 
 fn flops(row: &Row) -> String {

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use profiler_model::profile::Profile;
+use profiler_model::profile::{Layer, Profile};
 
 use super::halves::halves;
 use super::words::{row_name, shapes};
+use crate::terminal::health::first_non_finite;
 use crate::terminal::units::counted;
 
 pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
@@ -18,12 +19,22 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
     });
     let warnings = [
         differing("programs", |profile| profile.run.program.clone()),
+        differing("models", |profile| profile.run.model.clone()),
+        differing("modes", |profile| profile.run.mode.clone()),
+        differing("batch sizes", |profile| Some(profile.run.batch_size?.to_string())),
         differing("builds", |profile| Some(if profile.run.debug_build { "debug" } else { "release" }.into())),
         differing("machines", |profile| profile.run.host.clone()),
         differing("machines' processors", |profile| profile.run.cpu.clone()),
         differing("machines' thread counts", |profile| Some(profile.run.threads?.to_string())),
         differing("machines' GPUs", gpus),
+        differing("times' meanings", |profile| {
+            let launch_time = profile.layers.iter().flat_map(Layer::passes).any(|pass| pass.launch_time);
+            Some(if launch_time { "launch time" } else { "time to completion" }.into())
+        }),
         other_shapes(base, new),
+        new.first_non_finite.as_ref().filter(|_| base.first_non_finite.is_none()).map(|first| {
+            format!("Only the new run has values that are not finite. {}", first_non_finite(first))
+        }),
     ];
     warnings.into_iter().chain(unfinished).flatten().collect()
 }

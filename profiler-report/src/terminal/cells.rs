@@ -1,6 +1,6 @@
 //! Cells that several tables share, with their marks.
 
-use profiler_model::profile::Source;
+use profiler_model::profile::{Pass, Source};
 
 use super::layout::{Elide, Style, Text};
 use super::{Context, units};
@@ -42,9 +42,53 @@ pub(super) fn time(ns: u64, too_short: bool) -> Text {
     }
 }
 
+/// A time of this pass, with all its marks.
+pub(super) fn time_of(ns: u64, pass: &Pass) -> Text {
+    origin(pass.supplied_calls > 0, pass.launch_time).join(time(ns, pass.too_short))
+}
+
+/// The marks before a time that the profiler did not measure, or that is not of the work itself.
+pub(super) fn origin(supplied: bool, launch_time: bool) -> Text {
+    let marks = [
+        (supplied, Style::Accent, "†", "† supplied by the program, in whole or in part"),
+        (launch_time, Style::Warning, "»", "» launch time: the device was not waited for"),
+    ];
+    let marks = marks.into_iter().filter(|(applies, ..)| *applies);
+    marks.fold(Text::default(), |text, (_, style, mark, legend)| text.then(style, mark).legend(legend))
+}
+
+pub(super) fn cores(cpu_ns: Option<u64>, total_ns: u64) -> Text {
+    let cores = cpu_ns.filter(|_| total_ns > 0).map(|cpu_ns| cpu_ns as f64 / total_ns as f64);
+    maybe(cores, |cores| format!("{cores:.2}")).legend("cores: those that the process kept busy meanwhile")
+}
+
+pub(super) fn bytes(count: Option<u64>) -> Text {
+    maybe(count, |count| units::bytes(count as f64))
+}
+
+/// A count of what should not be there.
+pub(super) fn faults(count: u64) -> Text {
+    if count == 0 { Text::default() } else { Text::styled(Style::Warning, units::exact(count)) }
+}
+
 pub(super) fn share(context: &Context, ns: u64) -> Text {
-    let share = context.share(ns);
+    bar(context.share(ns))
+}
+
+pub(super) fn bar(share: f64) -> Text {
     Text::plain(format!("{:>4} ", units::percent(share))).then(Style::Accent, units::bar(share, BAR_COLUMNS))
+}
+
+/// A line that starts with its main figure.
+pub(super) fn lead(figure: String, rest: String) -> Text {
+    Text::styled(Style::Strong, figure).then(Style::Plain, rest)
+}
+
+/// The labelled lines that have something to say.
+pub(super) fn present(
+    lines: impl IntoIterator<Item = (&'static str, Option<Text>)>,
+) -> Vec<(&'static str, Text)> {
+    lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
 }
 
 pub(crate) fn is_partly_counted(counted_ns: u64, total_ns: u64) -> bool {

@@ -10,11 +10,13 @@ use super::{Context, units};
 pub(super) enum Figure {
     Calls,
     RecursiveCalls,
+    SuppliedCalls,
     Total,
     TotalShare,
     SelfTime,
     SelfShare,
     Busy,
+    Cores,
     Mean,
     StdDev,
     Min,
@@ -24,6 +26,7 @@ pub(super) enum Figure {
     Max,
     First,
     Allocated,
+    Allocations,
     SelfAllocated,
     OtherThreads,
     Net,
@@ -40,9 +43,11 @@ pub(super) enum Figure {
 
 impl Figure {
     /// Everything but the calls, total and self time, which each table orders in its own way.
-    pub(super) const DETAILS: [Self; 23] = [
+    pub(super) const DETAILS: [Self; 26] = [
         Self::RecursiveCalls,
+        Self::SuppliedCalls,
         Self::Busy,
+        Self::Cores,
         Self::Mean,
         Self::StdDev,
         Self::First,
@@ -52,6 +57,7 @@ impl Figure {
         Self::P99,
         Self::Max,
         Self::Allocated,
+        Self::Allocations,
         Self::SelfAllocated,
         Self::OtherThreads,
         Self::Net,
@@ -81,7 +87,9 @@ impl Figure {
             Self::Total => "total",
             Self::TotalShare | Self::SelfShare => "share",
             Self::SelfTime => "self",
+            Self::SuppliedCalls => "supplied",
             Self::Busy => "busy",
+            Self::Cores => "cores",
             Self::Mean => "mean",
             Self::StdDev => "std dev",
             Self::Min => "min",
@@ -91,6 +99,7 @@ impl Figure {
             Self::Max => "max",
             Self::First => "first",
             Self::Allocated => "alloc",
+            Self::Allocations => "blocks",
             Self::SelfAllocated => "self alloc",
             Self::OtherThreads => "other threads",
             Self::Net => "net",
@@ -109,20 +118,20 @@ impl Figure {
     fn cell(self, context: &Context, pass: &Pass) -> Text {
         let partial = cells::is_partly_counted(pass.counted_ns, pass.total_ns);
         let latency = |pick: fn(&Latency) -> u64| maybe(pass.latency.as_ref().map(pick), units::time);
-        let heap = |bytes: Option<u64>| maybe(bytes, |bytes| units::bytes(bytes as f64));
+        let some = |calls: u64| maybe(Some(calls).filter(|&calls| calls > 0), units::exact);
         let rate =
             |pick: fn(&Rates) -> Option<f64>| pass.rates.as_ref().and_then(pick).filter(|&rate| rate > 0.0);
         let at_least = |figure: Option<String>| figure.map(|figure| cells::at_least(figure, partial));
         match self {
             Self::Calls => cells::calls(context, pass.calls),
-            Self::RecursiveCalls => {
-                maybe(Some(pass.recursive_calls).filter(|&calls| calls > 0), units::exact)
-            }
-            Self::Total => cells::time(pass.total_ns, pass.too_short),
+            Self::RecursiveCalls => some(pass.recursive_calls),
+            Self::SuppliedCalls => some(pass.supplied_calls),
+            Self::Total => cells::time_of(pass.total_ns, pass),
             Self::TotalShare => cells::share(context, pass.total_ns),
-            Self::SelfTime => cells::time(pass.self_ns, pass.too_short),
+            Self::SelfTime => cells::time_of(pass.self_ns, pass),
             Self::SelfShare => cells::share(context, pass.self_ns),
             Self::Busy => maybe(pass.busy_ns, units::time).legend("busy: async time spent inside polls"),
+            Self::Cores => cells::cores(pass.cpu_ns.filter(|_| !pass.too_short), pass.total_ns),
             Self::Mean => latency(|latency| latency.mean_ns.round() as u64),
             Self::StdDev => latency(|latency| latency.std_dev_ns.round() as u64),
             Self::Min => latency(|latency| latency.min_ns),
@@ -131,11 +140,12 @@ impl Figure {
             Self::P99 => latency(|latency| latency.p99_ns),
             Self::Max => latency(|latency| latency.max_ns),
             Self::First => latency(|latency| latency.first_ns),
-            Self::Allocated => heap(pass.allocated_bytes),
-            Self::SelfAllocated => heap(pass.self_allocated_bytes),
-            Self::OtherThreads => heap(pass.other_thread_bytes),
+            Self::Allocated => cells::bytes(pass.allocated_bytes),
+            Self::Allocations => maybe(pass.allocations, units::exact),
+            Self::SelfAllocated => cells::bytes(pass.self_allocated_bytes),
+            Self::OtherThreads => cells::bytes(pass.other_thread_bytes),
             Self::Net => maybe(pass.net_bytes, units::signed_bytes),
-            Self::Peak => heap(pass.peak_bytes),
+            Self::Peak => cells::bytes(pass.peak_bytes),
             Self::Flops => match (pass.flops, pass.elementwise_flops) {
                 (None | Some(0), Some(estimate @ 1..)) if !context.full => {
                     Text::styled(Style::Faint, format!("({})", units::amount(estimate as f64)))

@@ -22,6 +22,8 @@ pub(super) fn narrow(whole: &Profile, pattern: &str) -> Profile {
     let mut part = whole.clone();
     part.layers = layers.cloned().collect();
     part.metrics.clear();
+    // These are about the run as a whole.
+    (part.phases, part.steps, part.memory) = Default::default();
     part.never_ran.clear();
     let mut any_shared = false;
     let mut narrow_callee = |pass: &mut Pass, callers: &mut Vec<Caller>| {
@@ -45,7 +47,7 @@ fn part_of(whole: &Pass, callers: &[Caller]) -> Pass {
     part.calls = sum(callers.iter().map(|caller| caller.calls));
     part.total_ns = sum(callers.iter().map(|caller| caller.total_ns));
     part.self_ns = sum(callers.iter().map(|caller| caller.self_ns));
-    part.too_short = whole.too_short;
+    (part.too_short, part.launch_time) = (whole.too_short, whole.launch_time);
     part
 }
 

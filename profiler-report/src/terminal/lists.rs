@@ -28,7 +28,11 @@ pub(super) fn write_scopes(context: &Context, page: &mut Page) {
         let counted = passes.iter().any(|pass| pass.flops.is_some());
         table
             .with([column(Figure::Mean).rank(1), column(Figure::P50).spare(), column(Figure::P99).rank(3)])
-            .with([column(Figure::Allocated).rank(2), column(Figure::Peak).rank(4)])
+            .with([
+                column(Figure::Cores).rank(1),
+                column(Figure::Allocated).rank(2),
+                column(Figure::Peak).rank(4),
+            ])
             .with(counted.then(|| column(Figure::Flops).rank(5)))
     };
     page.heading("Scopes", "");
@@ -64,10 +68,7 @@ pub(super) fn write_metrics(context: &Context, page: &mut Page) {
     let number = |header, pick: fn(&Metric) -> Option<f64>| {
         Column::right(header, rows.iter().map(|(metric, ..)| maybe(pick(metric), units::number)))
     };
-    let non_finite = rows.iter().map(|(metric, ..)| match metric.non_finite {
-        0 => Text::default(),
-        count => Text::styled(Style::Warning, units::exact(count)),
-    });
+    let non_finite = rows.iter().map(|(metric, ..)| cells::faults(metric.non_finite));
     page.heading("Metrics", "");
     Table::new(Column::left("metric", rows.iter().map(label)), 36)
         .with([

@@ -3,14 +3,18 @@
 pub(crate) mod cells;
 mod figures;
 pub(crate) mod filter;
+pub(crate) mod health;
 pub(crate) mod layout;
 mod lists;
 mod machine;
+pub(crate) mod memory;
 mod ops;
+pub(crate) mod phases;
 mod ranking;
 mod shape_groups;
 mod shapes;
 mod slowest;
+pub(crate) mod steps;
 mod summary;
 mod sums;
 mod tree;
@@ -20,6 +24,7 @@ use profiler_model::profile::{Layer, NoteKind, OTHER, Profile};
 
 use self::layout::{Page, Text};
 use crate::analysis::{OwnTime, own_times, parents};
+use crate::phase::no_such_phase;
 use crate::{Group, Report, Sort, View};
 
 /// Two screens. The tree gets what the other sections leave of them.
@@ -36,18 +41,47 @@ struct Context<'a> {
     parents: Vec<Option<usize>>,
     own_times: Vec<OwnTime>,
     whole_ns: u64,
+    room: Room,
+}
+
+/// What a report with many sections gives up to keep to its lines.
+#[derive(Clone, Copy, PartialEq)]
+enum Room {
+    Ample,
+    /// Lists are half as long.
+    Tight,
+    /// The sections that only add detail to another are left out too.
+    Least,
 }
 
 pub(crate) fn render(report: &Report, view: &View) -> String {
+    let Some(name) = &view.phase else { return render_whole(report, view) };
+    if let Some(phase) = report.phase(name) {
+        return render_whole(&phase, view);
+    }
+    let mut page = Page::new(view);
+    summary::write_title(report.profile(), &mut page);
+    page.paragraph(Text::plain(format!("There is {}.", no_such_phase(report.profile(), name))));
+    page.finish()
+}
+
+fn render_whole(report: &Report, view: &View) -> String {
     let whole = report.profile();
     let narrowed = view.filter.as_deref().map(|pattern| filter::narrow(whole, pattern));
-    let context = Context::new(narrowed.as_ref().unwrap_or(whole), view, whole_ns(whole));
+    let mut context = Context::new(narrowed.as_ref().unwrap_or(whole), view, whole_ns(whole));
     let mut page = Page::new(view);
     if report.is_empty() {
         write_empty(&context, &mut page);
-    } else {
+        return page.finish();
+    }
+    let is_limited = !view.full && view.depth.is_none() && view.top.is_none() && view.group.is_none();
+    for room in [Room::Ample, Room::Tight, Room::Least] {
+        (context.room, page) = (room, Page::new(view));
         summary::write(&context, &mut page);
         write_tables(&context, &mut page);
+        if !is_limited || page.line_count() <= LINES {
+            break;
+        }
     }
     page.finish()
 }
@@ -88,16 +122,25 @@ fn write_tree_and_details(context: &Context, page: &mut Page) {
 
 fn write_below_tree(context: &Context, page: &mut Page) {
     let slowest = slowest::layers(context);
+    steps::write(context, page);
+    phases::write(context, page);
     slowest::write(context, &slowest, page);
     ops::write(context, page);
-    shapes::write(context, &slowest, page);
+    if context.room != Room::Least {
+        shapes::write(context, &slowest, page);
+    }
     lists::write_scopes(context, page);
     lists::write_metrics(context, page);
+    health::write(context, page);
+    memory::write(context, page);
     machine::write(context, page);
     #[cfg(feature = "runs")]
     crate::runs::write_spread(context.profile, page);
     lists::write_never_ran(context, page);
     lists::write_notes(context, page);
+    if context.room == Room::Least {
+        page.cut_notice("Rates, shapes and the sizes of layers are left out to fit.");
+    }
 }
 
 fn write_empty(context: &Context, page: &mut Page) {
@@ -116,7 +159,7 @@ fn write_empty(context: &Context, page: &mut Page) {
 impl<'a> Context<'a> {
     fn new(profile: &'a Profile, view: &'a View, whole_ns: u64) -> Self {
         let (parents, own_times) = (parents(&profile.layers), own_times(profile));
-        Self { profile, view, full: view.full, parents, own_times, whole_ns }
+        Self { profile, view, full: view.full, parents, own_times, whole_ns, room: Room::Ample }
     }
 
     fn sort_or(&self, default: Sort) -> Sort {
@@ -144,6 +187,11 @@ impl<'a> Context<'a> {
         if self.whole_ns == 0 { 0.0 } else { ns as f64 / self.whole_ns as f64 }
     }
 
+    /// The length of a list in the short view.
+    fn limit(&self, ample: usize) -> usize {
+        if self.room == Room::Ample { ample } else { ample.div_ceil(2) }
+    }
+
     /// Splits rows into those to show, in their order, and those to cut. The short view keeps the
     /// `limit` heaviest and the `(other)` row.
     fn keep_heaviest<T>(
@@ -152,7 +200,7 @@ impl<'a> Context<'a> {
         limit: usize,
         name_and_weight: impl Fn(&T) -> (&str, u64),
     ) -> (Vec<T>, Vec<T>) {
-        let rows: Vec<T> = rows.into_iter().collect();
+        let (rows, limit): (Vec<T>, _) = (rows.into_iter().collect(), self.limit(limit));
         // A line about one row saves nothing.
         if self.full || rows.len() <= limit + 1 {
             return (rows, Vec::new());

@@ -39,7 +39,7 @@ pub(super) fn top<'a>(context: &Context<'a>) -> Vec<&'a Op> {
     if context.full {
         return ops.iter().collect();
     }
-    let (slowest, rest) = ops.split_at(ops.len().min(IN_DETAIL));
+    let (slowest, rest) = ops.split_at(ops.len().min(context.limit(IN_DETAIL)));
     let mover = rest.iter().find(|op| movement(op).is_some() && context.share(op.pass.self_ns) >= 0.01);
     slowest.iter().chain(mover).collect()
 }
@@ -74,6 +74,7 @@ pub(super) fn write(context: &Context, page: &mut Page) {
     } else {
         table.with([
             column(Figure::Busy).rank(1),
+            column(Figure::Cores).rank(1),
             column(Figure::Mean).spare(),
             column(Figure::P50).rank(3),
             column(Figure::P95).spare(),

@@ -8,7 +8,7 @@ use profiler_model::profile::{Layer, Pass};
 use super::cells::{self, maybe};
 use super::figures::Figure;
 use super::layout::{Column, Page, Style, Table, Text};
-use super::{Context, ops, units};
+use super::{Context, Room, ops, units};
 
 const SLOWEST: usize = 4;
 const PATH_COLUMNS: usize = 34;
@@ -52,7 +52,7 @@ pub(super) fn layers<'a>(context: &Context<'a>) -> Vec<LayerPass<'a>> {
                 row.backward,
             ))
         };
-        rows = rows.into_iter().filter(is_first_twin).take(SLOWEST).collect();
+        rows = rows.into_iter().filter(is_first_twin).take(context.limit(SLOWEST)).collect();
     }
     rows
 }
@@ -61,7 +61,7 @@ pub(super) fn write(context: &Context, rows: &[LayerPass], page: &mut Page) {
     if !rows.is_empty() {
         write_times(context, rows, page);
     }
-    if !context.full {
+    if !context.full && context.room != Room::Least {
         write_rates(context, rows, page);
     }
 }
@@ -69,12 +69,12 @@ pub(super) fn write(context: &Context, rows: &[LayerPass], page: &mut Page) {
 fn write_times(context: &Context, rows: &[LayerPass], page: &mut Page) {
     let passes: Vec<_> = rows.iter().map(|row| row.pass).collect();
     let column = |figure: Figure| figure.column(context, &passes);
-    let own = Column::right("own", rows.iter().map(|row| cells::time(row.own_ns, row.pass.too_short)));
+    let own = Column::right("own", rows.iter().map(|row| cells::time_of(row.own_ns, row.pass)));
     let source = Column::left("source", rows.iter().map(|row| cells::source(row.layer.source.as_ref())));
     let table = Table::new(Column::left("layer", rows.iter().map(LayerPass::label)), PATH_COLUMNS);
     let table = if context.full {
         page.heading("Layers in detail", "own time is self time plus the layer's operations and scopes");
-        let param_bytes = |row: &LayerPass| maybe(row.layer.param_bytes, |bytes| units::bytes(bytes as f64));
+        let param_bytes = |row: &LayerPass| cells::bytes(row.layer.param_bytes);
         table
             .with([Figure::Calls, Figure::Total, Figure::SelfTime].map(column))
             .with([own])
@@ -89,6 +89,7 @@ fn write_times(context: &Context, rows: &[LayerPass], page: &mut Page) {
         table.with([
             own,
             column(Figure::Busy),
+            column(Figure::Cores),
             column(Figure::Mean),
             column(Figure::StdDev).rank(3),
             column(Figure::P50).rank(1),

@@ -1,9 +1,10 @@
 //! The totals at the top of the report.
 
-use profiler_model::profile::{Peak, PeakOrigin, Profile};
+use profiler_model::profile::{Peak, PeakOrigin, Profile, Run};
 
+use super::cells::{lead, present};
 use super::layout::{Page, Style, Text};
-use super::{Context, ops, roots_ns, units};
+use super::{Context, health, ops, roots_ns, units};
 use crate::analysis::slowest_layer_position;
 
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
@@ -14,9 +15,11 @@ pub(super) fn write_title(profile: &Profile, page: &mut Page) {
         Some(ranks) => format!("rank {rank} of {ranks}"),
         None => format!("rank {rank}"),
     });
+    let phase = run.phase.as_ref().map(|name| format!("phase {name}"));
     let parts = [
         run.program.as_deref(),
         run.name.as_deref(),
+        phase.as_deref(),
         rank.as_deref(),
         run.in_progress.then_some("still running"),
     ];
@@ -25,16 +28,17 @@ pub(super) fn write_title(profile: &Profile, page: &mut Page) {
 
 pub(super) fn write(context: &Context, page: &mut Page) {
     write_title(context.profile, page);
-    for (label, text) in lines(context) {
-        page.item(Text::styled(Style::Faint, format!("{label:<10}")), text);
-    }
+    page.labelled(lines(context));
 }
 
 pub(super) fn lines(context: &Context) -> Vec<(&'static str, Text)> {
     let profile = context.profile;
     let warning = profile.run.debug_build.then(|| Text::styled(Style::Warning, DEBUG_BUILD));
+    let non_finite = profile.first_non_finite.as_ref().map(health::first_non_finite);
     let lines = [
+        ("Session", session(&profile.run)),
         ("Warning", warning),
+        ("Warning", non_finite.map(|text| Text::styled(Style::Warning, text))),
         ("Time", Some(time(context))),
         ("Slowest", slowest_layer(context)),
         ("FLOPs", Some(flops(profile))),
@@ -44,11 +48,16 @@ pub(super) fn lines(context: &Context) -> Vec<(&'static str, Text)> {
         ("Overhead", overhead(context)),
         ("Filter", context.view.filter.as_deref().map(|pattern| filter(context, pattern))),
     ];
-    lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+    present(lines)
 }
 
-fn lead(figure: String, rest: String) -> Text {
-    Text::styled(Style::Strong, figure).then(Style::Plain, rest)
+fn session(run: &Run) -> Option<Text> {
+    let parts = [
+        run.model.as_ref().map(|model| format!("model `{model}`")),
+        run.mode.as_ref().map(|mode| format!("mode `{mode}`")),
+        run.batch_size.map(|size| format!("batch size {}", units::exact(size))),
+    ];
+    parts.into_iter().flatten().reduce(|text, part| text + ", " + &part).map(Text::plain)
 }
 
 fn time(context: &Context) -> Text {

@@ -23,7 +23,10 @@ pub(super) struct Sums<'a> {
     pub(super) self_ns: u64,
     pub(super) own_ns: u64,
     pub(super) backward_ns: Option<u64>,
+    pub(super) cpu_ns: Option<u64>,
     pub(super) too_short: bool,
+    pub(super) supplied: bool,
+    pub(super) launch_time: bool,
     /// `None` where the layers differ.
     pub(super) outputs: Option<&'a [Vec<u64>]>,
     pub(super) params: Option<u64>,
@@ -53,6 +56,12 @@ impl<'a> Sums<'a> {
             backward_ns: layers()
                 .filter_map(|layer| Some(layer.backward.as_ref()?.total_ns))
                 .reduce(u64::saturating_add),
+            cpu_ns: passes()
+                .map(|pass| pass.cpu_ns)
+                .reduce(|all, next| Some(all?.saturating_add(next?)))
+                .flatten(),
+            supplied: passes().any(|pass| pass.supplied_calls > 0),
+            launch_time: passes().any(|pass| pass.launch_time),
             too_short: sum(passes().filter(|pass| !pass.too_short).map(|pass| pass.total_ns)) <= total_ns / 2
                 && passes().any(|pass| pass.too_short),
             outputs: outputs.all(|shapes| shapes == first_outputs).then_some(first_outputs),
@@ -98,8 +107,14 @@ impl<'a> Sums<'a> {
         (Reverse(figure.map(u128::from)), Vec::new())
     }
 
+    fn time(&self, ns: u64) -> Text {
+        cells::origin(self.supplied, self.launch_time).join(cells::time(ns, self.too_short))
+    }
+
     fn flops_per_second(&self) -> Option<f64> {
-        let flops = self.flops.filter(|&flops| flops > 0 && self.total_ns > 0 && !self.too_short)?;
+        let flops = self
+            .flops
+            .filter(|&flops| flops > 0 && self.total_ns > 0 && !self.too_short && !self.launch_time)?;
         Some(flops as f64 * 1e9 / self.total_ns as f64)
     }
 }
@@ -134,9 +149,8 @@ pub(super) fn columns(context: &Context, rows: &[Sums], sort: Sort, calls_in_cap
     let cells = |cell: &dyn Fn(&Sums) -> Text| -> Vec<Text> {
         rows.iter().map(|row| if row.finished { cell(row) } else { Text::default() }).collect()
     };
-    let heap = |bytes: Option<u64>| maybe(bytes, |bytes| units::bytes(bytes as f64));
     let time = |row: &Sums| match row.finished {
-        true => cells::time(row.total_ns, row.too_short),
+        true => row.time(row.total_ns),
         false => Text::styled(Style::Faint, "open").legend("open: no call has finished"),
     };
     let params =
@@ -153,9 +167,7 @@ pub(super) fn columns(context: &Context, rows: &[Sums], sort: Sort, calls_in_cap
     let shows = |figure: Sort, column: Column| if figure == sort { column.rank(0) } else { column };
     let total = Column::right("time", rows.iter().map(time));
     let share = |ns: fn(&Sums) -> u64| Column::left("share", cells(&|row| cells::share(context, ns(row))));
-    let part = |header, ns: fn(&Sums) -> u64| {
-        Column::right(header, cells(&|row| cells::time(ns(row), row.too_short)))
-    };
+    let part = |header, ns: fn(&Sums) -> u64| Column::right(header, cells(&|row| row.time(ns(row))));
     let [first, share, second] = match sort {
         Sort::Own => [part("own", |row| row.own_ns), share(|row| row.own_ns), total.rank(3)],
         Sort::SelfTime => [part("self", |row| row.self_ns), share(|row| row.self_ns), total.rank(3)],
@@ -171,10 +183,18 @@ pub(super) fn columns(context: &Context, rows: &[Sums], sort: Sort, calls_in_cap
             cells(&|row| maybe(row.backward_ns, units::time).legend("bwd: the backward part of the time")),
         )
         .rank(1),
+        Column::right(
+            "cores",
+            cells(&|row| cells::cores(row.cpu_ns.filter(|_| !row.too_short), row.total_ns)),
+        )
+        .rank(1),
         Column::left("output", cells(&output)).rank(4),
         shows(Sort::Params, Column::right("params", rows.iter().map(params)).rank(5)),
-        shows(Sort::Allocated, Column::right("alloc", cells(&|row| heap(row.allocated_bytes))).rank(6)),
-        shows(Sort::Peak, Column::right("peak", cells(&|row| heap(row.peak_bytes))).spare()),
+        shows(
+            Sort::Allocated,
+            Column::right("alloc", cells(&|row| cells::bytes(row.allocated_bytes))).rank(6),
+        ),
+        shows(Sort::Peak, Column::right("peak", cells(&|row| cells::bytes(row.peak_bytes))).spare()),
         shows(Sort::Flops, Column::right("FLOPs", cells(&flops)).rank(7)),
         Column::right("FLOP/s", cells(&rate)).rank(8),
     ]

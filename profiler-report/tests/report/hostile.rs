@@ -37,7 +37,7 @@ fn assert_fits(text: &str, width: usize) {
 #[test]
 fn no_name_reaches_the_terminal_as_a_command_or_overflows_a_line() {
     let long = profile(&layer(&"層".repeat(300), &"K".repeat(300), 1, [leaf(&"a.".repeat(300), "", 900)]));
-    for profile in [hostile(), long, crate::models::mlp_training()] {
+    for profile in [hostile(), crate::job::hostile_job(), long, crate::models::mlp_training()] {
         for (view, width) in
             views().into_iter().flat_map(|view| [20, 41, 100].map(|width| (view.clone(), width)))
         {

@@ -5,6 +5,8 @@ mod exports;
 #[cfg(feature = "enabled")]
 mod hostile;
 #[cfg(feature = "enabled")]
+mod job;
+#[cfg(feature = "enabled")]
 mod long_jobs;
 #[cfg(feature = "enabled")]
 mod machine;
@@ -25,6 +27,8 @@ mod screen;
 #[cfg(feature = "enabled")]
 mod sections;
 mod support;
+#[cfg(feature = "enabled")]
+mod training;
 #[cfg(feature = "enabled")]
 mod tree;
 #[cfg(feature = "enabled")]

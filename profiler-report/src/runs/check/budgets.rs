@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::quantity::{QUANTITIES, Quantity, named};
+use super::quantity::{PEAK_HEAP, QUANTITIES, Quantity, Unit, named};
 use crate::runs::Error;
 use crate::runs::load::{read, text};
 
@@ -36,18 +36,22 @@ pub(super) struct Limit {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Section {
     Total,
+    Steps,
     Layers,
     Backward,
     Ops,
     Scopes,
+    Phases,
 }
 
-const SECTIONS: [(&str, Section); 5] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("total", Section::Total),
+    ("steps", Section::Steps),
     ("layers", Section::Layers),
     ("backward", Section::Backward),
     ("ops", Section::Ops),
     ("scopes", Section::Scopes),
+    ("phases", Section::Phases),
 ];
 
 impl Budgets {
@@ -83,9 +87,10 @@ impl Budgets {
     /// A path without quotes, as in `[layers.Net.head]`, arrives as tables in tables.
     fn add(&mut self, section: Section, keys: &[&str], entries: &Table) -> Result<(), String> {
         let table = keys.join(".");
+        let has_rows = !matches!(section, Section::Total | Section::Steps);
         for (key, value) in entries {
             let text = match value {
-                Value::Table(inner) if section != Section::Total => {
+                Value::Table(inner) if has_rows => {
                     self.add(section, &[keys, &[key]].concat(), inner)?;
                     continue;
                 }
@@ -98,7 +103,13 @@ impl Budgets {
                 let known: Vec<_> = QUANTITIES.iter().map(|quantity| quantity.key).collect();
                 format!("`{key}` in [{table}] is not a budget; those are {}", known.join(", "))
             })?;
-            if section != Section::Total && keys.len() == 1 {
+            if key == PEAK_HEAP && section != Section::Total {
+                return Err(format!("`{key}` in [{table}] is of the whole process; put it in [total]"));
+            }
+            if section == Section::Steps && quantity.unit != Unit::Time {
+                return Err(format!("`{key}` in [{table}] is not measured for steps, which have only times"));
+            }
+            if has_rows && keys.len() == 1 {
                 return Err(format!("`{key}` in [{table}] is for no row; name one, as in [{table}.\"*\"]"));
             }
             let wrong = |expected| format!("`{key}` in [{table}] is `{text}`, which is not {expected}");

@@ -77,7 +77,7 @@ pub struct Slowdown {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Overrun {
-    /// The layer's path, the name of the operation or scope, or `total`.
+    /// The layer's path, the name of the operation, scope or phase, `steps` or `total`.
     pub name: String,
     /// Whether this is a layer's backward pass.
     pub backward: bool,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use profiler_model::profile::{Pass, Profile};
 
 use super::budgets::{Budgets, Limit, Section};
-use super::quantity::PEAK_MEMORY;
+use super::quantity::{PEAK_HEAP, PEAK_MEMORY};
 use super::{Outcome, Overrun};
 use crate::runs::halves::{halves, model_passes, outer_calls};
 use crate::runs::stats::median;
@@ -42,18 +42,32 @@ fn measure<'a>(limit: &Limit, run: &'a Profile) -> Vec<(&'a str, Option<f64>)> {
     let layers = run.layers.iter();
     let rows: Vec<(&String, &Pass)> = match limit.section {
         Section::Total => return vec![("total", measure_whole(limit, run))],
+        Section::Steps => return vec![("steps", measure_steps(limit, run))],
         Section::Layers => layers.filter_map(|layer| Some((&layer.path, layer.forward.as_ref()?))).collect(),
         Section::Backward => {
             layers.filter_map(|layer| Some((&layer.path, layer.backward.as_ref()?))).collect()
         }
         Section::Ops => run.ops.iter().map(|op| (&op.name, &op.pass)).collect(),
         Section::Scopes => run.scopes.iter().map(|scope| (&scope.name, &scope.pass)).collect(),
+        Section::Phases => {
+            run.phases.iter().filter_map(|phase| Some((&phase.name, phase.pass.as_ref()?))).collect()
+        }
     };
     let rows = rows.into_iter().filter(|(name, _)| limit.applies_to(name));
     rows.map(|(name, pass)| (name.as_str(), (limit.quantity.measure)(pass))).collect()
 }
 
+fn measure_steps(limit: &Limit, run: &Profile) -> Option<f64> {
+    let steps = run.steps.as_ref().filter(|steps| steps.count > 0)?;
+    let mut pass = Pass::default();
+    (pass.calls, pass.total_ns, pass.latency) = (steps.count, steps.total_ns, steps.latency.clone());
+    (limit.quantity.measure)(&pass)
+}
+
 fn measure_whole(limit: &Limit, run: &Profile) -> Option<f64> {
+    if limit.quantity.key == PEAK_HEAP {
+        return run.memory.peak.as_ref().map(|peak| peak.bytes as f64);
+    }
     if limit.quantity.key == PEAK_MEMORY {
         return run.totals.peak_bytes.map(|bytes| bytes as f64);
     }

@@ -14,6 +14,8 @@ pub(super) struct Quantity {
     pub(super) measure: fn(&Pass) -> Option<f64>,
 }
 
+/// The one quantity that is of the process, and of no row.
+pub(super) const PEAK_HEAP: &str = "peak_heap";
 /// The one quantity that does not add up over the calls of a pass.
 pub(super) const PEAK_MEMORY: &str = "peak_memory";
 
@@ -24,6 +26,8 @@ pub(super) static QUANTITIES: &[Quantity] = &[
     quantity("latency_p99", Unit::Time, |pass| Some(pass.latency.as_ref()?.p99_ns as f64)),
     quantity(PEAK_MEMORY, Unit::Bytes, |pass| Some(pass.peak_bytes? as f64)),
     quantity("allocated", Unit::Bytes, |pass| Some(pass.allocated_bytes? as f64 / outer_calls(pass))),
+    quantity("allocations", Unit::Count, |pass| Some(pass.allocations? as f64 / outer_calls(pass))),
+    quantity(PEAK_HEAP, Unit::Bytes, |_| None),
 ];
 
 const fn quantity(key: &'static str, unit: Unit, measure: fn(&Pass) -> Option<f64>) -> Quantity {
@@ -34,10 +38,11 @@ pub(super) fn named(key: &str) -> Option<&'static Quantity> {
     QUANTITIES.iter().find(|quantity| quantity.key == key)
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Unit {
     Time,
     Bytes,
+    Count,
 }
 
 const TIMES: &[(&str, f64)] =
@@ -61,6 +66,7 @@ impl Unit {
         let (suffixes, expected) = match self {
             Self::Time => (TIMES, "a time with its unit, such as \"2.5ms\""),
             Self::Bytes => (SIZES, "a size such as \"64MB\", \"1.5GiB\" or 4096"),
+            Self::Count => (&[("", 1.0)][..], "a number of blocks such as 2000"),
         };
         let text = text.trim().to_lowercase();
         let number = text.trim_end_matches(char::is_alphabetic);
@@ -74,6 +80,7 @@ impl Unit {
         match self {
             Self::Time => time(value),
             Self::Bytes => units::bytes(value),
+            Self::Count => units::number(value),
         }
     }
 }

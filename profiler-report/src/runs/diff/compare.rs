@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use profiler_model::profile::{Pass, Profile};
+use profiler_model::profile::{Pass, Profile, WARM_UP};
 
 use super::{Change, Diff, Figures, Whole};
 use crate::Report;
@@ -30,18 +30,27 @@ pub fn diff(base: &Report, new: &Report) -> Diff {
         scopes: changes(|run, passes| {
             run.scopes.iter().map(|scope| flat(&scope.name, &scope.pass, passes)).collect()
         }),
+        phases: changes(phases),
     }
 }
 
 fn whole(profile: &Profile, passes: f64) -> Whole {
     let totals = &profile.totals;
     let flops = totals.flops.into_iter().chain(totals.backward_flops).reduce(u128::saturating_add);
+    let roots = halves(profile).into_iter().filter(|half| half.parent.is_none());
+    let allocations =
+        roots.map(|root| Some(root.pass.allocations? as f64)).reduce(|all, next| Some(all? + next?));
+    let steps = profile.steps.as_ref().filter(|steps| steps.count > 0);
     Whole {
         passes: passes as u64,
         time_ns: totals.total_ns as f64 / passes,
         flops: flops.map(|flops| flops as f64 / passes),
         allocated_bytes: totals.allocated_bytes.map(|bytes| bytes as f64 / passes),
+        allocations: allocations.flatten().map(|blocks| blocks / passes),
         peak_bytes: totals.peak_bytes,
+        heap_peak_bytes: profile.memory.peak.as_ref().map(|peak| peak.bytes),
+        step_ns: steps.map(|steps| steps.total_ns as f64 / steps.count as f64),
+        samples_per_second: steps.and_then(|steps| steps.samples_per_second),
         params: totals.params,
     }
 }
@@ -79,6 +88,15 @@ fn layers(profile: &Profile, passes: f64) -> Vec<Row<'_>> {
     rows.collect()
 }
 
+fn phases(profile: &Profile, passes: f64) -> Vec<Row<'_>> {
+    let ended = profile.phases.iter().filter_map(|phase| Some((&phase.name, phase.pass.as_ref()?)));
+    let rows = ended.filter(|(name, _)| *name != WARM_UP).map(|(name, pass)| {
+        let own = Own { ns: pass.total_ns, flops: None, allocated: None };
+        Row { key: (name, false), parent: None, figures: figures(pass, own, passes) }
+    });
+    rows.collect()
+}
+
 fn flat<'a>(name: &'a str, pass: &Pass, passes: f64) -> Row<'a> {
     // A signature has the FLOPs of the row's own formula.
     let flops = pass.signatures.iter().filter_map(|signature| signature.flops).reduce(u128::saturating_add);
@@ -98,6 +116,7 @@ fn figures(pass: &Pass, own: Own, passes: f64) -> Figures {
         own_flops: own.flops.map(|flops| flops as f64 / calls),
         allocated_bytes: pass.allocated_bytes.map(|bytes| bytes as f64 / calls),
         own_allocated_bytes: own.allocated.map(|bytes| bytes as f64 / calls),
+        allocations: pass.allocations.map(|blocks| blocks as f64 / calls),
         peak_bytes: pass.peak_bytes,
         input_shapes: pass.input_shapes.clone(),
         output_shapes: pass.output_shapes.clone(),

@@ -33,6 +33,8 @@ pub struct Diff {
     pub ops: Vec<Change>,
     /// Each scope, likewise.
     pub scopes: Vec<Change>,
+    /// Each phase, likewise. Its own time is all of its wall time.
+    pub phases: Vec<Change>,
 }
 
 /// One run's totals.
@@ -47,8 +49,16 @@ pub struct Whole {
     pub flops: Option<f64>,
     /// Heap bytes allocated in a pass.
     pub allocated_bytes: Option<f64>,
+    /// The number of blocks behind `allocated_bytes`, in layers only.
+    pub allocations: Option<f64>,
     /// The highest rise of the heap within one call.
     pub peak_bytes: Option<u64>,
+    /// The highest level of the process's heap.
+    pub heap_peak_bytes: Option<u64>,
+    /// The mean time of a step, without warm-up.
+    pub step_ns: Option<f64>,
+    /// The items that steps handled in a second.
+    pub samples_per_second: Option<f64>,
     /// The model's parameters.
     pub params: Option<u64>,
 }
@@ -95,6 +105,8 @@ pub struct Figures {
     pub allocated_bytes: Option<f64>,
     /// Own heap bytes allocated.
     pub own_allocated_bytes: Option<f64>,
+    /// Heap blocks allocated, with children.
+    pub allocations: Option<f64>,
     /// The highest rise of the heap in any call.
     pub peak_bytes: Option<u64>,
     /// The input shapes of the most frequent call.

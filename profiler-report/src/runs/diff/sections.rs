@@ -30,9 +30,13 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
     };
     let rows = [
         row("time a pass", |whole| Some(whole.time_ns), time),
+        row("time a step", |whole| whole.step_ns, time),
+        row("samples a second", |whole| whole.samples_per_second, amount),
         row("FLOPs a pass", |whole| whole.flops, amount),
         row("allocated a pass", |whole| whole.allocated_bytes, bytes),
-        row("peak memory", |whole| Some(whole.peak_bytes? as f64), bytes),
+        row("allocations a pass", |whole| whole.allocations, amount),
+        row("peak in a call", |whole| Some(whole.peak_bytes? as f64), bytes),
+        row("peak of the heap", |whole| Some(whole.heap_peak_bytes? as f64), bytes),
         row("parameters", |whole| Some(whole.params? as f64), amount),
     ];
     out.table(["total", "base", "new", "change"], rows.into_iter().flatten());
@@ -64,6 +68,7 @@ pub(super) fn tables(diff: &Diff, view: &View, out: &mut Document) {
     tables.added_and_removed(layers);
     tables.times("Operations", "operation", ops);
     tables.times("Scopes", "scope", scopes);
+    tables.times("Phases", "phase", &diff.phases.iter().filter(wanted).collect::<Vec<_>>());
     tables.memory_and_work(&all);
     tables.shapes(&all);
 }

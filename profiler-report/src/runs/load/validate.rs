@@ -2,24 +2,75 @@
 
 use std::collections::HashSet;
 
-use profiler_model::profile::{Latency, Layer, Merged, Op, Pass, Profile, Scope};
+use profiler_model::profile::{Latency, Layer, Merged, Op, Pass, Phase, Profile, Scope, Steps, Values};
+
+use crate::terminal::health::readings;
+
+const TWICE: &str = "is listed twice";
 
 pub(super) fn profile(profile: &Profile) -> Result<(), String> {
+    parents(&profile.layers)?;
     rows(&profile.layers, &profile.ops, &profile.scopes)?;
-    profile.merged.as_ref().map_or(Ok(()), merged)
+    phases(&profile.phases)?;
+    profile.steps.iter().try_for_each(steps).map_err(|cause| format!("`steps` {cause}"))?;
+    profile.merged.iter().try_for_each(merged)
+}
+
+fn parents(layers: &[Layer]) -> Result<(), String> {
+    let mut paths = HashSet::new();
+    for Layer { path, parent, .. } in layers {
+        if let Some(parent) = parent.as_ref().filter(|parent| !paths.contains(parent)) {
+            return Err(format!(
+                "the layer `{path}` has the parent `{parent}`, which is not listed before it"
+            ));
+        }
+        paths.insert(path);
+    }
+    Ok(())
+}
+
+/// A layer's parent may be missing from a phase that began inside it.
+fn phases(phases: &[Phase]) -> Result<(), String> {
+    let mut names = HashSet::new();
+    phases.iter().try_for_each(|phase| {
+        let name = &phase.name;
+        let own = if names.insert(name) { phase.pass.iter().try_for_each(pass) } else { Err(TWICE.into()) };
+        own.map_err(|cause| format!("the phase `{name}` {cause}"))?;
+        rows(&phase.layers, &phase.ops, &phase.scopes)
+            .map_err(|cause| format!("in the phase `{name}`, {cause}"))
+    })
+}
+
+fn steps(steps: &Steps) -> Result<(), String> {
+    if steps.count == 0 && steps.total_ns > 0 {
+        return Err(format!("took {} ns in no steps", steps.total_ns));
+    }
+    if steps.samples_per_second.is_some_and(|rate| !(0.0..=f64::MAX).contains(&rate)) {
+        return Err("has a `samples_per_second` that is no rate".into());
+    }
+    steps.latency.iter().try_for_each(|distribution| latency(distribution, steps.count))
+}
+
+fn values((tensors, values): (&str, &Values)) -> Result<(), String> {
+    let counted = [values.zeros, values.nans, values.infinities].map(u128::from).iter().sum::<u128>();
+    if counted > values.elements.into() {
+        let elements = values.elements;
+        return Err(format!(
+            "has {counted} zeros, NaN and infinities among {elements} elements of {tensors}"
+        ));
+    }
+    Ok(())
 }
 
 fn rows(layers: &[Layer], ops: &[Op], scopes: &[Scope]) -> Result<(), String> {
     let mut paths = HashSet::new();
     for layer in layers {
         let fault = |cause: String| format!("the layer `{}` {cause}", layer.path);
-        if let Some(parent) = layer.parent.as_deref().filter(|parent| !paths.contains(parent)) {
-            return Err(fault(format!("has the parent `{parent}`, which is not listed before it")));
-        }
-        if !paths.insert(layer.path.as_str()) {
-            return Err(fault("is listed twice".into()));
+        if !paths.insert(&layer.path) {
+            return Err(fault(TWICE.into()));
         }
         layer.passes().try_for_each(pass).map_err(fault)?;
+        layer.health.iter().flat_map(readings).try_for_each(values).map_err(fault)?;
     }
     named("operation", ops.iter().map(|op| (&op.name, &op.pass)))?;
     named("scope", scopes.iter().map(|scope| (&scope.name, &scope.pass)))
@@ -28,7 +79,7 @@ fn rows(layers: &[Layer], ops: &[Op], scopes: &[Scope]) -> Result<(), String> {
 fn named<'a>(noun: &str, mut rows: impl Iterator<Item = (&'a String, &'a Pass)>) -> Result<(), String> {
     let mut names = HashSet::new();
     rows.try_for_each(|(name, row)| {
-        let checked = if names.insert(name) { pass(row) } else { Err("is listed twice".into()) };
+        let checked = if names.insert(name) { pass(row) } else { Err(TWICE.into()) };
         checked.map_err(|cause| format!("the {noun} `{name}` {cause}"))
     })
 }
@@ -37,6 +88,9 @@ fn pass(pass: &Pass) -> Result<(), String> {
     let Some(outer_calls) = pass.calls.checked_sub(pass.recursive_calls) else {
         return Err(format!("has {} recursive calls among {} calls", pass.recursive_calls, pass.calls));
     };
+    if pass.supplied_calls > pass.calls {
+        return Err(format!("has {} supplied calls among {} calls", pass.supplied_calls, pass.calls));
+    }
     if pass.calls == 0 && pass.total_ns > 0 {
         return Err(format!("took {} ns in no calls", pass.total_ns));
     }

@@ -2,11 +2,32 @@
 
 use std::cmp::Reverse;
 
-use profiler_model::profile::{Layer, Op, Pass, Scope, TensorShape};
+use profiler_model::profile::{Latency, Layer, Op, Pass, Profile, Scope, TensorShape, Totals};
 
 use crate::analysis::parents;
 
-pub(super) fn rows(layers: &mut Vec<Layer>, ops: &mut [Op], scopes: &mut [Scope]) {
+pub(super) fn profile(profile: &mut Profile) {
+    rows(&mut profile.layers, &mut profile.ops, &mut profile.scopes);
+    totals(&mut profile.totals);
+    for phase in &mut profile.phases {
+        rows(&mut phase.layers, &mut phase.ops, &mut phase.scopes);
+        totals(&mut phase.totals);
+        phase.pass.iter_mut().for_each(pass);
+    }
+    profile.steps.iter_mut().for_each(|steps| percentiles(&mut steps.latency));
+}
+
+fn totals(totals: &mut Totals) {
+    if totals.calls == 0 {
+        (totals.allocated_bytes, totals.net_bytes, totals.peak_bytes) = (None, None, None);
+    }
+}
+
+fn percentiles(latency: &mut Option<Latency>) {
+    latency.iter_mut().filter(|latency| !latency.histogram.is_empty()).for_each(Latency::fill_percentiles);
+}
+
+fn rows(layers: &mut Vec<Layer>, ops: &mut [Op], scopes: &mut [Scope]) {
     sort_as_tree(layers);
     layers.iter_mut().flat_map(|layer| layer.forward.iter_mut().chain(&mut layer.backward)).for_each(pass);
     ops.sort_by_key(|op| Reverse(op.pass.self_ns));
@@ -18,9 +39,7 @@ pub(super) fn rows(layers: &mut Vec<Layer>, ops: &mut [Op], scopes: &mut [Scope]
 }
 
 fn pass(pass: &mut Pass) {
-    if let Some(latency) = pass.latency.as_mut().filter(|latency| !latency.histogram.is_empty()) {
-        latency.fill_percentiles();
-    }
+    percentiles(&mut pass.latency);
     if let Some(commonest) = pass.signatures.iter().find(|signature| !signature.other) {
         let shapes = |tensors: &[TensorShape]| tensors.iter().map(|tensor| tensor.shape.clone()).collect();
         (pass.input_shapes, pass.output_shapes) = (shapes(&commonest.inputs), shapes(&commonest.outputs));

@@ -8,6 +8,7 @@ mod special;
 mod spread;
 mod table;
 pub(super) mod text;
+mod training;
 
 use std::path::Path;
 
@@ -77,11 +78,7 @@ impl Merger {
         });
         let mut profile = whole.unwrap_or_default();
         (profile.format_version, profile.run.in_progress) = (FORMAT_VERSION, false);
-        finish::rows(&mut profile.layers, &mut profile.ops, &mut profile.scopes);
-        if profile.totals.calls == 0 {
-            (profile.totals.allocated_bytes, profile.totals.net_bytes) = (None, None);
-            profile.totals.peak_bytes = None;
-        }
+        finish::profile(&mut profile);
         let mut merged = profile.merged.take().unwrap_or_default();
         merged.straggler = spread::straggler(&merged, &profile);
         profile.notes.extend(self.oddities.notes(&merged.members, profile.run.world_size));
@@ -95,5 +92,7 @@ fn size_of(profile: &Profile) -> usize {
     let of_layers = profile.layers.iter().flat_map(Layer::passes);
     let passes = of_layers.chain(profile.ops.iter().map(|op| &op.pass));
     let signatures: usize = passes.map(|pass| pass.signatures.len()).sum();
-    1 + profile.layers.len() + profile.ops.len() + profile.scopes.len() + profile.metrics.len() + signatures
+    let in_phases: usize = profile.phases.iter().map(|phase| 1 + phase.layers.len() + phase.ops.len()).sum();
+    let rows = profile.layers.len() + profile.ops.len() + profile.scopes.len() + profile.metrics.len();
+    1 + rows + signatures + in_phases + profile.memory.snapshots.len()
 }

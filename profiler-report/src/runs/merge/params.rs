@@ -2,16 +2,31 @@
 
 use std::collections::HashMap;
 
-use profiler_model::profile::{Layer, Profile};
+use profiler_model::profile::{Layer, Phase, Profile, Totals};
 
 use crate::analysis::parents;
 
-pub(super) fn before_merging(ours: &mut Profile, theirs: &mut Profile) {
-    let (our_extra, their_extra) = extras(&ours.layers, &theirs.layers, |layer| layer.param_bytes);
+pub(super) fn of_profiles(ours: &mut Profile, theirs: &mut Profile) {
+    let [ours, theirs] = [ours, theirs].map(|Profile { totals, layers, .. }| Side { totals, layers });
+    join(ours, theirs);
+}
+
+pub(super) fn of_phases(ours: &mut Phase, theirs: &mut Phase) {
+    let [ours, theirs] = [ours, theirs].map(|Phase { totals, layers, .. }| Side { totals, layers });
+    join(ours, theirs);
+}
+
+struct Side<'a> {
+    totals: &'a mut Totals,
+    layers: &'a mut [Layer],
+}
+
+fn join(ours: Side, theirs: Side) {
+    let (our_extra, their_extra) = extras(ours.layers, theirs.layers, |layer| layer.param_bytes);
     ours.totals.param_bytes =
         union((ours.totals.param_bytes, our_extra.whole), (theirs.totals.param_bytes, their_extra.whole));
 
-    let (our_extra, their_extra) = extras(&ours.layers, &theirs.layers, |layer| layer.params);
+    let (our_extra, their_extra) = extras(ours.layers, theirs.layers, |layer| layer.params);
     ours.totals.params =
         union((ours.totals.params, our_extra.whole), (theirs.totals.params, their_extra.whole));
 

@@ -34,6 +34,12 @@ macro_rules! saturating_sums {
 }
 saturating_sums!(u64, i64, u128);
 
+impl Sum for f64 {
+    fn plus(self, other: Self) -> Self {
+        (self + other).min(Self::MAX)
+    }
+}
+
 pub(super) fn sum<T: Sum>(ours: &mut T, theirs: T) {
     *ours = ours.plus(theirs);
 }

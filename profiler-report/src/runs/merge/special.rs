@@ -50,18 +50,26 @@ pub(super) fn slowest_site(ours: &mut Caller, theirs: &mut Caller) {
 }
 
 pub(super) fn pool_latencies(ours: &mut Pass, theirs: &mut Pass) {
-    let outer_calls = |pass: &Pass| pass.calls.saturating_sub(pass.recursive_calls) as f64;
-    let (our_calls, their_calls) = (outer_calls(ours), outer_calls(theirs));
+    let [our_calls, their_calls] =
+        [&ours, &theirs].map(|pass| pass.calls.saturating_sub(pass.recursive_calls));
+    pool((&mut ours.latency, our_calls), (&mut theirs.latency, their_calls));
+}
+
+/// Each distribution comes with the number of its calls.
+pub(super) fn pool(
+    (ours, our_calls): (&mut Option<Latency>, u64),
+    (theirs, their_calls): (&mut Option<Latency>, u64),
+) {
     // Without a finished outer call there is no distribution, and none is missing.
-    if our_calls == 0.0 {
-        ours.latency = theirs.latency.as_ref().map(empty_like);
+    if our_calls == 0 {
+        *ours = theirs.as_ref().map(empty_like);
     }
-    if their_calls == 0.0 {
-        theirs.latency = ours.latency.as_ref().map(empty_like);
+    if their_calls == 0 {
+        *theirs = ours.as_ref().map(empty_like);
     }
-    if let (Some(ours), Some(theirs)) = (&mut ours.latency, &theirs.latency) {
+    if let (Some(ours), Some(theirs)) = (ours, theirs) {
         let moments = |of: &Latency, count| Moments { count, mean: of.mean_ns, std_dev: of.std_dev_ns };
-        let pooled = moments(ours, our_calls).pool(moments(theirs, their_calls));
+        let pooled = moments(ours, our_calls as f64).pool(moments(theirs, their_calls as f64));
         (ours.mean_ns, ours.std_dev_ns) = (pooled.mean, pooled.std_dev);
     }
 }

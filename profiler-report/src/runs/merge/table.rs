@@ -4,6 +4,7 @@ use profiler_model::profile::*;
 
 use super::rules::*;
 use super::special::*;
+use super::training::*;
 use super::{params, spread};
 
 /// Implements `Merge` for each record, and `Keyed` for one with a `key`. A `before` function sees both
@@ -38,13 +39,17 @@ macro_rules! merge_table {
 }
 
 merge_table! {
-    Profile before(params::before_merging) {
+    Profile before(params::of_profiles) {
         format_version: highest,
         run: nested,
         totals: nested,
         layers: by_key,
         ops: by_key,
         scopes: by_key,
+        phases: by_key,
+        steps: nested_known,
+        memory: nested,
+        first_non_finite: earliest,
         metrics: by_key,
         never_ran: in_all,
         notes: distinct_notes,
@@ -59,9 +64,14 @@ merge_table! {
         ended_unix_ms: highest,
         // Ranks run side by side.
         wall_ns: highest,
+        started_ns: lowest,
         debug_build: any,
         overhead: nested_known,
         name: if_same,
+        model: if_same,
+        mode: if_same,
+        batch_size: if_same,
+        phase: if_same,
         in_progress: computed,
         host: if_same,
         cpu: if_same,
@@ -98,6 +108,9 @@ merge_table! {
         params: highest,
         param_bytes: highest,
         total_params: computed,
+        activation_bytes: highest,
+        gradient_bytes: highest,
+        health: nested_known,
         source: first_known,
         forward: nested_known,
         backward: nested_known,
@@ -127,6 +140,9 @@ merge_table! {
         total_ns: sum,
         self_ns: sum,
         busy_ns: sum_known,
+        cpu_ns: sum_if_all,
+        supplied_calls: sum,
+        launch_time: any,
         latency: nested_if_all,
         too_short: any,
         input_shapes: computed,
@@ -138,6 +154,7 @@ merge_table! {
         counted_ns: sum,
         rates: computed,
         allocated_bytes: sum_if_all,
+        allocations: sum_if_all,
         self_allocated_bytes: sum_if_all,
         other_thread_bytes: sum_if_all,
         net_bytes: sum_if_all,
@@ -175,6 +192,69 @@ merge_table! {
         sum: computed,
         min: lowest_known,
         max: highest,
+    }
+    Phase key(name: String) before(params::of_phases) {
+        name: first,
+        pass: nested_known,
+        totals: nested,
+        layers: by_key,
+        ops: by_key,
+        scopes: by_key,
+    }
+    Steps before(pool_steps) {
+        count: sum,
+        warmup_count: sum,
+        samples: sum,
+        total_ns: sum,
+        // Ranks run side by side.
+        samples_per_second: sum_known,
+        latency: nested_if_all,
+        split: nested,
+        history: dropped,
+    }
+    StepSplit {
+        forward_ns: sum,
+        backward_ns: sum,
+        other: by_key,
+        unattributed_ns: sum,
+    }
+    StepPart key(name: String) {
+        name: first,
+        ns: sum,
+    }
+    Health {
+        gradients: nested_known,
+        activations: nested_known,
+        parameters: nested_known,
+        gradient_norms: dropped,
+    }
+    Values before(weigh_values) {
+        readings: sum,
+        elements: sum,
+        mean_magnitude: computed,
+        // Pooling needs the signed means, which are not kept.
+        std_dev: dropped,
+        min: lowest_known,
+        max: highest,
+        l2_norm: highest,
+        zeros: sum,
+        nans: sum,
+        infinities: sum,
+        sparsity: computed,
+    }
+    Memory {
+        allocations: sum_if_all,
+        frees: sum_if_all,
+        live_blocks: sum_if_all,
+        live_bytes: sum_if_all,
+        sizes: rising_sizes,
+        peak: highest_peak,
+        growth: fastest_growth,
+        snapshots: highest_levels,
+    }
+    SizeClass key(from_bytes: u64) {
+        from_bytes: first,
+        count: sum,
     }
     // Samples of machines do not add up: ranks may share one, and their clocks differ.
     System before(say_samples_are_dropped) {

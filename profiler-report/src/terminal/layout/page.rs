@@ -67,6 +67,13 @@ impl Page {
         }
     }
 
+    /// Paragraphs that hang from labels of one width.
+    pub(crate) fn labelled(&mut self, lines: Vec<(&str, Text)>) {
+        for (label, text) in lines {
+            self.item(Text::styled(Style::Faint, format!("{label:<10}")), text);
+        }
+    }
+
     /// Says what the short view left out, and how to see it.
     pub(crate) fn cut_notice(&mut self, what: &str) {
         self.paragraph(Text::styled(Style::Faint, format!("{what} PROFILER_FULL=1 shows everything.")));

@@ -39,3 +39,12 @@ fn names_stay_text_and_none_is_a_formula() {
         assert!(record.values().all(|field| !field.trim_start().starts_with(['=', '+', '-', '@'])));
     }
 }
+
+#[test]
+fn a_layer_has_its_sizes_and_its_gradients() {
+    let bytes = bytes(&crate::job::in_training(small()), Format::Csv);
+    let mut records = ::csv::Reader::from_reader(&bytes[..]).into_deserialize();
+    let block: std::collections::HashMap<String, String> = records.nth(2).unwrap().unwrap();
+    let columns = ["name", "allocations", "gradient_bytes", "gradient_min", "activation_sparsity"];
+    assert_eq!(columns.map(|column| &*block[column]), ["Net.blocks.0", "300", "48", "-8", ""]);
+}

@@ -41,6 +41,25 @@ fn names_stay_in_their_cells_and_make_no_markup() {
         // As a layer, its kind, an operation and a scope.
         assert_eq!(html.matches(&format!("><code>{name}</code></td>")).count(), 4, "{name} in {html}");
     }
+    assert_only_our_markup(&html);
+}
+
+#[test]
+fn a_training_job_has_its_own_sections() {
+    let markdown = text(&crate::job::in_training(small()), Format::Markdown);
+    for part in [
+        "- **Rate:** 3.20k samples a second\n",
+        "| `optimizer` | 4.00ms | 20% |\n",
+        "| `eval` | 2 | 60.0ms | 80.0µs |",
+        "| `Net` gradients | 1 | 2 | 8 | 25% | 0 | 0 |\n",
+        "- **Held by:** `Net.blocks.0` (backward) 6.00MB, no layer 2.00MB\n",
+    ] {
+        assert!(markdown.contains(part), "{part} in {markdown}");
+    }
+    html(&crate::job::hostile_job()).inspect(|html| assert_only_our_markup(html));
+}
+
+fn assert_only_our_markup(html: &str) {
     let ours = ["h1", "h2", "ul", "li", "strong", "code", "table", "thead", "tbody", "tr", "th", "td"];
     for tag in
         html.split('<').skip(1).map(|tag| tag.trim_start_matches('/').split([' ', '>']).next().unwrap())

@@ -1,4 +1,5 @@
 use super::*;
+use crate::job::{hostile_job, in_training};
 use crate::models::{bert, mlp_training};
 
 #[test]
@@ -26,7 +27,7 @@ fn a_users_metric_keeps_its_row() {
 
 #[test]
 fn no_series_repeats() {
-    for profile in [bert(), mlp_training(), hostile()] {
+    for profile in [bert(), mlp_training(), hostile(), hostile_job()] {
         let text = text(&profile, Format::Prometheus);
         let mut seen = std::collections::HashSet::new();
         for sample in text.lines().filter(|line| !line.starts_with('#')) {
@@ -40,8 +41,24 @@ fn no_series_repeats() {
 
 #[test]
 fn promtool_finds_no_fault() {
-    for profile in [bert(), mlp_training(), hostile(), Profile::default()] {
+    for profile in [bert(), mlp_training(), hostile(), hostile_job(), Profile::default()] {
         let complaints = run_tool("promtool", &["check", "metrics"], &bytes(&profile, Format::Prometheus));
         assert_eq!(complaints.unwrap_or_default(), "");
+    }
+}
+
+#[test]
+fn steps_phases_tensors_and_the_heap_have_gauges() {
+    let text = text(&in_training(small()), Format::Prometheus);
+    for sample in [
+        "profiler_steps_samples_per_second 3200",
+        "profiler_steps_backward_seconds 0.05",
+        r#"profiler_phase_time_seconds{phase="eval"} 0.06"#,
+        r#"profiler_tensor_sparsity_ratio{layer="Net",kind="Net",tensors="gradients"} 0.25"#,
+        r#"profiler_layer_gradient_bytes{layer="Net.blocks.0",kind="Block"} 48"#,
+        "profiler_heap_peak_bytes 8000000",
+        r#"profiler_supplied_memory_bytes{of="pool"} 7000"#,
+    ] {
+        assert!(text.lines().any(|line| line == sample), "{sample} in\n{text}");
     }
 }

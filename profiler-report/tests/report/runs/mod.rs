@@ -6,6 +6,7 @@ mod history;
 mod loading;
 mod merge;
 mod simulate;
+mod training;
 
 use std::fs;
 use std::path::PathBuf;

@@ -1,0 +1,53 @@
+//! Rules for steps, tensor health and the heap.
+
+use profiler_model::profile::{Growth, HeapPeak, MemorySnapshot, NonFinite, SizeClass, Steps, Values};
+
+use super::rules::by_key;
+use super::special::pool;
+
+pub(super) fn pool_steps(ours: &mut Steps, theirs: &mut Steps) {
+    pool((&mut ours.latency, ours.count), (&mut theirs.latency, theirs.count));
+}
+
+pub(super) fn weigh_values(ours: &mut Values, theirs: &mut Values) {
+    let weighted = |values: &Values| {
+        let finite = values.elements.saturating_sub(values.nans).saturating_sub(values.infinities) as f64;
+        values.mean_magnitude.map_or((0.0, 0.0), |mean| (mean, finite))
+    };
+    let ((our_mean, our_count), (their_mean, their_count)) = (weighted(ours), weighted(theirs));
+    let weight = their_count / (our_count + their_count);
+    ours.mean_magnitude = Some(our_mean + weight * (their_mean - our_mean)).filter(|mean| mean.is_finite());
+    let sparsity =
+        (ours.zeros as f64 + theirs.zeros as f64) / (ours.elements as f64 + theirs.elements as f64);
+    ours.sparsity = Some(sparsity).filter(|share| share.is_finite());
+}
+
+pub(super) fn earliest(ours: &mut Option<NonFinite>, theirs: Option<NonFinite>) {
+    *ours = ours.take().into_iter().chain(theirs).min_by_key(|first| first.step);
+}
+
+/// Each process has a heap of its own, and the highest is the one that must fit.
+pub(super) fn highest_peak(ours: &mut Option<HeapPeak>, theirs: Option<HeapPeak>) {
+    *ours = theirs.into_iter().chain(ours.take()).max_by_key(|peak| peak.bytes);
+}
+
+pub(super) fn rising_sizes(ours: &mut Vec<SizeClass>, theirs: Vec<SizeClass>) {
+    by_key(ours, theirs);
+    ours.sort_by_key(|class| class.from_bytes);
+}
+
+/// For each layer, the run in which it grows fastest.
+pub(super) fn fastest_growth(ours: &mut Vec<Growth>, theirs: Vec<Growth>) {
+    let faster = |one: &Growth, other: &Growth| other.bytes_per_step.total_cmp(&one.bytes_per_step);
+    ours.extend(theirs);
+    ours.sort_by(|one, other| one.layer.cmp(&other.layer).then(faster(one, other)));
+    ours.dedup_by(|later, kept| later.layer == kept.layer);
+    ours.sort_by(faster);
+}
+
+/// The highest level of each name. The runs' clocks differ, so there is no order to keep.
+pub(super) fn highest_levels(ours: &mut Vec<MemorySnapshot>, theirs: Vec<MemorySnapshot>) {
+    ours.extend(theirs);
+    ours.sort_by(|one, other| one.name.cmp(&other.name).then(other.bytes.cmp(&one.bytes)));
+    ours.dedup_by(|later, kept| later.name == kept.name);
+}
