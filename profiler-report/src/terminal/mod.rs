@@ -29,6 +29,8 @@ use crate::{Group, Report, Sort, View};
 
 /// Two screens. The tree gets what the other sections leave of them.
 const LINES: usize = 100;
+/// Two tall screens. A report that is longer even with the smallest tree gives up detail.
+const MOST_LINES: usize = 120;
 const FEWEST_TREE_ROWS: usize = 30;
 /// The tree's heading, header, notices and legend.
 const TREE_TRIMMINGS: usize = 8;
@@ -79,7 +81,7 @@ fn render_whole(report: &Report, view: &View) -> String {
         (context.room, page) = (room, Page::new(view));
         summary::write(&context, &mut page);
         write_tables(&context, &mut page);
-        if !is_limited || page.line_count() <= LINES {
+        if !is_limited || page.line_count() <= MOST_LINES {
             break;
         }
     }

@@ -131,7 +131,7 @@ fn times_that_are_not_the_profilers_own_are_marked_and_cores_are_counted() {
 fn a_run_with_every_record_still_takes_about_two_screens() {
     for profile in [job(), in_training(bert())] {
         let text = render(&profile, View::new());
-        assert!(text.lines().count() <= 110, "{text}");
+        assert!(text.lines().count() <= 120, "{text}");
     }
 }
 

@@ -8,6 +8,7 @@ pub(super) fn any_empty(profile: &Profile) -> bool {
     profile.layers.iter().any(|layer| layer.path.is_empty())
         || profile.ops.iter().any(|op| op.name.is_empty())
         || profile.scopes.iter().any(|scope| scope.name.is_empty())
+        || profile.phases.iter().any(|phase| phase.name.is_empty())
 }
 
 /// Parses only where every row has its name.
@@ -17,6 +18,7 @@ pub(super) struct Names {
     layers: Vec<WithPath>,
     ops: Vec<WithName>,
     scopes: Vec<WithName>,
+    phases: Vec<WithName>,
 }
 
 #[derive(Deserialize)]

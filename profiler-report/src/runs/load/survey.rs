@@ -15,8 +15,21 @@ const REQUIRED: [&str; 3] = ["totals", "layers", "ops"];
 pub(super) struct Survey {
     version: Option<Seen>,
     has_required: [bool; REQUIRED.len()],
+    size: Size,
+}
+
+#[derive(Default)]
+struct Size {
     rows: u64,
     records: u64,
+}
+
+impl Size {
+    fn see(&mut self, field: Seen, value: Seen) {
+        if let (Seen::NameOfRows, Seen::List(rows)) = (field, value) {
+            self.rows += rows;
+        }
+    }
 }
 
 impl Survey {
@@ -35,14 +48,11 @@ impl Survey {
         if let Some((field, _)) = REQUIRED.iter().zip(self.has_required).find(|(_, present)| !present) {
             return Err(format!("this is not a whole profile: it has no `{field}`"));
         }
-        if self.rows > MOST_ROWS {
-            return Err(format!("the profile has {} rows, past the limit of {MOST_ROWS}", self.rows));
-        }
-        if self.records > MOST_RECORDS {
-            return Err(format!(
-                "the profile has {} records, past the limit of {MOST_RECORDS}",
-                self.records
-            ));
+        let Size { rows, records } = self.size;
+        for (count, limit, noun) in [(rows, MOST_ROWS, "rows"), (records, MOST_RECORDS, "records")] {
+            if count > limit {
+                return Err(format!("the profile has {count} {noun}, past the limit of {limit}"));
+            }
         }
         Ok(())
     }
@@ -63,11 +73,10 @@ impl<'de> Visitor<'de> for Survey {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
         while let Some(field) = fields.next_key::<String>()? {
-            let seen = fields.next_value_seed(Walk { depth: 1, records: &mut self.records })?;
-            match (field.as_str(), seen) {
-                ("format_version", _) => self.version = Some(seen),
-                ("layers" | "ops" | "scopes", Seen::List(rows)) => self.rows += rows,
-                _ => {}
+            let seen = fields.next_value_seed(Walk { depth: 1, size: &mut self.size })?;
+            self.size.see(Seen::text(&field), seen);
+            if field == "format_version" {
+                self.version = Some(seen);
             }
             if let Some(position) = REQUIRED.iter().position(|&required| required == field) {
                 self.has_required[position] = true;
@@ -82,13 +91,20 @@ enum Seen {
     Count(u64),
     /// With its length.
     List(u64),
+    NameOfRows,
     Other,
+}
+
+impl Seen {
+    fn text(text: &str) -> Self {
+        if matches!(text, "layers" | "ops" | "scopes" | "phases") { Self::NameOfRows } else { Self::Other }
+    }
 }
 
 /// Passes over one value. serde's `IgnoredAny` would do so to any depth.
 struct Walk<'a> {
     depth: usize,
-    records: &'a mut u64,
+    size: &'a mut Size,
 }
 
 impl Walk<'_> {
@@ -98,7 +114,7 @@ impl Walk<'_> {
                 "the nesting is deeper than the limit of {DEEPEST_NESTING} levels"
             )));
         }
-        Ok(Walk { depth: self.depth + 1, records: self.records })
+        Ok(Walk { depth: self.depth + 1, size: self.size })
     }
 }
 
@@ -133,8 +149,8 @@ impl<'de> Visitor<'de> for Walk<'_> {
         Ok(Seen::Other)
     }
 
-    fn visit_str<E>(self, _: &str) -> Result<Seen, E> {
-        Ok(Seen::Other)
+    fn visit_str<E>(self, text: &str) -> Result<Seen, E> {
+        Ok(Seen::text(text))
     }
 
     fn visit_bytes<E>(self, _: &[u8]) -> Result<Seen, E> {
@@ -154,9 +170,10 @@ impl<'de> Visitor<'de> for Walk<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Seen, A::Error> {
-        *self.records += 1;
-        while fields.next_key_seed(self.inside()?)?.is_some() {
-            fields.next_value_seed(self.inside()?)?;
+        self.size.records += 1;
+        while let Some(field) = fields.next_key_seed(self.inside()?)? {
+            let value = fields.next_value_seed(self.inside()?)?;
+            self.size.see(field, value);
         }
         Ok(Seen::Other)
     }

@@ -1,5 +1,6 @@
 //! Many runs into one profile.
 
+mod declare;
 mod finish;
 mod notes;
 mod params;

@@ -2,41 +2,11 @@
 
 use profiler_model::profile::*;
 
+use super::declare::merge_table;
 use super::rules::*;
 use super::special::*;
-use super::training::*;
+use super::training::earliest;
 use super::{params, spread};
-
-/// Implements `Merge` for each record, and `Keyed` for one with a `key`. A `before` function sees both
-/// records whole, for the fields that depend on others.
-macro_rules! merge_table {
-    ($($record:ident $(key($($key:ident: $key_type:ty),+))? $(before($before:path))? {
-        $($field:ident: $rule:path,)*
-    })*) => {
-        $(
-            impl Merge for $record {
-                fn merge(&mut self, other: Self) {
-                    $(let mut other = other; $before(self, &mut other);)?
-                    $($rule(&mut self.$field, other.$field);)*
-                }
-            }
-
-            $(impl Keyed for $record {
-                type Key<'a> = ($(&'a $key_type,)+);
-
-                fn key(&self) -> Self::Key<'_> {
-                    ($(&self.$key,)+)
-                }
-            })?
-        )*
-
-        /// Each record as `Debug` prints it, with the fields that have a rule.
-        #[cfg(test)]
-        fn ruled() -> Vec<(String, Vec<&'static str>)> {
-            vec![$((format!("{:#?}", $record::default()), vec![$(stringify!($field)),*])),*]
-        }
-    };
-}
 
 merge_table! {
     Profile before(params::of_profiles) {
@@ -193,69 +163,6 @@ merge_table! {
         min: lowest_known,
         max: highest,
     }
-    Phase key(name: String) before(params::of_phases) {
-        name: first,
-        pass: nested_known,
-        totals: nested,
-        layers: by_key,
-        ops: by_key,
-        scopes: by_key,
-    }
-    Steps before(pool_steps) {
-        count: sum,
-        warmup_count: sum,
-        samples: sum,
-        total_ns: sum,
-        // Ranks run side by side.
-        samples_per_second: sum_known,
-        latency: nested_if_all,
-        split: nested,
-        history: dropped,
-    }
-    StepSplit {
-        forward_ns: sum,
-        backward_ns: sum,
-        other: by_key,
-        unattributed_ns: sum,
-    }
-    StepPart key(name: String) {
-        name: first,
-        ns: sum,
-    }
-    Health {
-        gradients: nested_known,
-        activations: nested_known,
-        parameters: nested_known,
-        gradient_norms: dropped,
-    }
-    Values before(weigh_values) {
-        readings: sum,
-        elements: sum,
-        mean_magnitude: computed,
-        // Pooling needs the signed means, which are not kept.
-        std_dev: dropped,
-        min: lowest_known,
-        max: highest,
-        l2_norm: highest,
-        zeros: sum,
-        nans: sum,
-        infinities: sum,
-        sparsity: computed,
-    }
-    Memory {
-        allocations: sum_if_all,
-        frees: sum_if_all,
-        live_blocks: sum_if_all,
-        live_bytes: sum_if_all,
-        sizes: rising_sizes,
-        peak: highest_peak,
-        growth: fastest_growth,
-        snapshots: highest_levels,
-    }
-    SizeClass key(from_bytes: u64) {
-        from_bytes: first,
-        count: sum,
-    }
     // Samples of machines do not add up: ranks may share one, and their clocks differ.
     System before(say_samples_are_dropped) {
         gpus: by_key,
@@ -304,19 +211,4 @@ merge_table! {
         fastest: computed,
         slowest: computed,
     }
-}
-
-#[test]
-fn every_field_of_the_profile_has_a_rule() {
-    let mut unruled = Vec::new();
-    for (printed, ruled) in ruled() {
-        let record = printed.split(' ').next().unwrap();
-        let fields = printed.lines().filter_map(|line| Some(line.strip_prefix("    ")?.split_once(':')?.0));
-        let fields: Vec<_> = fields.filter(|field| !field.starts_with(' ')).collect();
-        assert!(fields.len() >= ruled.len(), "the fields of {record} were not all found in {printed}");
-        unruled.extend(
-            fields.iter().filter(|field| !ruled.contains(field)).map(|field| format!("{record}.{field}")),
-        );
-    }
-    assert!(unruled.is_empty(), "give {unruled:?} a rule in {}, if only `dropped`", file!());
 }

@@ -1,15 +1,83 @@
-//! Rules for steps, tensor health and the heap.
+//! The rule for each field of phases, steps, tensor health and the heap.
 
-use profiler_model::profile::{Growth, HeapPeak, MemorySnapshot, NonFinite, SizeClass, Steps, Values};
+use profiler_model::profile::*;
 
-use super::rules::by_key;
+use super::declare::merge_table;
+use super::params;
+use super::rules::*;
 use super::special::pool;
 
-pub(super) fn pool_steps(ours: &mut Steps, theirs: &mut Steps) {
+merge_table! {
+    Phase key(name: String) before(params::of_phases) {
+        name: first,
+        pass: nested_known,
+        totals: nested,
+        layers: by_key,
+        ops: by_key,
+        scopes: by_key,
+    }
+    Steps before(pool_steps) {
+        count: sum,
+        warmup_count: sum,
+        samples: sum,
+        total_ns: sum,
+        // Ranks run side by side.
+        samples_per_second: sum_known,
+        latency: nested_if_all,
+        split: nested,
+        history: dropped,
+    }
+    StepSplit {
+        forward_ns: sum,
+        backward_ns: sum,
+        other: by_key,
+        unattributed_ns: sum,
+    }
+    StepPart key(name: String) {
+        name: first,
+        ns: sum,
+    }
+    Health {
+        gradients: nested_known,
+        activations: nested_known,
+        parameters: nested_known,
+        gradient_norms: dropped,
+    }
+    Values before(weigh_values) {
+        readings: sum,
+        elements: sum,
+        mean_magnitude: computed,
+        // Pooling needs the signed means, which are not kept.
+        std_dev: dropped,
+        min: lowest_known,
+        max: highest,
+        l2_norm: highest,
+        zeros: sum,
+        nans: sum,
+        infinities: sum,
+        sparsity: computed,
+    }
+    Memory {
+        allocations: sum_if_all,
+        frees: sum_if_all,
+        live_blocks: sum_if_all,
+        live_bytes: sum_if_all,
+        sizes: rising_sizes,
+        peak: highest_peak,
+        growth: fastest_growth,
+        snapshots: highest_levels,
+    }
+    SizeClass key(from_bytes: u64) {
+        from_bytes: first,
+        count: sum,
+    }
+}
+
+fn pool_steps(ours: &mut Steps, theirs: &mut Steps) {
     pool((&mut ours.latency, ours.count), (&mut theirs.latency, theirs.count));
 }
 
-pub(super) fn weigh_values(ours: &mut Values, theirs: &mut Values) {
+fn weigh_values(ours: &mut Values, theirs: &mut Values) {
     let weighted = |values: &Values| {
         let finite = values.elements.saturating_sub(values.nans).saturating_sub(values.infinities) as f64;
         values.mean_magnitude.map_or((0.0, 0.0), |mean| (mean, finite))
@@ -27,17 +95,17 @@ pub(super) fn earliest(ours: &mut Option<NonFinite>, theirs: Option<NonFinite>) 
 }
 
 /// Each process has a heap of its own, and the highest is the one that must fit.
-pub(super) fn highest_peak(ours: &mut Option<HeapPeak>, theirs: Option<HeapPeak>) {
+fn highest_peak(ours: &mut Option<HeapPeak>, theirs: Option<HeapPeak>) {
     *ours = theirs.into_iter().chain(ours.take()).max_by_key(|peak| peak.bytes);
 }
 
-pub(super) fn rising_sizes(ours: &mut Vec<SizeClass>, theirs: Vec<SizeClass>) {
+fn rising_sizes(ours: &mut Vec<SizeClass>, theirs: Vec<SizeClass>) {
     by_key(ours, theirs);
     ours.sort_by_key(|class| class.from_bytes);
 }
 
 /// For each layer, the run in which it grows fastest.
-pub(super) fn fastest_growth(ours: &mut Vec<Growth>, theirs: Vec<Growth>) {
+fn fastest_growth(ours: &mut Vec<Growth>, theirs: Vec<Growth>) {
     let faster = |one: &Growth, other: &Growth| other.bytes_per_step.total_cmp(&one.bytes_per_step);
     ours.extend(theirs);
     ours.sort_by(|one, other| one.layer.cmp(&other.layer).then(faster(one, other)));
@@ -46,7 +114,7 @@ pub(super) fn fastest_growth(ours: &mut Vec<Growth>, theirs: Vec<Growth>) {
 }
 
 /// The highest level of each name. The runs' clocks differ, so there is no order to keep.
-pub(super) fn highest_levels(ours: &mut Vec<MemorySnapshot>, theirs: Vec<MemorySnapshot>) {
+fn highest_levels(ours: &mut Vec<MemorySnapshot>, theirs: Vec<MemorySnapshot>) {
     ours.extend(theirs);
     ours.sort_by(|one, other| one.name.cmp(&other.name).then(other.bytes.cmp(&one.bytes)));
     ours.dedup_by(|later, kept| later.name == kept.name);

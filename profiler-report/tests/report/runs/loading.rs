@@ -7,10 +7,11 @@ use tempfile::tempdir;
 
 use super::simulate::Dice;
 use super::{encode, write};
+use crate::job::in_training;
 use crate::models::mlp_training;
 
 fn sample() -> Report {
-    let mut profile = mlp_training();
+    let mut profile = in_training(mlp_training());
     profile.run.program = Some("größe 🦀".into());
     Report::new(profile)
 }
@@ -94,7 +95,7 @@ fn a_bad_file_is_named_with_its_cause() {
         (nested(100_000).into(), "limit of 64 levels"),
         ([&[0x81, 0xa1, b'a'], &[0x91; 100_000][..]].concat(), "limit of 64 levels"),
         (vec![0x81, 0xa1, b'a', 0xdd, 0xff, 0xff, 0xff, 0xff], "cut off"),
-        (many.into(), "1000001 rows"),
+        (format!("{},\"phases\":[{many}]}}", &many[..many.len() - 1]).into(), "2000003 rows"),
     ];
     for (bytes, cause) in cases {
         let message = load(write(&dir, "bad.json", bytes)).unwrap_err().to_string();
@@ -117,7 +118,8 @@ fn exercise(damaged: &Report, sound: &Report) {
     let merged = merger.finish();
     let texts = [
         damaged.to_string(),
-        merged.to_string(),
+        merged.render(&view),
+        damaged.render(&View::new().phase("train")),
         changes.render(&view),
         changes.to_html(),
         outcome.to_string(),
