@@ -1,3 +1,42 @@
-//! The recording side of layer-profiler: clock, call trees and allocator.
+//! The recording side of layer-profiler. Use it through the `layer-profiler` crate.
+//!
+//! The attributes' code calls [`expansion`], which drives the thread's `recorder`. That adds to a
+//! `bank`, `collect` drains the banks into ledgers, and `build` makes a profile of a ledger.
 
+/// A record of the profile with these fields set. Records are non-exhaustive, so they have no literal.
+macro_rules! record {
+    ($type:ty { $($field:ident: $value:expr),* $(,)? }) => {{
+        let mut record = <$type>::default();
+        $(record.$field = $value;)*
+        record
+    }};
+}
+
+mod bank;
+mod build;
+mod calibration;
+mod clock;
+mod collect;
+mod control;
+pub mod expansion;
+mod heap;
 pub mod machine;
+mod marks;
+mod place;
+mod recorder;
+mod registry;
+mod site;
+mod startup;
+mod steps;
+mod sync;
+mod tally;
+mod thread;
+mod timing;
+
+pub use collect::{Account, flush, snapshot};
+pub use control::{Callback, configure, set_callback, set_clock, settings, warn};
+pub use heap::Allocator;
+pub use marks::{Context, Region, metric};
+pub use startup::Service;
+pub use steps::step;
+pub use thread::{aside, unrecorded};

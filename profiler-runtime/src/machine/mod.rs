@@ -3,15 +3,6 @@
 //! One background thread takes samples and adds each to every open [`Window`]. A window also reads
 //! the kernel's counters itself at both ends, so its totals do not depend on that thread.
 
-/// A record of the profile with these fields set. Records are non-exhaustive, so they have no literal.
-macro_rules! record {
-    ($type:ty { $($field:ident: $value:expr),* $(,)? }) => {{
-        let mut record = <$type>::default();
-        $(record.$field = $value;)*
-        record
-    }};
-}
-
 mod fragmentation;
 mod gaps;
 mod gpu_meter;

@@ -1,0 +1,89 @@
+//! The tree of layer rows.
+
+use super::params::{self, Size};
+use super::rows::Rows;
+use super::view::{Item, View};
+use crate::place::Role;
+use crate::site::Line;
+use crate::tally::Description;
+use profiler_model::hash::FastMap;
+use profiler_model::profile::{Layer, Pass};
+
+/// One path, in both directions. A parent comes before its children.
+pub(super) struct Branch<'a> {
+    path: &'static str,
+    name: &'static str,
+    pub parent: Option<usize>,
+    pub description: Option<&'a Description>,
+    called_at: Option<Line>,
+    /// Forward calls set the order, since a backward pass runs in reverse.
+    order: (bool, u64),
+}
+
+/// The rows, and the size of all their parameters.
+pub(super) fn list(view: &View<'_>, rows: &Rows<'_>) -> (Vec<Layer>, Option<Size>) {
+    let branches = branches(view);
+    let (sizes, whole) = params::count(&branches);
+    let layer = |position: usize| {
+        let (branch, size) = (&branches[position], sizes[position]);
+        let forward = rows.layer_pass(branch.path, false);
+        record!(Layer {
+            path: branch.path.into(),
+            parent: branch.parent.map(|parent| branches[parent].path.into()),
+            kind: branch.description.map_or(branch.name, |known| &known.kind).into(),
+            params: size.own.map(|own| own.count),
+            param_bytes: size.own.and_then(|own| own.bytes),
+            total_params: size.with_children.map(|all| all.count),
+            source: branch.description.and_then(|known| known.defined_at).or(branch.called_at).map(Into::into),
+            activation_bytes: forward.as_ref().and_then(largest_output),
+            forward: forward,
+            backward: rows.layer_pass(branch.path, true),
+        })
+    };
+    (depth_first(&branches).into_iter().map(layer).collect(), whole)
+}
+
+fn branches<'a>(view: &View<'a>) -> Vec<Branch<'a>> {
+    let (mut branches, mut positions) = (Vec::new(), FastMap::default());
+    for item in view.items.iter().filter(|item| item.role() == Role::Layer) {
+        let path = item.place.row_name();
+        let position = positions.get(path).copied().unwrap_or_else(|| {
+            let parent = view.caller(item).and_then(|caller| positions.get(caller.place.row_name()).copied());
+            let name = &item.label().name;
+            branches.push(Branch { path, name, parent, description: None, called_at: None, order: (true, u64::MAX) });
+            positions.insert(path, branches.len() - 1);
+            branches.len() - 1
+        });
+        branches[position].add(item);
+    }
+    branches
+}
+
+impl<'a> Branch<'a> {
+    fn add(&mut self, item: &Item<'a>) {
+        let rank = |description: Option<&Description>| {
+            description.map(|known| (known.parameters.as_ref().map(Vec::len), known.defined_at.is_some()))
+        };
+        if rank(item.description) > rank(self.description) {
+            self.description = item.description;
+        }
+        self.called_at = self.called_at.or(item.label().line);
+        self.order = self.order.min((item.label().backward, item.first_start));
+    }
+}
+
+fn depth_first(branches: &[Branch<'_>]) -> Vec<usize> {
+    let mut in_order: Vec<usize> = (0..branches.len()).collect();
+    in_order.sort_by_key(|&position| branches[position].order);
+    let (mut children, mut pending) = (vec![Vec::new(); branches.len()], Vec::new());
+    for position in in_order.into_iter().rev() {
+        branches[position].parent.map_or(&mut pending, |parent| &mut children[parent]).push(position);
+    }
+    let visit = || pending.pop().inspect(|&position| pending.append(&mut children[position]));
+    std::iter::from_fn(visit).collect()
+}
+
+fn largest_output(pass: &Pass) -> Option<u64> {
+    let with_outputs = pass.signatures.iter().filter(|signature| !signature.outputs.is_empty());
+    with_outputs.map(|signature| signature.outputs.iter().map(|tensor| tensor.bytes).fold(0, u64::saturating_add)).max()
+}

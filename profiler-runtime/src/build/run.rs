@@ -1,0 +1,78 @@
+//! What a profile needs to know beside the books.
+
+use super::overhead;
+use crate::collect::Books;
+use crate::steps::Stage;
+use crate::{control, machine};
+use profiler_model::config::Settings;
+use profiler_model::profile::{Overhead, Run};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+/// A call shorter than this many times the cost of recording it is mostly noise.
+const RELIABLE_FACTOR: f64 = 4.0;
+
+// What torchrun, Slurm, Open MPI and MPICH set, in that order.
+const RANK_VARIABLES: &[&str] = &["RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK"];
+const SIZE_VARIABLES: &[&str] = &["WORLD_SIZE", "SLURM_NTASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"];
+const JOB_VARIABLES: &[&str] = &["TORCHELASTIC_RUN_ID", "SLURM_JOB_ID", "PMIX_NAMESPACE"];
+
+pub(crate) struct Circumstances {
+    pub now_ns: u64,
+    pub(super) settings: Settings,
+    pub(super) has_allocator: bool,
+    pub(super) is_active: bool,
+    /// `None` under an injected clock, on which recording takes no time.
+    per_call_ns: Option<f64>,
+}
+
+impl Circumstances {
+    pub fn now(has_allocator: bool) -> Self {
+        let options = control::read(control::Options::clone);
+        Self {
+            now_ns: control::now_ns(),
+            has_allocator,
+            is_active: options.stage() == Stage::Active,
+            per_call_ns: options.clock.is_none().then(overhead::per_call_ns),
+            settings: options.settings,
+        }
+    }
+
+    pub(super) fn counts_heap(&self) -> bool {
+        self.has_allocator && self.settings.memory
+    }
+
+    pub(super) fn shortest_reliable_ns(&self) -> u64 {
+        self.per_call_ns.map_or(1, |ns| (RELIABLE_FACTOR * ns).ceil() as u64)
+    }
+
+    pub(super) fn run(&self, books: &Books, calls: u64) -> Run {
+        let (settings, machine) = (&self.settings, machine::identity());
+        let started_ns = books.opened.as_ref().map_or(self.now_ns, |opened| opened.at_ns);
+        let overhead = |per_call_ns: f64| {
+            let total_ns = (per_call_ns * calls as f64) as u64;
+            record!(Overhead { per_call_ns: per_call_ns, total_ns: total_ns, shortest_reliable_ns: self.shortest_reliable_ns() })
+        };
+        let program = std::env::current_exe().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+        let text = |set: &String| Some(set.clone()).filter(|text| !text.is_empty());
+        record!(Run {
+            program: program,
+            ended_unix_ms: SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|time| time.as_millis() as u64),
+            wall_ns: self.now_ns.saturating_sub(started_ns),
+            started_ns: started_ns,
+            debug_build: cfg!(debug_assertions),
+            overhead: self.per_call_ns.filter(|_| calls > 0).map(overhead),
+            name: text(&settings.name),
+            host: machine.host.clone(),
+            cpu: machine.cpu.clone(),
+            threads: std::thread::available_parallelism().ok().map(|threads| threads.get() as u32),
+            // torchrun calls every job "none" unless it is given an id.
+            job: text(&settings.job).or_else(|| from_launcher(JOB_VARIABLES).filter(|job: &String| job != "none")),
+            rank: settings.rank.or_else(|| from_launcher(RANK_VARIABLES)),
+            world_size: settings.world_size.or_else(|| from_launcher(SIZE_VARIABLES)),
+        })
+    }
+}
+
+fn from_launcher<T: std::str::FromStr>(variables: &[&str]) -> Option<T> {
+    variables.iter().find_map(|name| std::env::var(name).ok().filter(|text| !text.is_empty())?.trim().parse().ok())
+}

@@ -1,0 +1,26 @@
+//! The thread's step.
+
+use super::Recorder;
+use crate::steps::Parts;
+
+impl Recorder {
+    pub fn end_step(&mut self) -> Option<(u64, Parts)> {
+        // Catching up with the settings would begin a step that has in fact gone unseen.
+        let has_begun = self.step.start.is_some();
+        self.refresh();
+        self.step.lap(self.clock.now()).filter(|_| has_begun)
+    }
+
+    pub fn restart_idle_step(&mut self) {
+        if self.step.is_idle() {
+            self.refresh();
+            self.step.restart(Some(self.clock.now()));
+        }
+    }
+
+    /// Makes the recorder ready for another thread.
+    pub fn change_hands(&mut self) {
+        self.is_exiting = false;
+        self.step.restart(self.step.start.map(|_| self.clock.now()));
+    }
+}

@@ -1,0 +1,136 @@
+//! The steps that one consumer has seen, in bounded memory.
+
+use super::Parts;
+use crate::timing::Timing;
+use profiler_model::profile::{Step, StepPart, StepSplit, Steps};
+
+pub(crate) struct EndedStep {
+    pub number: u64,
+    pub samples: u64,
+    pub is_warmup: bool,
+    /// Its start and its time. `None` where its thread had done nothing that shows when it began.
+    pub timed: Option<(u64, Parts)>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct StepLog {
+    count: u64,
+    warmup_count: u64,
+    samples: u64,
+    timed_samples: u64,
+    timing: Timing,
+    parts: Parts,
+    /// The time in which some thread's step was under way, and when that ended.
+    covered_ns: u64,
+    covered_until: u64,
+    history: Vec<Stretch>,
+    /// How often the history has been halved.
+    halvings: u32,
+}
+
+/// Steps in a row.
+#[derive(Clone)]
+struct Stretch {
+    number: u64,
+    count: u64,
+    is_warmup: bool,
+    start_ns: u64,
+    samples: u64,
+    parts: Parts,
+}
+
+impl StepLog {
+    pub fn is_empty(&self) -> bool {
+        self.count == 0 && self.warmup_count == 0
+    }
+
+    pub fn samples(&self) -> u64 {
+        self.samples
+    }
+
+    pub fn add(&mut self, step: &EndedStep, limit: usize) {
+        if step.is_warmup {
+            self.warmup_count += 1;
+        } else {
+            self.count += 1;
+            self.samples = self.samples.saturating_add(step.samples);
+        }
+        let Some((start_ns, parts)) = step.timed.clone() else { return };
+        if !step.is_warmup {
+            let end = start_ns.saturating_add(parts.total_ns);
+            self.timed_samples = self.timed_samples.saturating_add(step.samples);
+            self.timing.add(start_ns, parts.total_ns);
+            self.parts.merge(&parts);
+            // Steps end in order, but a long one may have begun before the time that is covered did.
+            let uncovered = end.saturating_sub(start_ns.max(self.covered_until));
+            self.covered_ns = self.covered_ns.saturating_add(uncovered).max(parts.total_ns);
+            self.covered_until = self.covered_until.max(end);
+        }
+        self.remember(Stretch { number: step.number, count: 1, is_warmup: step.is_warmup, start_ns, samples: step.samples, parts }, limit);
+    }
+
+    fn remember(&mut self, step: Stretch, limit: usize) {
+        let length = 1u64 << self.halvings.min(63);
+        match self.history.last_mut() {
+            // Under a schedule the two kinds alternate, and keeping them apart would leave no bound.
+            Some(last) if last.count < length => last.join(&step),
+            _ => self.history.push(step),
+        }
+        while self.history.len() > limit {
+            let join = |pair: &[Stretch]| {
+                let mut first = pair[0].clone();
+                pair[1..].iter().for_each(|second| first.join(second));
+                first
+            };
+            self.history = self.history.chunks(2).map(join).collect();
+            self.halvings += 1;
+        }
+    }
+
+    pub fn to_record(&self) -> Option<Steps> {
+        let rate = (self.covered_ns > 0).then(|| self.timed_samples as f64 * 1e9 / self.covered_ns as f64);
+        (!self.is_empty()).then(|| {
+            record!(Steps {
+                count: self.count,
+                warmup_count: self.warmup_count,
+                samples: self.samples,
+                total_ns: self.parts.total_ns,
+                samples_per_second: rate,
+                latency: self.timing.latency(),
+                split: split(&self.parts),
+                history: self.history.iter().map(Stretch::to_record).collect(),
+            })
+        })
+    }
+}
+
+impl Stretch {
+    fn join(&mut self, next: &Self) {
+        self.count += next.count;
+        self.is_warmup &= next.is_warmup;
+        self.samples = self.samples.saturating_add(next.samples);
+        self.parts.merge(&next.parts);
+    }
+
+    fn to_record(&self) -> Step {
+        record!(Step {
+            number: self.number,
+            count: self.count,
+            warmup: self.is_warmup,
+            start_ns: self.start_ns,
+            total_ns: self.parts.total_ns,
+            samples: self.samples,
+            split: split(&self.parts),
+        })
+    }
+}
+
+fn split(parts: &Parts) -> StepSplit {
+    let attributed = [parts.forward_ns, parts.backward_ns].into_iter().chain(parts.named.iter().map(|&(_, ns)| ns));
+    record!(StepSplit {
+        forward_ns: parts.forward_ns,
+        backward_ns: parts.backward_ns,
+        other: parts.named.iter().map(|&(name, ns)| record!(StepPart { name: name.into(), ns: ns })).collect(),
+        unattributed_ns: attributed.fold(parts.total_ns, u64::saturating_sub),
+    })
+}
