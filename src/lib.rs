@@ -1,1 +1,70 @@
-//! layer-profiler.
+//! Per-layer time, shapes, memory, parameters and FLOPs for neural networks.
+//!
+//! 1. Put [`#[profile_layer]`](profile_layer) on forward and backward functions.
+//! 2. Call [`report()`] at exit.
+//! 3. Build with this crate's `enabled` feature.
+//!
+//! ```
+//! use profiler::profile_layer;
+//!
+//! struct Scale(f32);
+//!
+//! #[profile_layer]
+//! impl Scale {
+//!     fn forward(&self, x: &[f32]) -> Vec<f32> {
+//!         x.iter().map(|value| value * self.0).collect()
+//!     }
+//! }
+//!
+//! # profiler::configure(profiler::Config::new().dir("off"));
+//! Scale(2.0).forward(&[1.0, 2.0]);
+//! profiler::report();
+//! ```
+//!
+//! Without `enabled` every item still exists, the attributes return their input, and nothing is
+//! recorded.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `enabled` | Recording, and the counting allocator |
+//! | `candle`, `ndarray`, `burn` | That framework's shapes, parameters and FLOPs |
+//! | `own-allocator` | Leaves the global allocator to the program, which wraps its own in [`Allocator`] |
+//! | `serde` | `Serialize` and `Deserialize` for the [`profile`] records; `enabled` implies it |
+//! | `msgpack`, `pprof` | Those export [`Format`]s |
+//! | `runs` | Loading, comparing, gating and merging saved runs |
+
+// Each function is declared once, and with profiling off its body is empty.
+#![cfg_attr(not(feature = "enabled"), allow(unused_variables))]
+
+mod allocator;
+mod bench;
+mod control;
+#[cfg(feature = "enabled")]
+mod live;
+mod marks;
+mod reports;
+mod session;
+mod supplied;
+
+pub use allocator::Allocator;
+pub use bench::{Bench, BenchResult};
+pub use control::{clear_on_call, configure, on_call, pause, resume};
+pub use marks::{Context, Guard, context, metric, phase, scope, step};
+pub use profiler_macros::{profile_layer, profile_op};
+pub use profiler_model::config::Config;
+pub use profiler_model::{DType, Device, LayerLike, TensorInfo, TensorLike, Tensors};
+pub use profiler_model::{FinishedCall, Measured, Number, RowKind, flops, profile};
+#[cfg(feature = "runs")]
+pub use profiler_report::runs;
+pub use profiler_report::{CallEdge, Callee, Error, Format, Group, Report, Sort, UnknownName, View};
+pub use reports::{ReportGuard, flush, report, report_on_exit, snapshot};
+pub use session::{ActiveSession, Session, SessionStatus, sessions};
+pub use supplied::{record_layer, record_op};
+
+/// For the attributes' expansions and the project's own tests. It may change in any release.
+#[cfg(feature = "enabled")]
+#[doc(hidden)]
+pub mod __private {
+    pub use profiler_runtime::expansion::*;
+    pub use profiler_runtime::set_clock;
+}

@@ -94,6 +94,36 @@ settings! {
     width(usize): usize = 100, "PROFILER_WIDTH", COUNT;
     /// Pauses recording, as `profiler::pause` does.
     paused(bool): bool = false, "PROFILER_PAUSED", SWITCH;
+    /// Whether layers are timed. They are by default.
+    layers(bool): bool = true, "PROFILER_LAYERS", SWITCH;
+    /// Whether operations are recorded. They are by default.
+    ops(bool): bool = true, "PROFILER_OPS", SWITCH;
+    /// Whether tensors' shapes are read, from which FLOPs follow. They are by default.
+    shapes(bool): bool = true, "PROFILER_SHAPES", SWITCH;
+    /// Whether heap figures are taken. They are by default.
+    memory(bool): bool = true, "PROFILER_MEMORY", SWITCH;
+    /// The steps at the start of each cycle in which nothing is recorded.
+    wait_steps(u64): u64 = 0, "PROFILER_WAIT_STEPS", STEPS;
+    /// The steps after those, which are kept apart from the rest.
+    warmup_steps(u64): u64 = 0, "PROFILER_WARMUP_STEPS", STEPS;
+    /// The steps after those, which are recorded and end the cycle. By default they never end.
+    active_steps(u64): u64 = 0, "PROFILER_ACTIVE_STEPS", STEPS;
+    /// The cycles after which recording stops. By default it does not.
+    cycles(u64): u64 = 0, "PROFILER_CYCLES", STEPS;
+    /// Whether the rows of warm-up steps are shown as a phase, as by default, or left out.
+    show_warmup(bool): bool = true, "PROFILER_SHOW_WARMUP", SWITCH;
+    /// How often a running job is saved. By default it is not. The variable takes `30s` or `5min`.
+    save_interval(Duration): Duration = Duration::ZERO, "PROFILER_SAVE_INTERVAL", INTERVAL;
+    /// A name for the runs that are saved. The history never deletes a named run.
+    name(impl Into<String>): String = String::new(), "PROFILER_NAME", TEXT;
+    /// An id that the ranks of a distributed job share. By default it is the launcher's.
+    job(impl Into<String>): String = String::new(), "PROFILER_JOB", TEXT;
+    /// This process's rank in its job. By default it is what the launcher says.
+    rank(u32): Option<u32> = None, "PROFILER_RANK", RANK;
+    /// How many ranks the job has. By default it is what the launcher says.
+    world_size(u32): Option<u32> = None, "PROFILER_WORLD_SIZE", RANK;
+    /// The most entries in the history of steps, 512 by default.
+    max_steps(usize): usize = 1 << 9, "PROFILER_MAX_STEPS", COUNT;
     /// The most distinct call paths that one thread keeps, 131,072 by default.
     max_paths(usize): usize = 1 << 17, "PROFILER_MAX_PATHS", COUNT;
     /// The deepest nesting of distinct rows, 1,024 by default.
@@ -155,6 +185,18 @@ const COUNT: Rule<usize> = Rule {
 };
 
 const LIMIT: Rule<usize> = Rule { expects: "a whole number, or 0 for no limit", allows: |_| true, ..COUNT };
+
+const STEPS: Rule<u64> =
+    Rule { expects: "a whole number", parse: |text| text.to_str()?.trim().parse().ok(), allows: |_| true };
+
+const RANK: Rule<Option<u32>> = Rule {
+    expects: "a whole number",
+    parse: |text| text.to_str()?.trim().parse().ok().map(Some),
+    allows: |_| true,
+};
+
+const TEXT: Rule<String> =
+    Rule { expects: "valid Unicode", parse: |text| text.to_str().map(Into::into), allows: |_| true };
 
 const RATE: Rule<Option<f64>> = Rule {
     expects: "a positive number such as 2e11 or 200G",

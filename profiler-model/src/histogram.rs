@@ -40,6 +40,30 @@ pub fn percentile(histogram: &[(u64, u64)], share: f64) -> Option<u64> {
 }
 
 impl Latency {
+    /// The exact distribution of `times`, which are in the order of their calls.
+    #[doc(hidden)]
+    pub fn of(mut times: Vec<u64>) -> Self {
+        let Some(&first_ns) = times.first() else { return Self::default() };
+        times.sort_unstable();
+        let mean_of = |value: &dyn Fn(f64) -> f64| {
+            times.iter().map(|&ns| value(ns as f64)).sum::<f64>() / times.len() as f64
+        };
+        let at = |percent: usize| times[(times.len() * percent).div_ceil(100).saturating_sub(1)];
+        let mean_ns = mean_of(&|ns| ns);
+        let buckets = times.chunk_by(|&one, &next| bucket_of(one) == bucket_of(next));
+        Self {
+            first_ns,
+            mean_ns,
+            std_dev_ns: mean_of(&|ns| (ns - mean_ns).powi(2)).sqrt(),
+            min_ns: at(0),
+            max_ns: at(100),
+            p50_ns: at(50),
+            p95_ns: at(95),
+            p99_ns: at(99),
+            histogram: buckets.map(|same| (lowest_in(bucket_of(same[0])), same.len() as u64)).collect(),
+        }
+    }
+
     /// Sets the percentiles from the histogram, within the least and the greatest time.
     #[doc(hidden)]
     pub fn fill_percentiles(&mut self) {

@@ -9,6 +9,7 @@ pub mod flops;
 pub mod hash;
 pub mod histogram;
 mod layer;
+mod measured;
 mod number;
 pub mod profile;
 #[cfg(feature = "reflect")]
@@ -19,5 +20,6 @@ pub mod work;
 
 pub use call::{FinishedCall, RowKind};
 pub use layer::LayerLike;
+pub use measured::Measured;
 pub use number::Number;
 pub use tensor::{DType, Device, TensorInfo, TensorLike, Tensors};

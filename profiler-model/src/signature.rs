@@ -55,6 +55,20 @@ impl Words {
         self.tensors = 0;
     }
 
+    /// Starts counting tensors anew, and gives the position of the next word.
+    #[inline]
+    pub fn begin(&mut self) -> usize {
+        self.tensors = 0;
+        self.words.len()
+    }
+
+    /// Drops some words from the middle.
+    pub fn remove(&mut self, range: std::ops::Range<usize>) {
+        if self.words.get(range.clone()).is_some() {
+            self.words.drain(range);
+        }
+    }
+
     /// Appends words that were taken off earlier.
     pub fn extend(&mut self, words: &[usize]) {
         self.words.extend_from_slice(words);
@@ -157,6 +171,12 @@ impl<'a> Packed<'a> {
         self.items().skip_while(|item| item.tag != OUTPUTS).filter_map(Item::tensor)
     }
 
+    /// The size of all its tensors. `None` if some were left out.
+    pub fn tensor_bytes(self) -> Option<u128> {
+        let bytes = self.items().filter_map(Item::tensor).map(|tensor| tensor.bytes().map(u128::from));
+        bytes.sum::<Option<u128>>().filter(|_| !self.truncated())
+    }
+
     pub(crate) fn failed(self) -> bool {
         self.items().skip_while(|item| item.tag != OUTPUTS).any(|item| item.tag == FAILED)
     }
@@ -178,10 +198,18 @@ impl<'a> Packed<'a> {
             let values = item.words.iter().map(|&value| value as isize as i64).collect();
             Some(Setting { name: name.to_string(), values })
         };
+        let mut settings: Vec<Setting> = Vec::new();
+        for next in self.items().filter(|item| item.tag == SETTING).filter_map(setting) {
+            // A tuple's items come one by one.
+            match settings.last_mut().filter(|last| last.name == next.name) {
+                Some(last) => last.values.extend(next.values),
+                None => settings.push(next),
+            }
+        }
         Signature {
             inputs: self.inputs().map(unpack_tensor).collect(),
             outputs: self.outputs().map(unpack_tensor).collect(),
-            settings: self.items().filter(|item| item.tag == SETTING).filter_map(setting).collect(),
+            settings,
             truncated: self.truncated(),
             ..Signature::default()
         }

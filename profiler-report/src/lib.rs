@@ -11,6 +11,7 @@ mod export;
 mod format;
 mod graph;
 mod phase;
+mod held;
 mod report;
 #[cfg(feature = "runs")]
 pub mod runs;

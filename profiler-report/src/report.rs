@@ -2,24 +2,30 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use profiler_model::profile::{FORMAT_VERSION, Layer, Note, NoteKind, Op, Profile, Scope, Totals};
 
 use crate::analysis::{own_times, slowest_layer_position};
 use crate::error::profiling_off;
+use crate::held::Held;
 use crate::{CallEdge, Error, Format, PROFILING_OFF, View};
 
 /// What a run measured. Print it, query it or save it. A clone shares the data.
 #[derive(Debug, Clone)]
 pub struct Report {
-    profile: Arc<Profile>,
+    profile: Held,
 }
 
 impl Report {
     #[doc(hidden)]
     pub fn new(profile: Profile) -> Self {
-        Self { profile: Arc::new(profile) }
+        Self::freed_within(profile, |free| free())
+    }
+
+    /// `wrap` runs the freeing of the profile, so that the program is not charged with it.
+    #[doc(hidden)]
+    pub fn freed_within(profile: Profile, wrap: fn(&mut dyn FnMut())) -> Self {
+        Self { profile: Held::new(profile, wrap) }
     }
 
     #[doc(hidden)]

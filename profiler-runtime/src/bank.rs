@@ -43,7 +43,10 @@ pub(crate) enum News {
 
 /// The lengths that a fresh bank needs, so that a drain and not a warm call allocates it.
 #[derive(Default)]
+#[repr(align(128))]
 pub(crate) struct BankSize {
+    /// The recorder's frames, of which all but one are open calls.
+    pub depth: AtomicUsize,
     pub nodes: AtomicUsize,
     pub signatures: AtomicUsize,
     pub metrics: AtomicUsize,

@@ -48,6 +48,10 @@ impl Clock {
         Self { scale, injected }
     }
 
+    pub fn is_injected(&self) -> bool {
+        self.injected.is_some()
+    }
+
     /// The time now. It can step back by nanoseconds between cores, so differences must saturate.
     #[inline(always)]
     pub fn now(&mut self) -> u64 {

@@ -1,6 +1,8 @@
 //! The settings, and the one word through which recording threads hear of any change.
 
-use crate::thread;
+use crate::clock::Clock;
+use crate::steps::{self, Schedule, Stage};
+use crate::{collect, startup, thread};
 use once_cell::sync::Lazy;
 use profiler_model::FinishedCall;
 use profiler_model::config::{Config, Settings};
@@ -17,13 +19,26 @@ pub(crate) struct Options {
     pub settings: Settings,
     pub callback: Option<Callback>,
     pub clock: Option<fn() -> u64>,
+    /// The steps that had ended when the schedule was set.
+    steps_before_schedule: u64,
+}
+
+impl Options {
+    pub fn stage(&self) -> Stage {
+        Schedule::of(&self.settings).stage_after(steps::ended().saturating_sub(self.steps_before_schedule))
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.settings.paused || self.stage() == Stage::Wait
+    }
 }
 
 static OPTIONS: Lazy<RwLock<Options>> = Lazy::new(|| {
     let (settings, warnings) = Settings::from_variables(|name| std::env::var_os(name));
     warnings.iter().for_each(warn);
-    Stamp::advance(settings.paused);
-    RwLock::new(Options { settings, callback: None, clock: None })
+    let options = Options { settings, callback: None, clock: None, steps_before_schedule: 0 };
+    Stamp::advance(options.is_paused());
+    RwLock::new(options)
 });
 
 #[repr(align(128))]
@@ -63,8 +78,22 @@ impl Stamp {
     }
 }
 
-pub(crate) fn options() -> Options {
-    OPTIONS.read().unwrap_or_else(PoisonError::into_inner).clone()
+pub(crate) fn read<R>(read: impl FnOnce(&Options) -> R) -> R {
+    thread::unrecorded(|| read(&OPTIONS.read().unwrap_or_else(PoisonError::into_inner)))
+}
+
+pub(crate) fn stage() -> Stage {
+    read(Options::stage)
+}
+
+/// The time on the clock that calls are recorded by.
+pub fn now_ns() -> u64 {
+    Clock::new(read(|options| options.clock)).now()
+}
+
+/// Tells the recording threads that the schedule has moved on.
+pub(crate) fn announce() {
+    change(|_| ());
 }
 
 /// For a recording thread, which must not wait: `None` while the options are being changed.
@@ -76,25 +105,43 @@ fn change<R>(change: impl FnOnce(&mut Options) -> R) -> R {
     thread::unrecorded(|| {
         let mut options = OPTIONS.write().unwrap_or_else(PoisonError::into_inner);
         let result = change(&mut options);
-        Stamp::advance(options.settings.paused);
+        Stamp::advance(options.is_paused());
         result
     })
 }
 
-/// The value of every setting.
+/// The value of every setting. Drop it inside [`unrecorded`](crate::unrecorded).
 pub fn settings() -> Settings {
-    options().settings
+    read(|options| options.settings.clone())
 }
 
 /// Applies what `config` sets.
-pub fn configure(config: Config) {
-    change(|options| options.settings.apply(config)).iter().for_each(warn);
+pub fn configure(config: &Config) {
+    let apply = |options: &mut Options| {
+        let schedule = Schedule::of(&options.settings);
+        // A copy, so that the program's own allocations are freed on its own account.
+        let warnings = options.settings.apply(config.clone());
+        if Schedule::of(&options.settings) != schedule {
+            options.steps_before_schedule = steps::ended();
+        }
+        warnings
+    };
+    thread::aside(|| {
+        change(apply).iter().for_each(warn);
+        collect::with(|collector| collector.enter_stage(stage()));
+        startup::on_new_settings();
+    });
+}
+
+/// Pauses or resumes recording.
+pub fn set_paused(paused: bool) {
+    change(|options| options.settings.paused = paused);
 }
 
 /// Sets or removes the callback on each finished call.
 pub fn set_callback(callback: Option<Callback>) {
     // The old one is dropped outside the lock, since its destructor is the user's code.
-    drop(change(|options| std::mem::replace(&mut options.callback, callback)));
+    thread::unrecorded(|| drop(change(|options| std::mem::replace(&mut options.callback, callback))));
 }
 
 /// Puts a clock of nanoseconds in place of the real one, which makes tests exact.

@@ -33,10 +33,12 @@ mod tally;
 mod thread;
 mod timing;
 
-pub use collect::{Account, flush, snapshot};
-pub use control::{Callback, configure, set_callback, set_clock, settings, warn};
+pub use build::{add_peaks, calibrate};
+pub use collect::{Account, flush, is_flushed, snapshot};
+pub use control::{Callback, configure, now_ns, set_callback, set_clock, set_paused, settings, warn};
 pub use heap::Allocator;
-pub use marks::{Context, Region, metric};
+pub use inventory::submit;
+pub use marks::{Context, Region, metric, supply};
 pub use startup::Service;
 pub use steps::step;
 pub use thread::{aside, unrecorded};

@@ -5,6 +5,7 @@ use crate::place::{Place, Role};
 use crate::recorder::{Recorder, Token};
 use crate::site::Line;
 use crate::thread::Checkout;
+use profiler_model::{Measured, RowKind};
 use std::fmt::Display;
 use std::marker::PhantomData;
 use std::panic::Location;
@@ -93,6 +94,18 @@ impl Context {
 pub fn metric(name: &dyn Display, value: f64) {
     if let Some(mut recorder) = recording() {
         recorder.metric(name, value);
+    }
+}
+
+/// Records a call of a layer or an operation that the program measured itself.
+pub fn supply(kind: RowKind, name: &dyn Display, measured: &Measured<'_>, at: &'static Location<'static>) {
+    if let Some(mut recorder) = recording() {
+        recorder.supply(
+            if kind == RowKind::Layer { Role::Layer } else { Role::Op },
+            name,
+            measured,
+            at.into(),
+        );
     }
 }
 

@@ -18,6 +18,7 @@ impl Key {
     pub const OTHER: usize = 2;
     pub const SAME_LAYER: usize = 3;
     pub const PHASE: usize = 4;
+    pub const SUPPLIED: usize = 5;
     /// The detail of a function's row on a thread that runs only its closures.
     pub const STAND_IN: u64 = 1;
 

@@ -30,7 +30,7 @@ pub(crate) fn lend_recorder() -> Box<Recorder> {
         let entry = list().push(Entry { bank, size: Arc::default(), parked: Parking::default() });
         Box::new(Recorder::new(writer, entry.size.clone(), Some(entry)))
     });
-    recorder.is_exiting = false;
+    recorder.change_hands();
     recorder
 }
 
@@ -38,4 +38,9 @@ pub(crate) fn return_recorder(recorder: Box<Recorder>) {
     if let Some(entry) = recorder.home {
         entry.parked.park(recorder);
     }
+}
+
+/// Whether any thread is in a recorded call.
+pub(crate) fn has_open_call() -> bool {
+    entries().any(|entry| entry.size.depth.load(std::sync::atomic::Ordering::Relaxed) > 1)
 }

@@ -81,6 +81,7 @@ pub(crate) struct RareTally {
     /// When the earliest call began, and how long it took.
     pub first: Option<(u64, u64)>,
     pub recursive_calls: u64,
+    pub supplied_calls: u64,
     /// What the `flops` and `bytes` options gave.
     pub given: WorkTally,
     /// The work and the time of calls that were counted one by one, having no signature to count by.
@@ -98,6 +99,7 @@ impl RareTally {
     pub fn merge(&mut self, other: &Self) {
         self.first = [self.first, other.first].into_iter().flatten().min();
         self.recursive_calls = self.recursive_calls.saturating_add(other.recursive_calls);
+        self.supplied_calls = self.supplied_calls.saturating_add(other.supplied_calls);
         self.given.merge(other.given);
         self.unsigned.merge(other.unsigned);
         self.unsigned_ns = self.unsigned_ns.saturating_add(other.unsigned_ns);

@@ -61,6 +61,7 @@ impl Checkout {
 impl Drop for Checkout {
     #[inline(always)]
     fn drop(&mut self) {
+        self.publish_depth();
         RECORDER.set(if self.is_exiting { keep_if_in_use(self.0) } else { self.0.as_ptr() });
     }
 }
@@ -103,6 +104,20 @@ pub(crate) fn is_inside_profiler() -> bool {
 /// Runs the profiler's own work, whose allocations and calls belong to no row.
 pub fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
     let _restore = Restore(RECORDER.replace(INSIDE));
+    work()
+}
+
+/// The same, and its time belongs to no open call or step either.
+pub fn aside<R>(work: impl FnOnce() -> R) -> R {
+    match Checkout::existing() {
+        Some(mut recorder) => recorder.discount(|_| work()),
+        None => unrecorded(work),
+    }
+}
+
+/// Lets the allocations of `work` be counted, wherever the thread is. It must record no call.
+pub(crate) fn as_if_outside<R>(work: impl FnOnce() -> R) -> R {
+    let _restore = Restore(RECORDER.replace(null_mut()));
     work()
 }
 

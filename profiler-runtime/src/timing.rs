@@ -18,14 +18,30 @@ pub(crate) struct Timing {
 
 impl Default for Timing {
     fn default() -> Self {
-        Self { calls: 0, total_ns: 0, squared_ns: 0, min_ns: u64::MAX, max_ns: 0, first: None, buckets: BTreeMap::new() }
+        Self {
+            calls: 0,
+            total_ns: 0,
+            squared_ns: 0,
+            min_ns: u64::MAX,
+            max_ns: 0,
+            first: None,
+            buckets: BTreeMap::new(),
+        }
     }
 }
 
 impl Timing {
     pub fn add(&mut self, start: u64, ns: u64) {
         let (squared_ns, first) = (u128::from(ns).pow(2), Some((start, ns)));
-        self.merge(&Self { calls: 1, total_ns: ns, squared_ns, min_ns: ns, max_ns: ns, first, ..Self::default() });
+        self.merge(&Self {
+            calls: 1,
+            total_ns: ns,
+            squared_ns,
+            min_ns: ns,
+            max_ns: ns,
+            first,
+            ..Self::default()
+        });
         *self.buckets.entry(histogram::bucket_of(ns) as u16).or_default() += 1;
     }
 

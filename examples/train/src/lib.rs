@@ -66,6 +66,7 @@ pub fn train(settings: &Settings, mut on_epoch: impl FnMut(usize, f32)) -> f32 {
             net.backward(gradient);
             net.descend(rate);
             total_loss += loss;
+            profiler::step(settings.batch_size);
         }
         on_epoch(epoch + 1, total_loss / training.len() as f32);
     }

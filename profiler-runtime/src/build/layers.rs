@@ -34,7 +34,11 @@ pub(super) fn list(view: &View<'_>, rows: &Rows<'_>) -> (Vec<Layer>, Option<Size
             params: size.own.map(|own| own.count),
             param_bytes: size.own.and_then(|own| own.bytes),
             total_params: size.with_children.map(|all| all.count),
-            source: branch.description.and_then(|known| known.defined_at).or(branch.called_at).map(Into::into),
+            source: branch
+                .description
+                .and_then(|known| known.defined_at)
+                .or(branch.called_at)
+                .map(Into::into),
             activation_bytes: forward.as_ref().and_then(largest_output),
             forward: forward,
             backward: rows.layer_pass(branch.path, true),
@@ -50,7 +54,14 @@ fn branches<'a>(view: &View<'a>) -> Vec<Branch<'a>> {
         let position = positions.get(path).copied().unwrap_or_else(|| {
             let parent = view.caller(item).and_then(|caller| positions.get(caller.place.row_name()).copied());
             let name = &item.label().name;
-            branches.push(Branch { path, name, parent, description: None, called_at: None, order: (true, u64::MAX) });
+            branches.push(Branch {
+                path,
+                name,
+                parent,
+                description: None,
+                called_at: None,
+                order: (true, u64::MAX),
+            });
             positions.insert(path, branches.len() - 1);
             branches.len() - 1
         });
@@ -85,5 +96,7 @@ fn depth_first(branches: &[Branch<'_>]) -> Vec<usize> {
 
 fn largest_output(pass: &Pass) -> Option<u64> {
     let with_outputs = pass.signatures.iter().filter(|signature| !signature.outputs.is_empty());
-    with_outputs.map(|signature| signature.outputs.iter().map(|tensor| tensor.bytes).fold(0, u64::saturating_add)).max()
+    with_outputs
+        .map(|signature| signature.outputs.iter().map(|tensor| tensor.bytes).fold(0, u64::saturating_add))
+        .max()
 }

@@ -15,6 +15,7 @@ mod totals;
 mod view;
 mod work;
 
+pub use peaks::{add_peaks, calibrate};
 pub(crate) use run::Circumstances;
 
 use crate::collect::{Books, NodeId, Sums, Tree};
@@ -47,18 +48,23 @@ pub(crate) fn profile(tree: &Tree, books: &Books, circumstances: &Circumstances)
         profile.system = system;
         profile.notes.extend(notes);
     }
-    peaks::fill(&mut profile, circumstances);
     profile
 }
 
 pub(crate) fn unreachable_books() -> Profile {
-    let message = "This process was forked while its parent was taking a report, so its records are out of reach.";
+    let message =
+        "This process was forked while its parent was taking a report, so its records are out of reach.";
     record!(Profile { format_version: FORMAT_VERSION, notes: vec![Note::new(NoteKind::Other, message)] })
 }
 
 fn tables(view: &View<'_>, rows: &Rows<'_>) -> Phase {
     let (layers, params) = layers::list(view, rows);
-    record!(Phase { totals: totals::of(view, rows, params), layers: layers, ops: rows.ops(), scopes: rows.scopes() })
+    record!(Phase {
+        totals: totals::of(view, rows, params),
+        layers: layers,
+        ops: rows.ops(),
+        scopes: rows.scopes()
+    })
 }
 
 fn phases<'a>(tree: &'a Tree, books: &'a Books, whole: &View<'a>, rows: &Rows<'_>) -> Vec<Phase> {
@@ -77,8 +83,9 @@ fn phases<'a>(tree: &'a Tree, books: &'a Books, whole: &View<'a>, rows: &Rows<'_
     }
     let warmup = (circumstances.settings.show_warmup && !books.warmup.nodes.is_empty())
         .then(|| phase(WARM_UP, None, books.warmup.nodes.iter().map(|(&node, sums)| (node, sums)).collect()));
-    let named = rows.in_order(Role::Phase).into_iter().map(|row| {
-        phase(row.name, rows.pass(row), members.remove(row.name).unwrap_or_default())
-    });
+    let named = rows
+        .in_order(Role::Phase)
+        .into_iter()
+        .map(|row| phase(row.name, rows.pass(row), members.remove(row.name).unwrap_or_default()));
     warmup.into_iter().chain(named).collect()
 }

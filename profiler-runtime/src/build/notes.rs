@@ -8,11 +8,13 @@ use profiler_model::profile::{Note, NoteKind, OTHER};
 
 pub(super) fn all(books: &Books, view: &View<'_>, circumstances: &Circumstances) -> Vec<Note> {
     let (settings, mut notes) = (&circumstances.settings, Vec::from_iter(Framework::notes()));
-    let mut note = |applies: bool, kind, message: &str| notes.extend(applies.then(|| Note::new(kind, message)));
+    let mut note =
+        |applies: bool, kind, message: &str| notes.extend(applies.then(|| Note::new(kind, message)));
 
     let paused = "Recording is paused, by `profiler::pause` or PROFILER_PAUSED. `profiler::resume` goes on.";
     note(settings.paused, NoteKind::Paused, paused);
-    let waiting = "The step schedule has not reached an active step, or the program does not call `profiler::step`.";
+    let waiting =
+        "The step schedule has not reached an active step, or the program does not call `profiler::step`.";
     note(view.items.is_empty() && !circumstances.is_active, NoteKind::Settings, waiting);
     let no_allocator = "Heap figures are missing: the counting allocator is not the global one. With the \
         `own-allocator` feature, install `profiler::Allocator::new(your_allocator)` as `#[global_allocator]`.";
@@ -27,7 +29,11 @@ pub(super) fn all(books: &Books, view: &View<'_>, circumstances: &Circumstances)
         (settings.shapes, "Shapes, and the FLOPs that follow from them, are", "PROFILER_SHAPES"),
         (settings.memory, "Heap figures are", "PROFILER_MEMORY"),
     ] {
-        note(!is_on, NoteKind::Settings, &format!("{missing} missing: {variable} or its `Config` method is off."));
+        note(
+            !is_on,
+            NoteKind::Settings,
+            &format!("{missing} missing: {variable} or its `Config` method is off."),
+        );
     }
 
     let (paths, depth, signatures) = (settings.max_paths, settings.max_depth, settings.max_signatures);

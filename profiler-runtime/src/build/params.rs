@@ -28,12 +28,17 @@ struct Set {
 
 /// The sizes of each branch, and of all together. `None` where no layer exposes its parameters.
 pub(super) fn count(branches: &[Branch<'_>]) -> (Vec<Sizes>, Option<Size>) {
-    let listed = |position: usize| branches[position].description.and_then(|known| known.parameters.as_deref());
+    let listed =
+        |position: usize| branches[position].description.and_then(|known| known.parameters.as_deref());
     let wholes = (0..branches.len()).filter_map(listed).flatten().filter(|parameter| !parameter.is_view);
-    let originals: FastMap<_, _> = wholes.filter_map(|whole| Some(((whole.storage?, whole.count), whole.id?))).collect();
+    let originals: FastMap<_, _> =
+        wholes.filter_map(|whole| Some(((whole.storage?, whole.count), whole.id?))).collect();
     // A strided view of a whole tensor, such as its transpose, is that tensor.
     let identity = |parameter: &Parameter| {
-        let original = parameter.storage.filter(|_| parameter.is_view).and_then(|storage| originals.get(&(storage, parameter.count)));
+        let original = parameter
+            .storage
+            .filter(|_| parameter.is_view)
+            .and_then(|storage| originals.get(&(storage, parameter.count)));
         Some((original.copied().or(parameter.id)?, parameter.count))
     };
 
@@ -85,7 +90,8 @@ impl Set {
 
     /// The smaller set moves into the larger, which keeps a deep tree from taking quadratic time.
     fn union(self, other: Self) -> Self {
-        let (mut large, small) = if self.known.len() >= other.known.len() { (self, other) } else { (other, self) };
+        let (mut large, small) =
+            if self.known.len() >= other.known.len() { (self, other) } else { (other, self) };
         large.insert(None, small.anonymous);
         for (identity, size) in small.known {
             large.insert(Some(identity), size);

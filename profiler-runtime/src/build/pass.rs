@@ -30,7 +30,18 @@ impl<'a> Gathered<'a> {
     pub fn new(tree: &'a Tree, has_signatures: bool) -> Self {
         let (timing, heap, rare, work, with_metrics) = Default::default();
         let signatures = has_signatures.then(Vec::new);
-        Self { tree, timing, recursive_calls: 0, self_ns: 0, heap, self_allocated: 0, rare, work, signatures, with_metrics }
+        Self {
+            tree,
+            timing,
+            recursive_calls: 0,
+            self_ns: 0,
+            heap,
+            self_allocated: 0,
+            rare,
+            work,
+            signatures,
+            with_metrics,
+        }
     }
 
     pub fn add(&mut self, item: &Item<'a>, is_nested: bool) {
@@ -50,7 +61,8 @@ impl<'a> Gathered<'a> {
         let setting_names = item.label().op.map_or(&[][..], |site| site.settings);
         let unpack = |(&id, tally): (&u32, &crate::tally::SignatureTally)| {
             let words = self.tree.signatures.get(id).as_deref().map(Packed);
-            let mut signature = words.map_or_else(|| record!(Signature { other: true }), |words| words.unpack(setting_names));
+            let mut signature =
+                words.map_or_else(|| record!(Signature { other: true }), |words| words.unpack(setting_names));
             (signature.calls, signature.total_ns) = (tally.calls, tally.total_ns);
             let counted = words.filter(|_| !item.work.replaces_body).and_then(Packed::count);
             signature.flops = counted.and_then(|counted| counted.flops.checked_mul(tally.calls.into()));
@@ -63,27 +75,34 @@ impl<'a> Gathered<'a> {
 
     pub fn add_self(&mut self, sums: &'a Sums) {
         self.self_ns = self.self_ns.saturating_add(sums.self_ns);
-        self.self_allocated = self.self_allocated.saturating_add(sums.self_allocated).saturating_add(sums.rare.carried_self_allocated);
+        self.self_allocated = self
+            .self_allocated
+            .saturating_add(sums.self_allocated)
+            .saturating_add(sums.rare.carried_self_allocated);
         if !sums.metrics.is_empty() {
             self.with_metrics.push(sums);
         }
     }
 
     pub fn into_pass(self, circumstances: &Circumstances) -> Option<Pass> {
-        let Self { timing, heap, rare, work, .. } = &self;
+        let Self { timing, heap, rare, work, .. } = self;
         let calls = Some(timing.calls + self.recursive_calls).filter(|&calls| calls > 0)?;
-        let signatures = join_equal(self.signatures.unwrap_or_default(), circumstances.settings.max_signatures);
+        let signatures =
+            join_equal(self.signatures.unwrap_or_default(), circumstances.settings.max_signatures);
         let usual = signatures.iter().find(|signature| !signature.other);
         let shapes = |tensors: &Vec<TensorShape>| tensors.iter().map(|tensor| tensor.shape.clone()).collect();
-        let counted = |bytes| circumstances.counts_heap().then_some(bytes);
+        let has_heap = circumstances.counts_heap() && rare.supplied_calls < calls;
+        let counted = |bytes| has_heap.then_some(bytes);
         Some(record!(Pass {
             calls: calls,
             recursive_calls: self.recursive_calls,
             total_ns: timing.total_ns,
             self_ns: self.self_ns,
             busy_ns: rare.idle_ns.map(|idle| timing.total_ns.saturating_sub(idle)),
+            supplied_calls: rare.supplied_calls,
             latency: timing.latency(),
-            too_short: timing.total_ns.checked_div(timing.calls).unwrap_or(0) < circumstances.shortest_reliable_ns(),
+            too_short: timing.total_ns.checked_div(timing.calls).unwrap_or(0)
+                < circumstances.shortest_reliable_ns(),
             input_shapes: usual.map(|signature| shapes(&signature.inputs)).unwrap_or_default(),
             output_shapes: usual.map(|signature| shapes(&signature.outputs)).unwrap_or_default(),
             signatures: signatures,
@@ -94,7 +113,7 @@ impl<'a> Gathered<'a> {
             allocated_bytes: counted(heap.allocated),
             self_allocated_bytes: counted(self.self_allocated),
             other_thread_bytes: counted(rare.other_thread_bytes),
-            net_bytes: circumstances.counts_heap().then_some(heap.net),
+            net_bytes: has_heap.then_some(heap.net),
             peak_bytes: counted(heap.peak),
             metrics: metrics(self.tree, self.with_metrics),
         }))

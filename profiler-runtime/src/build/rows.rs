@@ -36,17 +36,27 @@ struct Member {
 
 impl<'a> Rows<'a> {
     pub fn of(view: &'a View<'a>, circumstances: &'a Circumstances) -> Self {
-        let mut rows = Self { view, circumstances, rows: Vec::new(), positions: FastMap::default(), row_of: Vec::new() };
+        let mut rows =
+            Self { view, circumstances, rows: Vec::new(), positions: FastMap::default(), row_of: Vec::new() };
         view.items.iter().enumerate().for_each(|(position, item)| rows.add(position, item));
         rows
     }
 
     fn add(&mut self, position: usize, item: &Item<'_>) {
         let (view, role, name) = (self.view, item.role(), item.place.row_name());
-        let row = *self.positions.entry((role, name, role == Role::Layer && item.label().backward)).or_insert_with(|| {
-            self.rows.push(Row { role, name, members: Vec::new(), phases: Vec::new(), first_start: u64::MAX });
-            self.rows.len() - 1
-        });
+        let row = *self
+            .positions
+            .entry((role, name, role == Role::Layer && item.label().backward))
+            .or_insert_with(|| {
+                self.rows.push(Row {
+                    role,
+                    name,
+                    members: Vec::new(),
+                    phases: Vec::new(),
+                    first_start: u64::MAX,
+                });
+                self.rows.len() - 1
+            });
         self.row_of.push(row);
         let is_nested = !self.rows[row].members.is_empty()
             && view.above(position).any(|above| self.row_of[above] == row && view.items[above].calls() > 0);
@@ -59,7 +69,8 @@ impl<'a> Rows<'a> {
 
     fn row_around_phase(&self, position: usize) -> Option<usize> {
         let is_phase = |position: usize| self.view.items[position].role() == Role::Phase;
-        let around = is_phase(position).then(|| self.view.above(position).find(|&above| !is_phase(above)))??;
+        let around =
+            is_phase(position).then(|| self.view.above(position).find(|&above| !is_phase(above)))??;
         Some(self.row_of[around])
     }
 
@@ -78,15 +89,24 @@ impl<'a> Rows<'a> {
     pub fn pass(&self, row: &Row) -> Option<Pass> {
         let mut gathered = Gathered::new(self.view.tree, matches!(row.role, Role::Layer | Role::Op));
         row.members.iter().for_each(|member| gathered.add(&self.view.items[member.item], member.is_nested));
-        row.phases.iter().filter_map(|&phase| self.view.items[phase].sums).for_each(|sums| gathered.add_self(sums));
+        row.phases
+            .iter()
+            .filter_map(|&phase| self.view.items[phase].sums)
+            .for_each(|sums| gathered.add_self(sums));
         gathered.into_pass(self.circumstances)
     }
 
     pub fn ops(&self) -> Vec<Op> {
         let op = |row: &Row| {
-            let formula = self.items(row).find_map(|(item, _)| item.label().op?.work).map(|work| work.formula);
+            let formula =
+                self.items(row).find_map(|(item, _)| item.label().op?.work).map(|work| work.formula);
             let category = formula.map_or(OpCategory::Other, |formula| formula.category());
-            Some(record!(Op { name: row.name.into(), category: category, pass: self.pass(row)?, callers: self.callers(row) }))
+            Some(record!(Op {
+                name: row.name.into(),
+                category: category,
+                pass: self.pass(row)?,
+                callers: self.callers(row)
+            }))
         };
         let mut ops: Vec<_> = self.in_order(Role::Op).into_iter().filter_map(op).collect();
         ops.sort_by_key(|op| Reverse(op.pass.self_ns));
@@ -94,7 +114,9 @@ impl<'a> Rows<'a> {
     }
 
     pub fn scopes(&self) -> Vec<Scope> {
-        let scope = |row: &Row| Some(record!(Scope { name: row.name.into(), pass: self.pass(row)?, callers: self.callers(row) }));
+        let scope = |row: &Row| {
+            Some(record!(Scope { name: row.name.into(), pass: self.pass(row)?, callers: self.callers(row) }))
+        };
         self.in_order(Role::Scope).into_iter().filter_map(scope).collect()
     }
 
@@ -118,8 +140,12 @@ impl<'a> Rows<'a> {
         let mut callers: Vec<(Caller, u64, Option<Line>)> = Vec::new();
         let mut positions = FastMap::default();
         for (item, is_nested) in self.items(row) {
-            let Some(sums) = item.sums.filter(|sums| sums.timing.calls + sums.rare.recursive_calls > 0) else { continue };
-            let (layer, backward) = (self.view.caller(item).map(|layer| layer.place.row_name()), self.view.is_backward(item));
+            let Some(sums) = item.sums.filter(|sums| sums.timing.calls + sums.rare.recursive_calls > 0)
+            else {
+                continue;
+            };
+            let (layer, backward) =
+                (self.view.caller(item).map(|layer| layer.place.row_name()), self.view.is_backward(item));
             let position = *positions.entry((layer, backward)).or_insert_with(|| {
                 callers.push((record!(Caller { layer: layer.map(Into::into), backward: backward }), 0, None));
                 callers.len() - 1

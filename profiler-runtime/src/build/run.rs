@@ -26,11 +26,11 @@ pub(crate) struct Circumstances {
 }
 
 impl Circumstances {
-    pub fn now(has_allocator: bool) -> Self {
+    pub fn now() -> Self {
         let options = control::read(control::Options::clone);
         Self {
             now_ns: control::now_ns(),
-            has_allocator,
+            has_allocator: crate::heap::is_counted(),
             is_active: options.stage() == Stage::Active,
             per_call_ns: options.clock.is_none().then(overhead::per_call_ns),
             settings: options.settings,
@@ -50,13 +50,22 @@ impl Circumstances {
         let started_ns = books.opened.as_ref().map_or(self.now_ns, |opened| opened.at_ns);
         let overhead = |per_call_ns: f64| {
             let total_ns = (per_call_ns * calls as f64) as u64;
-            record!(Overhead { per_call_ns: per_call_ns, total_ns: total_ns, shortest_reliable_ns: self.shortest_reliable_ns() })
+            record!(Overhead {
+                per_call_ns: per_call_ns,
+                total_ns: total_ns,
+                shortest_reliable_ns: self.shortest_reliable_ns()
+            })
         };
-        let program = std::env::current_exe().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+        let program = std::env::current_exe()
+            .ok()
+            .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
         let text = |set: &String| Some(set.clone()).filter(|text| !text.is_empty());
         record!(Run {
             program: program,
-            ended_unix_ms: SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|time| time.as_millis() as u64),
+            ended_unix_ms: SystemTime::now()
+                .duration_since(UNIX_EPOCH)
+                .ok()
+                .map(|time| time.as_millis() as u64),
             wall_ns: self.now_ns.saturating_sub(started_ns),
             started_ns: started_ns,
             debug_build: cfg!(debug_assertions),
@@ -66,7 +75,8 @@ impl Circumstances {
             cpu: machine.cpu.clone(),
             threads: std::thread::available_parallelism().ok().map(|threads| threads.get() as u32),
             // torchrun calls every job "none" unless it is given an id.
-            job: text(&settings.job).or_else(|| from_launcher(JOB_VARIABLES).filter(|job: &String| job != "none")),
+            job: text(&settings.job)
+                .or_else(|| from_launcher(JOB_VARIABLES).filter(|job: &String| job != "none")),
             rank: settings.rank.or_else(|| from_launcher(RANK_VARIABLES)),
             world_size: settings.world_size.or_else(|| from_launcher(SIZE_VARIABLES)),
         })
@@ -74,5 +84,7 @@ impl Circumstances {
 }
 
 fn from_launcher<T: std::str::FromStr>(variables: &[&str]) -> Option<T> {
-    variables.iter().find_map(|name| std::env::var(name).ok().filter(|text| !text.is_empty())?.trim().parse().ok())
+    variables
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|text| !text.is_empty())?.trim().parse().ok())
 }

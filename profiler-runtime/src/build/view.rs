@@ -56,7 +56,8 @@ impl<'a> View<'a> {
     fn push(&mut self, id: NodeId, sums: Option<&'a Sums>) {
         let Some(node) = self.tree.node(id) else { return };
         let parent = self.items.binary_search_by_key(&node.parent, |item| item.id).ok();
-        let innermost = |role, inherited: fn(&Item<'_>) -> Option<usize>| match node.place.label.role == role {
+        let innermost = |role, inherited: fn(&Item<'_>) -> Option<usize>| match node.place.label.role == role
+        {
             true => Some(self.items.len()),
             false => inherited(&self.items[parent?]),
         };
@@ -128,6 +129,9 @@ impl Item<'_> {
 
     /// It stands for a function whose closure called children on a thread with no open layer.
     pub fn is_stand_in(&self) -> bool {
-        self.role() == Role::Layer && self.place.key.detail == Key::STAND_IN && self.label().method.is_empty() && self.calls() == 0
+        self.role() == Role::Layer
+            && self.place.key.detail == Key::STAND_IN
+            && self.label().method.is_empty()
+            && self.calls() == 0
     }
 }

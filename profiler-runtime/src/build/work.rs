@@ -92,7 +92,8 @@ fn own_work(tree: &Tree, item: &mut Item<'_>, below: &Below) -> Share {
             by_formula
         }
         Count::Empty => {
-            let is_bare_call = !below.has_rows && item.calls() > 0 && matches!(item.role(), Role::Layer | Role::Op);
+            let is_bare_call =
+                !below.has_rows && item.calls() > 0 && matches!(item.role(), Role::Layer | Role::Op);
             Share { has_gap: below.body.has_gap || is_bare_call, ..below.body }
         }
     };
@@ -101,7 +102,9 @@ fn own_work(tree: &Tree, item: &mut Item<'_>, below: &Below) -> Share {
 }
 
 fn signatures<'a>(tree: &'a Tree, sums: &'a Sums) -> impl Iterator<Item = (Option<Packed<'a>>, u64, u64)> {
-    sums.signatures.iter().map(|(&id, tally)| (tree.signatures.get(id).as_deref().map(Packed), tally.calls, tally.total_ns))
+    sums.signatures
+        .iter()
+        .map(|(&id, tally)| (tree.signatures.get(id).as_deref().map(Packed), tally.calls, tally.total_ns))
 }
 
 fn by_formula(tree: &Tree, sums: &Sums) -> Share {
@@ -117,8 +120,11 @@ fn by_formula(tree: &Tree, sums: &Sums) -> Share {
 /// The arguments, the results and the weights, once for each call.
 fn tensor_traffic(tree: &Tree, item: &Item<'_>, sums: &Sums) -> Count {
     let parameters = item.description.and_then(|known| known.parameters.as_ref());
-    let weights: u128 = parameters.into_iter().flatten().filter_map(|parameter| parameter.bytes).map(u128::from).sum();
-    let each = |(words, calls, _): (Option<Packed<'_>>, u64, u64)| (words?.tensor_bytes()? + weights).checked_mul(calls.into());
+    let weights: u128 =
+        parameters.into_iter().flatten().filter_map(|parameter| parameter.bytes).map(u128::from).sum();
+    let each = |(words, calls, _): (Option<Packed<'_>>, u64, u64)| {
+        (words?.tensor_bytes()? + weights).checked_mul(calls.into())
+    };
     let total = signatures(tree, sums).map(each).try_fold(0u128, |sum, bytes| sum.checked_add(bytes?));
     total.filter(|&bytes| bytes > 0).map_or(Count::Empty, Count::Known)
 }

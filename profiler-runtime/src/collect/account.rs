@@ -17,6 +17,15 @@ pub fn snapshot() -> Profile {
     read(FLUSH, |_, _| {})
 }
 
+/// Whether nothing has been recorded since the last flush.
+pub fn is_flushed() -> bool {
+    let check = |collector: &mut Collector| {
+        collector.catch_up();
+        collector.books.get(&FLUSH).is_none_or(Books::is_empty)
+    };
+    thread::aside(|| with(check)).unwrap_or(true)
+}
+
 /// Gathers everything that is recorded while it lives, whatever other consumers do.
 #[derive(Debug)]
 pub struct Account {
@@ -62,15 +71,6 @@ impl Account {
     pub fn snapshot(&self) -> Profile {
         read(self.key, |_, _| {})
     }
-
-    /// Whether nothing has been recorded since the last flush.
-    pub fn is_flushed() -> bool {
-        let check = |collector: &mut Collector| {
-            collector.catch_up();
-            collector.books.get(&FLUSH).is_none_or(Books::is_empty)
-        };
-        thread::aside(|| with(check)).unwrap_or(true)
-    }
 }
 
 impl Drop for Account {
@@ -80,9 +80,8 @@ impl Drop for Account {
 }
 
 fn read(key: u64, then: impl FnOnce(&mut Collector, u64)) -> Profile {
-    let is_heap_counted = crate::heap::is_counted();
     thread::aside(|| {
-        let circumstances = Circumstances::now(is_heap_counted);
+        let circumstances = Circumstances::now();
         let read = |collector: &mut Collector| {
             collector.catch_up();
             let profile = build::profile(&collector.tree, collector.books.get(&key)?, &circumstances);

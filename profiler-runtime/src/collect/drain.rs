@@ -32,7 +32,8 @@ impl Drain {
         let mut entries: Vec<_> = registry::entries().collect();
         entries.reverse();
         self.sources.resize_with(entries.len(), Source::default);
-        let retired = Exchange::swap_all(entries.iter().map(|entry| (&entry.bank, Bank::with_size(&entry.size))));
+        let retired =
+            Exchange::swap_all(entries.iter().map(|entry| (&entry.bank, Bank::with_size(&entry.size))));
         Stamp::invalidate();
 
         let (mut ledger, start) = (Ledger::default(), Instant::now());

@@ -41,10 +41,15 @@ impl Ledger {
                     ..Timing::default()
                 };
                 let (self_ns, heap, self_allocated) = (tally.self_ns, tally.heap, tally.self_allocated);
-                self.add(node, Sums { timing, self_ns, heap, self_allocated, rare: rare.clone(), ..Sums::default() });
+                self.add(
+                    node,
+                    Sums { timing, self_ns, heap, self_allocated, rare: rare.clone(), ..Sums::default() },
+                );
             }
         }
-        for (&tally, &(node, words)) in bank.signatures.iter().zip(&mirror.signatures).filter(|(tally, _)| tally.calls > 0) {
+        for (&tally, &(node, words)) in
+            bank.signatures.iter().zip(&mirror.signatures).filter(|(tally, _)| tally.calls > 0)
+        {
             let sums = self.nodes.entry(node).or_default();
             sums.timing.merge(&Timing { calls: tally.calls, total_ns: tally.total_ns, ..Timing::default() });
             sums.signatures.entry(words).or_default().merge(tally);
@@ -75,7 +80,10 @@ impl Sums {
         self.heap.merge(other.heap);
         self.self_allocated = self.self_allocated.saturating_add(other.self_allocated);
         self.rare.merge(&other.rare);
-        other.signatures.iter().for_each(|(&words, &tally)| self.signatures.entry(words).or_default().merge(tally));
+        other
+            .signatures
+            .iter()
+            .for_each(|(&words, &tally)| self.signatures.entry(words).or_default().merge(tally));
         other.metrics.iter().for_each(|(&name, &tally)| self.metrics.entry(name).or_default().merge(tally));
     }
 }

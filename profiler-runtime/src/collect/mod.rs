@@ -9,9 +9,9 @@ mod drain;
 mod ledger;
 mod tree;
 
-pub use account::{Account, flush, snapshot};
+pub use account::{Account, flush, is_flushed, snapshot};
 pub(crate) use books::Books;
-pub(crate) use ledger::{Ledger, Sums};
+pub(crate) use ledger::Sums;
 pub(crate) use tree::{NodeId, ROOT, Tree};
 
 use crate::steps::Stage;
@@ -39,7 +39,8 @@ struct Shared {
 }
 
 static SHARED: Lazy<Shared> = Lazy::new(|| {
-    let (tree, drain, books) = (Tree::default(), Drain::default(), BTreeMap::from([(FLUSH, Books::default())]));
+    let (tree, drain, books) =
+        (Tree::default(), Drain::default(), BTreeMap::from([(FLUSH, Books::default())]));
     let collector = Collector { tree, drain, books, last_key: FLUSH, stage: control::stage() };
     Shared { collector: Mutex::new(collector), process: std::process::id() }
 });

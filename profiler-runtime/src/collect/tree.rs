@@ -67,10 +67,13 @@ impl Tree {
                     self.nodes.len() as NodeId
                 }));
             }
-            News::Signature { node, words } => mirror.signatures.push((mapped(node), self.signatures.id_of(words))),
+            News::Signature { node, words } => {
+                mirror.signatures.push((mapped(node), self.signatures.id_of(words)))
+            }
             News::Metric { node, name } => mirror.metrics.push((mapped(node), self.metric_names.id_of(name))),
             News::Description { node, description } => {
-                if let Some(node) = mapped(node).checked_sub(1).and_then(|at| self.nodes.get_mut(at as usize)) {
+                if let Some(node) = mapped(node).checked_sub(1).and_then(|at| self.nodes.get_mut(at as usize))
+                {
                     node.description = Some(description);
                 }
             }

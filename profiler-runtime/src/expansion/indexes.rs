@@ -31,6 +31,12 @@ impl Indexes {
         as_type::<K, usize>(key).map_or(Self::UNKNOWN, |&index| self.at(index))
     }
 
+    /// `other`, if these could not be found.
+    #[inline(always)]
+    pub fn or(self, other: Self) -> Self {
+        if self == Self::UNKNOWN { other } else { self }
+    }
+
     #[inline(always)]
     pub(crate) fn bits(self) -> u64 {
         self.0
@@ -64,6 +70,12 @@ impl Elements {
     /// Holds no address.
     pub const NONE: Self = Self { start: 0, bytes: 0, element_size: 1, outer: Indexes::UNKNOWN };
 
+    /// Gives `indexes` for any address.
+    #[inline(always)]
+    pub fn pinned(indexes: Indexes) -> Self {
+        Self { start: 0, bytes: usize::MAX, element_size: 0, outer: indexes }
+    }
+
     #[inline(always)]
     pub(super) fn of<E>(elements: &[E], outer: Indexes) -> Self {
         Self {
@@ -82,9 +94,10 @@ impl Elements {
     /// The indexes of the element that holds `address`.
     #[inline(always)]
     pub fn locate(self, address: usize) -> Indexes {
-        let index =
-            self.contains(address).then(|| (address - self.start).checked_div(self.element_size)).flatten();
-        index.map_or(Indexes::UNKNOWN, |index| self.outer.at(index))
+        if !self.contains(address) {
+            return Indexes::UNKNOWN;
+        }
+        (address - self.start).checked_div(self.element_size).map_or(self.outer, |index| self.outer.at(index))
     }
 }
 

@@ -15,7 +15,7 @@ pub use given::{Amount, AnyError, Given};
 pub use indexes::{Elements, Indexes, RangeSite};
 pub use instance::Instance;
 pub use inventory::submit;
-pub use operand::{Operand, Peek, Pointer, duplicate};
+pub use operand::{Operand, Peek, Pointer, Reborrow, duplicate};
 pub use probe::Probe;
 pub use profiler_model::work::{Formula, Work};
 pub use span::{Returns, Span};

@@ -156,3 +156,14 @@ impl<T: ?Sized> Unsized<T> {
         Some(unsafe { &*self.0 })
     }
 }
+
+/// Borrows a variable the way a method call does, which decides what a closure captures of it.
+pub trait Reborrow {
+    /// `self`.
+    #[inline(always)]
+    fn probe_reborrow(&self) -> &Self {
+        self
+    }
+}
+
+impl<T: ?Sized> Reborrow for T {}

@@ -1,6 +1,6 @@
 //! Picks the best way to read a value whose type is known but has no bound.
 //!
-//! A [`Probe`] dereferences to [`Second`], and that to [`Last`]. A method call resolves to the first
+//! A [`Probe`] dereferences to [`Second`], that to [`Third`] and that to [`Last`]. A method call resolves to the first
 //! of them whose bound the type meets. Inherent methods need no trait in the user's scope.
 
 use super::operand::add_if_known;
@@ -18,7 +18,10 @@ use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 pub struct Probe<'a, T: ?Sized>(Second<'a, T>);
 
 /// The second choice.
-pub struct Second<'a, T: ?Sized>(Last<'a, T>);
+pub struct Second<'a, T: ?Sized>(Third<'a, T>);
+
+/// The third choice.
+pub struct Third<'a, T: ?Sized>(Last<'a, T>);
 
 /// What is left for any type.
 pub struct Last<'a, T: ?Sized>(Option<&'a T>);
@@ -33,6 +36,15 @@ impl<'a, T: ?Sized> Deref for Probe<'a, T> {
 }
 
 impl<'a, T: ?Sized> Deref for Second<'a, T> {
+    type Target = Third<'a, T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Third<'a, T> {
+        &self.0
+    }
+}
+
+impl<'a, T: ?Sized> Deref for Third<'a, T> {
     type Target = Last<'a, T>;
 
     #[inline(always)]
@@ -51,7 +63,7 @@ impl<'a, T: ?Sized> Probe<'a, T> {
     /// Probes a value that may be missing.
     #[inline(always)]
     pub fn maybe(value: Option<&'a T>) -> Self {
-        Self(Second(Last(value)))
+        Self(Second(Third(Last(value))))
     }
 }
 
@@ -91,6 +103,12 @@ impl<'a, T: ?Sized> Last<'a, T> {
     #[inline(always)]
     pub fn probe_elements(&self, _: Indexes) -> Elements {
         Elements::NONE
+    }
+
+    /// Where the value itself lies.
+    #[inline(always)]
+    pub fn own_address(&self) -> usize {
+        self.0.map_or(0, |value| std::ptr::from_ref(value).addr())
     }
 
     /// It is no reference, so it has been moved out of its collection.
@@ -145,7 +163,31 @@ impl<T: LayerLike + ?Sized> LayerLike for Probe<'_, T> {
     }
 }
 
-impl<'a, T: Deref + ?Sized> Second<'a, T> {
+#[cfg(feature = "burn")]
+mod burn {
+    use super::{Instance, LayerLike, Second, Tensors, Work};
+    use profiler_model::adapters::burn::{Module, module_parameters};
+
+    impl<T: Module> Second<'_, T> {
+        /// A burn module, which lists its parameters by itself.
+        #[inline(always)]
+        pub fn probe_instance(&self) -> Instance<'_> {
+            Instance::of(self.value()).with_layer(Some(self))
+        }
+    }
+
+    impl<T: Module> LayerLike for Second<'_, T> {
+        fn parameters(&self, params: &mut Tensors) {
+            self.value().inspect(|module| module_parameters(*module, params));
+        }
+
+        fn work(&self) -> Option<Work> {
+            None
+        }
+    }
+}
+
+impl<'a, T: Deref + ?Sized> Third<'a, T> {
     /// The user's own pointer, which is not followed, since that would run their code.
     #[inline(always)]
     pub fn probe_instance(&self) -> Instance<'a> {

@@ -53,6 +53,16 @@ impl Span {
         Self { token, is_borrowed }
     }
 
+    /// Records an empty call on the recorder that measures the overhead, which no pause reaches.
+    pub(crate) fn rehearse(site: &'static FunctionSite, tensor: &[f32]) {
+        std::hint::black_box(Stamp::now());
+        let enter = |mut recorder: Checkout| {
+            let start = list(&mut recorder, |tensors| tensors.add(tensor));
+            recorder.enter(site, &Instance::NONE, start, Stamp::default()).token
+        };
+        end(Checkout::existing().map_or(Token::NONE, enter), false, |tensors| tensors.add(tensor));
+    }
+
     /// Ends the call with its tail's value.
     #[inline(always)]
     pub fn close<T, F: Fn(Probe<'_, T>, &mut Tensors)>(reader: Reader<T, F>, value: T, span: Self) -> T {

@@ -105,9 +105,8 @@ pub(super) fn charge(others: HeapUse) {
     });
 }
 
-/// Whether the counting allocator is the global one, found by allocating a byte. `None` inside the
-/// profiler, where nothing is counted.
-pub(crate) fn is_counted() -> Option<bool> {
+/// Whether the counting allocator is the global one, found by allocating a byte.
+pub(crate) fn is_counted() -> bool {
     let probe = |counters: &Counters| {
         let each = [&counters.allocated, &counters.freed];
         let (saved, peak) =
@@ -122,7 +121,7 @@ pub(crate) fn is_counted() -> Option<bool> {
         counters.peak.set(peak);
         counted
     };
-    (!thread::is_inside_profiler()).then(|| COUNTERS.with(probe))
+    thread::as_if_outside(|| COUNTERS.with(probe))
 }
 
 /// The counters as a span found them.

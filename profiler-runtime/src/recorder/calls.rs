@@ -180,7 +180,8 @@ impl Recorder {
         // A variable may hold layers of several types.
         let cast = if facts.instances.len() > 1 { self.cast_of(instance) } else { facts.cast };
         let layer = instance.layer(cast).filter(|_| self.reads_shapes);
-        if let Some(work) = layer.and_then(|layer| shielded(|| layer.work())).flatten() {
+        let method = self.label(node).map_or("", |label| label.method);
+        if let Some(work) = layer.and_then(|layer| shielded(|| layer.work()?.in_method(method))).flatten() {
             self.tensors.words.push_work(work);
         }
     }

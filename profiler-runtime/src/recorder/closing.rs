@@ -92,7 +92,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn sample(
+    pub(super) fn sample(
         &mut self,
         node: NodeId,
         words: usize,
@@ -101,6 +101,7 @@ impl Recorder {
         own: Used,
         heap: HeapUse,
     ) -> Sample {
+        self.step.add(self.nodes[node as usize].part, own.ns);
         let signature = self.signature(node, words, total_ns);
         Sample {
             node,
@@ -154,6 +155,7 @@ impl Recorder {
         let is_recursive = frame.flags.any(Flags::RECURSIVE);
         let sample = if is_recursive {
             self.count_now(frame.node, words_start, 0);
+            self.step.add(self.nodes[frame.node as usize].part, own.ns);
             None
         } else {
             Some(self.sample(frame.node, words_start, frame.start, total.ns, own, heap))
@@ -180,7 +182,7 @@ impl Recorder {
         }
     }
 
-    fn call_back(&mut self, node: NodeId, total_ns: u64, self_ns: u64) {
+    pub(super) fn call_back(&mut self, node: NodeId, total_ns: u64, self_ns: u64) {
         self.refresh();
         let (Some(place), true) = (self.place(node), self.callback.is_some()) else { return };
         let Some(kind) = place.label.role.row_kind() else { return };

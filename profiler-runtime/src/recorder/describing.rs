@@ -9,9 +9,9 @@ use crate::expansion::{Given, Instance};
 use crate::place::short_type_name;
 use crate::site::Line;
 use crate::tally::Description;
-use profiler_model::LayerLike;
 use profiler_model::reflect::LayerCast;
 use profiler_model::tensor::{Parameter, Purpose};
+use profiler_model::{LayerLike, Measured};
 use std::sync::Arc;
 
 /// The most instances whose parameters one variable's row adds up.
@@ -76,13 +76,19 @@ impl Recorder {
         }
     }
 
+    pub(super) fn describe_supplied(&mut self, node: NodeId, measured: &Measured<'_>) {
+        self.tensors.parameters.clear();
+        self.tensors.parameters.extend(measured.params.map(only_counted));
+        let name = self.label(node).map_or("", |label| &label.name);
+        self.publish_description(node, measured.kind.unwrap_or(name), measured.params.is_some(), None);
+    }
+
     /// Leaves the parameters in `tensors`, and says whether they are known.
     fn list_parameters(&mut self, layer: Option<&dyn LayerLike>, given: Option<&Given<'_>>) -> bool {
         let tensors = &mut self.tensors;
         tensors.parameters.clear();
         if let Some(given) = given.filter(|given| given.has_params()) {
-            let counted = |count| Parameter { id: None, storage: None, is_view: false, count, bytes: None };
-            tensors.parameters.extend(shielded(|| given.params()).flatten().map(counted));
+            tensors.parameters.extend(shielded(|| given.params()).flatten().map(only_counted));
             return !tensors.parameters.is_empty();
         }
         tensors.set_purpose(Purpose::Parameters);
@@ -135,4 +141,8 @@ impl Recorder {
 
 fn kind_of(layer: Option<&dyn LayerLike>) -> Option<&str> {
     shielded(|| layer?.kind()).flatten()
+}
+
+fn only_counted(count: u64) -> Parameter {
+    Parameter { id: None, storage: None, is_view: false, count, bytes: None }
 }

@@ -13,6 +13,8 @@ mod nodes;
 mod ranges;
 mod regions;
 mod signatures;
+mod stepping;
+mod supplied;
 mod suspension;
 
 pub(crate) use calls::Opening;
@@ -27,6 +29,7 @@ use crate::control::{self, Callback, Stamp};
 use crate::heap::{HeapMark, Unowned};
 use crate::place::{Key, Place};
 use crate::registry::Entry;
+use crate::steps::StepClock;
 use crate::sync::Writer;
 use frame::{Extra, Flags, Frame, Used};
 use nodes::{Node, NodeFacts, NodeId, ROOT};
@@ -48,6 +51,7 @@ pub(crate) struct Recorder {
     size: Arc<BankSize>,
     signatures: signatures::Signatures,
     unowned: Unowned,
+    step: StepClock,
     last_token: Token,
     /// The call that ended last, by which its site sees that the callee has closed it.
     pub last_closed: Token,
@@ -95,6 +99,7 @@ impl Recorder {
             size,
             signatures: Default::default(),
             unowned: Unowned::now(),
+            step: StepClock::default(),
             last_token: first_token,
             last_closed: Token::NONE,
             reads_shapes: true,
@@ -122,9 +127,14 @@ impl Recorder {
         self.frames.len() > 1
     }
 
+    #[inline(always)]
+    pub fn publish_depth(&self) {
+        self.size.depth.store(self.frames.len(), Relaxed);
+    }
+
     /// Catches up with the settings, and says whether to record.
-    fn refresh(&mut self) -> bool {
-        if self.stamp != Stamp::now() {
+    pub fn refresh(&mut self) -> bool {
+        if self.stamp != Stamp::now() && self.home.is_some() {
             self.read_options();
         }
         !self.stamp.is_paused()
@@ -132,14 +142,11 @@ impl Recorder {
 
     #[cold]
     fn read_options(&mut self) {
-        if self.home.is_none() {
-            self.stamp = Stamp::now();
-            return;
-        }
         let Some((stamp, options)) = control::try_read(|options| (Stamp::now(), options.clone())) else {
             return;
         };
-        self.stamp = stamp;
+        let was_paused = std::mem::replace(&mut self.stamp, stamp).is_paused();
+        let changes_clock = self.clock.is_injected() != options.clock.is_some();
         self.clock = Clock::new(options.clock);
         self.common_flags = if options.callback.is_some() { Flags::OBSERVED } else { Flags::NONE };
         self.reads_shapes = options.settings.shapes;
@@ -147,7 +154,10 @@ impl Recorder {
         let replaced = std::mem::replace(&mut self.callback, options.callback);
         shielded(|| drop(replaced));
         if !stamp.is_paused() {
-            crate::startup::on_first_call(self.clock.now());
+            crate::startup::on_first_call(&mut self.clock, &self.settings);
+        }
+        if was_paused || changes_clock || self.step.start.is_none() {
+            self.step.restart((!stamp.is_paused()).then(|| self.clock.now()));
         }
     }
 
@@ -246,13 +256,13 @@ impl Recorder {
 
     /// Runs work whose time belongs to no row.
     pub fn discount<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        if !self.has_open_call() {
-            return work(self);
-        }
         let start = self.clock.now();
         let result = work(self);
         let ns = self.clock.now().saturating_sub(start);
-        self.extra_mut(self.frames.len() - 1).discounted_ns += ns;
+        self.step.start = self.step.start.map(|start| start.saturating_add(ns));
+        if self.has_open_call() {
+            self.extra_mut(self.frames.len() - 1).discounted_ns += ns;
+        }
         result
     }
 

@@ -6,6 +6,7 @@ use super::signatures::LastSignature;
 use crate::bank::News;
 use crate::control::Stamp;
 use crate::place::{Key, Label, Place, Role};
+use crate::steps::Part;
 use crate::tally::Description;
 use profiler_model::profile::OTHER;
 use profiler_model::reflect::LayerCast;
@@ -29,6 +30,7 @@ pub(super) struct Node {
     pub first: NodeId,
     pub next: NodeId,
     pub signature: LastSignature,
+    pub part: Part,
     /// The annotated function that the call at this site turned out to be.
     pub callee: Key,
 }
@@ -111,7 +113,8 @@ impl Recorder {
         let (id, above) = (self.nodes.len() as NodeId, &self.facts[parent as usize]);
         let place = Place::leak(above.place, key, label);
         self.facts.push(NodeFacts { place: Some(place), depth: above.depth + 1, ..NodeFacts::default() });
-        self.nodes.push(Node { key, ..Node::default() });
+        let part = self.step.part_of(&place.label, self.nodes[parent as usize].part);
+        self.nodes.push(Node { key, part, ..Node::default() });
         self.children.insert((parent, key), id);
         self.size.nodes.store(self.nodes.len(), Relaxed);
         self.tell(News::Node { parent, place });

@@ -66,7 +66,17 @@ impl StepLog {
             self.covered_ns = self.covered_ns.saturating_add(uncovered).max(parts.total_ns);
             self.covered_until = self.covered_until.max(end);
         }
-        self.remember(Stretch { number: step.number, count: 1, is_warmup: step.is_warmup, start_ns, samples: step.samples, parts }, limit);
+        self.remember(
+            Stretch {
+                number: step.number,
+                count: 1,
+                is_warmup: step.is_warmup,
+                start_ns,
+                samples: step.samples,
+                parts,
+            },
+            limit,
+        );
     }
 
     fn remember(&mut self, step: Stretch, limit: usize) {
@@ -126,11 +136,16 @@ impl Stretch {
 }
 
 fn split(parts: &Parts) -> StepSplit {
-    let attributed = [parts.forward_ns, parts.backward_ns].into_iter().chain(parts.named.iter().map(|&(_, ns)| ns));
+    let attributed =
+        [parts.forward_ns, parts.backward_ns].into_iter().chain(parts.named.iter().map(|&(_, ns)| ns));
     record!(StepSplit {
         forward_ns: parts.forward_ns,
         backward_ns: parts.backward_ns,
-        other: parts.named.iter().map(|&(name, ns)| record!(StepPart { name: name.into(), ns: ns })).collect(),
+        other: parts
+            .named
+            .iter()
+            .map(|&(name, ns)| record!(StepPart { name: name.into(), ns: ns }))
+            .collect(),
         unattributed_ns: attributed.fold(parts.total_ns, u64::saturating_sub),
     })
 }

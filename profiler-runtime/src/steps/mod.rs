@@ -37,6 +37,8 @@ pub fn step(samples: u64) {
             }
         })
     });
+    // If the schedule has come out of its wait, the next step begins here and not at its first call.
+    recorder.refresh();
 }
 
 /// Lets the calling thread's next step begin now, unless one is under way.

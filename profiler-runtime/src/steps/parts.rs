@@ -81,9 +81,14 @@ impl StepClock {
                 left -= taken;
                 taken
             };
-            let [forward_ns, backward_ns] = [Part::FORWARD, Part::BACKWARD].map(|part| take(self.ns[usize::from(part.0)]));
-            let named = self.names.iter().zip(&self.ns[Part::FIRST_NAMED..]).map(|(&name, &ns)| (name, take(ns)));
-            (start, Parts { total_ns, forward_ns, backward_ns, named: named.filter(|&(_, ns)| ns > 0).collect() })
+            let [forward_ns, backward_ns] =
+                [Part::FORWARD, Part::BACKWARD].map(|part| take(self.ns[usize::from(part.0)]));
+            let named =
+                self.names.iter().zip(&self.ns[Part::FIRST_NAMED..]).map(|(&name, &ns)| (name, take(ns)));
+            (
+                start,
+                Parts { total_ns, forward_ns, backward_ns, named: named.filter(|&(_, ns)| ns > 0).collect() },
+            )
         });
         self.restart(Some(now));
         lap

@@ -23,7 +23,12 @@ pub(crate) struct Schedule {
 
 impl Schedule {
     pub fn of(settings: &Settings) -> Self {
-        Self { wait: settings.wait_steps, warmup: settings.warmup_steps, active: settings.active_steps, cycles: settings.cycles }
+        Self {
+            wait: settings.wait_steps,
+            warmup: settings.warmup_steps,
+            active: settings.active_steps,
+            cycles: settings.cycles,
+        }
     }
 
     pub fn stage_after(self, steps: u64) -> Stage {

@@ -108,6 +108,10 @@ pub(in crate::adapters) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
     visit_common_forms::<Tensor>(visitor);
     visit_common_forms::<Var>(visitor);
     visitor.tensor::<&&Tensor>();
+    visitor.tensor::<Box<Tensor>>();
+    visitor.tensor::<&Box<Tensor>>();
+    visitor.tensor::<std::sync::Arc<Tensor>>();
+    visitor.tensor::<&std::sync::Arc<Tensor>>();
     visitor.tensor::<&[&Tensor]>();
     visitor.tensor::<&Vec<&Tensor>>();
     visitor.tensor::<&LSTMState>();

@@ -1,0 +1,39 @@
+//! Changes what is recorded while the program runs.
+
+use crate::{Config, FinishedCall};
+
+/// Changes the settings that `config` sets, from the next call on and on every thread.
+pub fn configure(config: Config) {
+    #[cfg(feature = "enabled")]
+    profiler_runtime::configure(&config);
+}
+
+/// Stops recording on every thread. Calls that are open still finish and count.
+///
+/// While recording is paused, an annotated call costs one relaxed load.
+pub fn pause() {
+    #[cfg(feature = "enabled")]
+    profiler_runtime::set_paused(true);
+}
+
+/// Goes on recording after [`pause`].
+pub fn resume() {
+    #[cfg(feature = "enabled")]
+    profiler_runtime::set_paused(false);
+}
+
+/// Runs `callback` after each call that begins from now on, on that call's thread. It replaces any
+/// earlier callback.
+///
+/// The callback's time and allocations are charged to no row, the calls that it makes are not
+/// recorded, and its panic does not reach the program.
+pub fn on_call(callback: impl Fn(&FinishedCall<'_>) + Send + Sync + 'static) {
+    #[cfg(feature = "enabled")]
+    profiler_runtime::set_callback(Some(profiler_runtime::unrecorded(|| std::sync::Arc::new(callback))));
+}
+
+/// Removes the callback of [`on_call`].
+pub fn clear_on_call() {
+    #[cfg(feature = "enabled")]
+    profiler_runtime::set_callback(None);
+}

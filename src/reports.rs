@@ -1,0 +1,56 @@
+//! Takes a report of what has been recorded.
+
+use crate::Report;
+
+/// Takes a report with [`flush`], prints it to standard error and saves it in a new folder.
+///
+/// A folder that cannot be written gives one warning. With profiling off, nothing is printed or saved.
+#[allow(clippy::must_use_candidate, reason = "printing is the point")]
+pub fn report() -> Report {
+    cfg_select! {
+        feature = "enabled" => crate::live::report(),
+        _ => Report::off(),
+    }
+}
+
+/// Every call that has finished since the last flush, on any thread. Calls that are still open go to
+/// a later report.
+#[allow(clippy::must_use_candidate, reason = "discarding is a use")]
+pub fn flush() -> Report {
+    cfg_select! {
+        feature = "enabled" => crate::live::flush(),
+        _ => Report::off(),
+    }
+}
+
+/// What [`flush`] would give, without taking it away.
+#[must_use]
+pub fn snapshot() -> Report {
+    cfg_select! {
+        feature = "enabled" => crate::live::finish(profiler_runtime::snapshot),
+        _ => Report::off(),
+    }
+}
+
+/// Calls [`report`] when it is dropped, unless nothing was recorded since the last report or flush.
+#[derive(Debug)]
+#[must_use = "it reports when it is dropped; keep it with `let _report = …`"]
+#[non_exhaustive]
+pub struct ReportGuard;
+
+/// A guard for the top of `main`, which reports when that returns or panics.
+///
+/// `std::process::exit`, an abort and a signal run no destructors. The `save_interval` setting
+/// covers those.
+pub fn report_on_exit() -> ReportGuard {
+    ReportGuard
+}
+
+impl Drop for ReportGuard {
+    fn drop(&mut self) {
+        #[cfg(feature = "enabled")]
+        if !profiler_runtime::is_flushed() {
+            report();
+        }
+    }
+}
