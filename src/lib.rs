@@ -35,6 +35,7 @@
 
 // Each function is declared once, and with profiling off its body is empty.
 #![cfg_attr(not(feature = "enabled"), allow(unused_variables))]
+#![allow(unexpected_cfgs, reason = "inventory's macro names systems that the compiler may not know")]
 
 mod allocator;
 mod bench;

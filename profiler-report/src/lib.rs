@@ -10,8 +10,8 @@ mod error;
 mod export;
 mod format;
 mod graph;
-mod phase;
 mod held;
+mod phase;
 mod report;
 #[cfg(feature = "runs")]
 pub mod runs;

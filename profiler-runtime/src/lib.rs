@@ -20,6 +20,7 @@ mod collect;
 mod control;
 pub mod expansion;
 mod heap;
+mod listing;
 pub mod machine;
 mod marks;
 mod place;

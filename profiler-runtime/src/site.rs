@@ -39,12 +39,6 @@ pub struct FunctionSite {
     pub(crate) root_name: OnceBox<Box<str>>,
 }
 
-/// Puts a function on the list from which those that never ran are found.
-#[derive(Debug)]
-pub struct Listed(pub &'static FunctionSite);
-
-inventory::collect!(Listed);
-
 impl FunctionSite {
     /// A site that has not run.
     pub const fn new(info: FunctionInfo) -> Self {
@@ -73,7 +67,7 @@ impl FunctionSite {
             function.source = site.line().into();
             function
         };
-        let sites = inventory::iter::<Listed>().map(|listed| listed.0);
+        let sites = crate::listing::sites();
         let mut functions: Vec<_> = sites.filter(|site| !site.ran.load(Relaxed)).map(describe).collect();
         functions.sort();
         functions

@@ -92,7 +92,7 @@ impl Function<'_> {
                 function: #function, owner: #owner, module: ::core::module_path!(), file: #file, line: #line,
                 is_op: #is_op, backward: #backward, is_async: #is_async, name: #name, kind: #kind,
             });
-            #runtime::submit! { #runtime::Listed(&#site) }
+            #runtime::list_site! { #site }
         }
     }
 

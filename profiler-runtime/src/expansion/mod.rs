@@ -9,12 +9,13 @@ mod probe;
 mod span;
 mod task;
 
-pub use crate::site::{ChildSite, FunctionInfo, FunctionSite, Listed, OpSite};
+pub use crate::list_site;
+pub use crate::listing::Listed;
+pub use crate::site::{ChildSite, FunctionInfo, FunctionSite, OpSite};
 pub use calls::{Call, ChildCall, OpCall, after, before, finish, inspect, mention, see};
 pub use given::{Amount, AnyError, Given};
 pub use indexes::{Elements, Indexes, RangeSite};
 pub use instance::Instance;
-pub use inventory::submit;
 pub use operand::{Operand, Peek, Pointer, Reborrow, duplicate};
 pub use probe::Probe;
 pub use profiler_model::work::{Formula, Work};
