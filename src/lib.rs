@@ -67,5 +67,5 @@ pub use supplied::{record_layer, record_op};
 #[doc(hidden)]
 pub mod __private {
     pub use profiler_runtime::expansion::*;
-    pub use profiler_runtime::set_clock;
+    pub use profiler_runtime::{reset_options, set_clock};
 }

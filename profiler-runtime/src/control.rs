@@ -149,6 +149,12 @@ pub fn set_clock(clock: Option<fn() -> u64>) {
     change(|options| options.clock = clock);
 }
 
+/// Puts every setting back to its default and removes the callback, for the next test.
+pub fn reset_options() {
+    set_callback(None);
+    change(|options| options.settings = Settings::default());
+}
+
 /// Prints one warning. Unlike `eprintln!`, it does not panic when standard error is closed.
 pub fn warn(message: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "layer-profiler: warning: {message}");

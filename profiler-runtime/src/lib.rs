@@ -36,7 +36,9 @@ mod timing;
 
 pub use build::{add_peaks, calibrate};
 pub use collect::{Account, flush, is_flushed, snapshot};
-pub use control::{Callback, configure, now_ns, set_callback, set_clock, set_paused, settings, warn};
+pub use control::{
+    Callback, configure, now_ns, reset_options, set_callback, set_clock, set_paused, settings, warn,
+};
 pub use heap::Allocator;
 pub use inventory::submit;
 pub use marks::{Context, Region, metric, supply};

@@ -1,0 +1,4 @@
+//! Annotated code, run and reported within this process.
+
+mod rows;
+mod support;
