@@ -11,6 +11,8 @@ choice! {
         Csv = "csv",
         /// `markdown`: the summary and tables, for a pull request or a wiki.
         Markdown = "markdown" | "md",
+        /// `html`: one page that works offline, as a run's `report.html`.
+        Html = "html",
         /// `folded`: stacks with their self time in nanoseconds, for flame graph tools.
         Folded = "folded",
         /// `dot`: the call graph, for Graphviz.

@@ -116,7 +116,7 @@ impl Report {
         format!("{PROFILING_OFF}\n")
     }
 
-    /// Saves the report as `profile.json` in a new folder under `dir`, and returns that folder.
+    /// Saves the report as `profile.json` and `report.html` in a new folder under `dir`, and returns it.
     ///
     /// `dir` is made if it is missing. The new folder is named by the report's time in UTC, so names
     /// sort by time, and no two saves share one, even from different processes.

@@ -3,6 +3,7 @@
 mod csv;
 mod dot;
 mod folded;
+pub(crate) mod html;
 pub(crate) mod markdown;
 #[cfg(feature = "pprof")]
 mod pprof;
@@ -24,6 +25,7 @@ pub(crate) fn exporter(format: Format) -> io::Result<Exporter> {
         Format::MessagePack => cfg_select! { feature = "msgpack" => { Some(write_msgpack) } _ => { None } },
         Format::Csv => Some(csv::write),
         Format::Markdown => Some(markdown::write),
+        Format::Html => Some(html::write),
         Format::Folded => Some(folded::write),
         Format::Dot => Some(dot::write),
         Format::Pprof => cfg_select! { feature = "pprof" => { Some(pprof::write) } _ => { None } },

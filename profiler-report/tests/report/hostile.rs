@@ -55,7 +55,7 @@ fn control_characters_are_spelled_out() {
 }
 
 /// Each level works too, so that none is a mere wrapper.
-fn chain(depth: u64) -> Profile {
+pub fn chain(depth: u64) -> Profile {
     let mut layers: Vec<Layer> = Vec::new();
     for level in 0..depth {
         let parent = layers.last().map(|layer| layer.path.clone());
@@ -106,7 +106,7 @@ fn any_pass() -> impl Strategy<Value = Pass> {
 }
 
 /// Paths repeat, and parents may be missing, later or the layer itself.
-fn any_profile() -> impl Strategy<Value = Profile> {
+pub fn any_profile() -> impl Strategy<Value = Profile> {
     let path = || {
         select(&["", "a", "a.0", "a.1", "a.2", "a.0.b", "a.1.b", "a.99999999999999999999", ".", OTHER][..])
     };

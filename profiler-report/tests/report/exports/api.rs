@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn formats_parse_from_their_names() {
-    let names = ["json", "msgpack", "csv", "markdown", "folded", "dot", "pprof", "prometheus"];
+    let names = ["json", "msgpack", "csv", "markdown", "html", "folded", "dot", "pprof", "prometheus"];
     for name in names {
         assert_eq!(name.parse::<Format>().unwrap().to_string(), name);
     }

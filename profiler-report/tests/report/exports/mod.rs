@@ -4,6 +4,7 @@ mod api;
 mod csv;
 mod dot;
 mod folded;
+mod html;
 mod json;
 mod markdown;
 #[cfg(feature = "msgpack")]

@@ -1,0 +1,88 @@
+// What analysis found, and the critical path.
+
+const FINDINGS_AT_FIRST = 5;
+const FINDING_UNITS = {
+  nanoseconds: time,
+  bytes,
+  share: percent,
+  ratio: measured((value) => `${number(value)}×`),
+  flops_per_second: flopRate,
+};
+const inUnit = (value, unit) => (FINDING_UNITS[unit] ?? number)(value);
+
+function findingEffect({ share, recommendation }) {
+  const saving = recommendation?.saving;
+  if (!saving) return share != null && [el("b", percent(share)), " of the time"];
+  const part = saving.share != null && ` (${percent(saving.share)})`;
+  return ["saves up to ", el("b", inUnit(saving.amount, saving.unit)), part];
+}
+
+function advice({ advice, example, priority, effort }) {
+  return el(
+    "div.advice",
+    el("h4", "What to do", el("span", `${priority} priority · ${effort} effort`)),
+    el("p", prose(advice)),
+    example && el("pre", example.split("\n").map((text) => el("div", text || " "))),
+  );
+}
+
+function finding(found, index) {
+  const { severity, kind, title, message, path, source, evidence, recommendation } = found;
+  const figure = ({ label, value, unit }) => el("div", el("dt", label), el("dd", inUnit(value, unit) ?? "–"));
+  return el(
+    "details.finding",
+    { open: index === 0 ? "" : null, hidden: index < FINDINGS_AT_FIRST ? null : "" },
+    el(
+      "summary",
+      el(`span.severity.${severity}`, severity),
+      el("span.title", prose(title || message), el("span.kind", kind === "io" ? "I/O" : kind)),
+      el("span.effect", findingEffect(found)),
+    ),
+    el(
+      "div.body",
+      el(
+        "div",
+        el("p", prose(message)),
+        evidence.length > 0 && el("dl.evidence", evidence.map(figure)),
+        (path != null || source) && el("p.where", path != null && layerLink(path), source && el("code", place(source))),
+      ),
+      recommendation && advice(recommendation),
+    ),
+  );
+}
+
+function findingsSection() {
+  if (!data.findings.length) {
+    if (data.analysed) return el("p.healthy", "Nothing to report: no rule found a problem in this run.");
+    return hint("This run was saved without analysis. `profiler::report()` analyses each run that it saves.");
+  }
+  const findings = data.findings.map(finding);
+  const showRest = ({ target }) => {
+    findings.forEach((node) => (node.hidden = false));
+    findings[FINDINGS_AT_FIRST].firstChild.focus();
+    target.remove();
+  };
+  const more = findings.length - FINDINGS_AT_FIRST;
+  return el("div.card.findings", findings, more > 0 && button(`Show ${more} more`, showRest));
+}
+
+function criticalPath({ steps, stages }) {
+  const each = (ns) => time(ns / (steps || 1));
+  const link = ({ name, row, total_ns }, index, chain) => {
+    const before = `${chain[index - 1]?.name}.`;
+    const label = name.startsWith(before) ? name.slice(before.length) : name;
+    return el("li", row === "layer" ? layerLink(name, label) : el("code", name), el("small", each(total_ns)));
+  };
+  const stage = ({ name, total_ns, share, chain }) =>
+    el(
+      "div.stage",
+      el("span", name),
+      el("b", each(total_ns)),
+      bar([share, DIRECTIONS.includes(name) ? `var(--${name})` : NEUTRAL]),
+      el("span", percent(share)),
+      el("ol", chain.map(link)),
+    );
+  const caption = `${steps ? "The stages of a mean step" : "The outermost calls"}, each followed down its slowest callee`;
+  return card("Critical path", caption, el("div.stages", stages.map(stage)));
+}
+

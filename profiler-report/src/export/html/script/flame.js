@@ -1,0 +1,136 @@
+// The flame graph, with the outermost calls on top. Only frames wide enough to see are drawn.
+
+const FRAME_HEIGHT = 22;
+const NARROWEST_FRAME = 3;
+
+// A layer has a frame for each direction. One with a single pass holds the callees of both, as a
+// training step holds its children's backward passes. Operations and scopes show their self time, since
+// what they enclose has frames of its own.
+function flameFrames(view) {
+  const top = { label: view.phase ?? "all", ns: 0, depth: 0, children: [] };
+  const [frames, framesOf] = [[top], new Map()];
+  const add = (row, caller, direction, { calls, ns }) => {
+    const around = framesOf.get(caller);
+    const parent = around ? (around[direction] ?? Object.values(around)[0]) : top;
+    const frame = { row, label: row.label, direction, calls, ns, parent, depth: parent.depth + 1, children: [] };
+    frames.push(frame);
+    parent.children.push(frame);
+    return frame;
+  };
+  for (const row of view.layers) {
+    const passes = row.passes.length ? row.passes : [{ title: view.directions[0], total_ns: 0 }];
+    const frameOf = ({ title, calls, total_ns }) => [title, add(row, row.parent, title, { calls, ns: total_ns })];
+    framesOf.set(row, Object.fromEntries(passes.map(frameOf)));
+  }
+  for (const row of view.operations) {
+    row.callers.forEach((call) => add(row, call.layer, directionOf(call), { ...call, ns: call.self_ns }));
+  }
+  // Callees on several threads can take longer than their caller.
+  for (const frame of frames.toReversed()) {
+    frame.children = frame.children.filter((child) => child.span > 0);
+    frame.span = Math.max(frame.ns, sum(frame.children, (child) => child.span));
+  }
+  top.start = 0;
+  for (const frame of frames) {
+    frame.children.reduce((start, child) => (child.start = start) + child.span, frame.start);
+  }
+  return top;
+}
+
+// The frames within a stretch of the axis. Narrow neighbours become one frame, which zooms in on them.
+function framesInSight(top, { start, span }, width) {
+  const [pixel, found] = [span / width, [top]];
+  const overlap = (frame) => Math.min(frame.start + frame.span, start + span) - Math.max(frame.start, start);
+  for (const parent of found) {
+    let crowd = null;
+    for (const child of parent.children.filter((child) => overlap(child) > span * 1e-9)) {
+      if (overlap(child) >= NARROWEST_FRAME * pixel) {
+        found.push(child);
+        crowd = null;
+      } else if (crowd && crowd.span < span / 8) {
+        crowd.span += child.span;
+        crowd.label = `${exact(++crowd.count)} narrow frames`;
+      } else {
+        const { start, span, depth, label } = child;
+        found.push((crowd = { start, span, depth, label, parent, count: 1, children: [] }));
+      }
+    }
+  }
+  return found.filter((frame) => overlap(frame) >= pixel / 2);
+}
+
+function frameNode(frame, zoom) {
+  const edge = (at) => clamp((at - zoom.start) / zoom.span, 0, 1);
+  const [left, right] = [edge(frame.start), edge(frame.start + frame.span)];
+  const { row, direction } = frame;
+  const isWork = row && (groupColours.has(row.group) || !frame.children.length);
+  const style = {
+    left: percentOf(left),
+    width: percentOf(right - left),
+    top: `${frame.depth * FRAME_HEIGHT}px`,
+    "--colour": isWork ? colourOf(row) : row ? `var(--${direction})` : NEUTRAL,
+  };
+  const isFirstBackward = direction === "backward" && frame.parent.direction !== direction;
+  const label = frame.label + (isFirstBackward ? " (backward)" : "");
+  return el(isWork ? "button.work" : "button", { tabindex: -1, style }, label, el("small", time(frame.ns || frame.span)));
+}
+
+function flameSection(view) {
+  const top = flameFrames(view);
+  if (!top.span) return nothingIn(view, "No call has finished. Put `#[profile_layer]` on a model's `forward`.");
+  let [zoom, nodes, frames] = [top, [], []];
+  const frameAt = (target) => frames[nodes.indexOf(target.closest("button"))];
+  const focus = (frame) => nodes[frames.indexOf(frame)]?.focus();
+  const reset = button("Reset zoom", () => zoomTo(top));
+  const draw = () => {
+    frames = framesInSight(top, zoom, graph.clientWidth || 1);
+    nodes = frames.map((frame) => frameNode(frame, zoom));
+    nodes[0].tabIndex = 0;
+    fill(graph, nodes).style.height = `${(highest(frames.map((frame) => frame.depth)) + 1) * FRAME_HEIGHT}px`;
+    reset.disabled = zoom === top;
+  };
+  const zoomTo = (frame) => {
+    zoom = frame;
+    draw();
+    focus(frame.count ? frame.parent : frame);
+  };
+  const describe = (frame, x, y) => {
+    if (!frame) return tooltip.hide();
+    const { row, direction, calls } = frame;
+    const ns = frame.ns || frame.span;
+    tooltip.show(x, y, row?.name ?? frame.label, [
+      ["Kind", row?.kind],
+      ["Pass", direction],
+      [row?.callers ? "Self time" : "Time", time(ns)],
+      ["Share", percent(view.share(ns))],
+      ["Calls", exact(calls)],
+    ]);
+  };
+  const onkeydown = (event) => {
+    const frame = frameAt(event.target);
+    const level = frames.filter(({ depth }) => depth === frame.depth);
+    keys({
+      ArrowUp: () => focus(frame.parent),
+      ArrowDown: () => focus(largestFirst(frames.filter(({ parent }) => parent === frame), ({ span }) => span)[0]),
+      ArrowLeft: () => focus(level[level.indexOf(frame) - 1]),
+      ArrowRight: () => focus(level[level.indexOf(frame) + 1]),
+      Escape: () => zoomTo(top),
+    })(event);
+  };
+  const graph = el("div.flame", {
+    role: "group",
+    "aria-label": "Flame graph",
+    style: { "--frame": `${FRAME_HEIGHT}px` },
+    onkeydown,
+    onclick: ({ target }) => frameAt(target) && zoomTo(frameAt(target)),
+    onpointermove: ({ target, clientX, clientY }) => describe(frameAt(target), clientX, clientY),
+    onpointerleave: tooltip.hide,
+    onfocusout: tooltip.hide,
+    onfocusin: ({ target }) => {
+      const { left, bottom } = target.getBoundingClientRect();
+      if (target.matches(":focus-visible")) describe(frameAt(target), left, bottom - 8);
+    },
+  });
+  const help = el("p", "Width is time. Click a frame to zoom, or use the arrow keys, Enter and Escape.");
+  return el("div.card", el("div.toolbar", help, reset), el("div.flame-window", drawToWidth(graph, draw)));
+}

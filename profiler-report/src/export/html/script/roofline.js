@@ -1,0 +1,108 @@
+// Each row's rate against its arithmetic intensity, under the machine's limits.
+
+const MOST_DOTS = 400;
+const NO_WORK =
+  "No row has both FLOPs and bytes counted. Turn on the `candle`, `burn` or `ndarray` feature, or give " +
+  "`flops = expr` and `bytes = expr` in `#[profile_op]`.";
+const NO_ROOF =
+  "To draw the whole roof, run with `PROFILER_CALIBRATE=1`, or set `PROFILER_PEAK_FLOPS` and " +
+  "`PROFILER_PEAK_BANDWIDTH`.";
+
+// Layers that enclose others would only repeat their dots.
+function rooflineDots(view) {
+  const leaves = view.layers.filter((row) => !row.children.length && !row.callees.length);
+  const dots = [...leaves, ...view.operations.filter((row) => row.type !== "scope")].flatMap((row) =>
+    row.passes.map((pass) => ({
+      row,
+      pass,
+      x: ratio(allFlops(pass), pass.bytes_moved),
+      y: perSecond(allFlops(pass), pass),
+    })),
+  );
+  return largestFirst(dots.filter(({ x, y }) => x > 0 && y > 0), (dot) => dot.pass.total_ns);
+}
+
+function roof(plot, [from, to], compute, bandwidth) {
+  const height = (x) => Math.min(compute ?? Infinity, x * (bandwidth ?? Infinity));
+  const ridge = compute && bandwidth ? compute / bandwidth : to;
+  const corners = [from, ridge, to].map((x) => [x, height(x)]);
+  const [[left, low], [right, high]] = corners.map(([x, y]) => [plot.x(x), plot.y(y)]);
+  const slope = `translate(${left},${low}) rotate(${(Math.atan2(high - low, right - left) * 180) / Math.PI})`;
+  return [
+    line(plot, corners, "var(--faint)", { area: true }),
+    compute && svg("text.end.strong", { x: plot.right - 4, y: plot.y(compute) - 8 }, flopRate(compute)),
+    bandwidth && svg("text.strong", { transform: slope, x: 16, y: -8 }, byteRate(bandwidth)),
+  ];
+}
+
+function rooflineChart(view, dots, compute, bandwidth) {
+  const xs = [...dots.map((dot) => dot.x), ratio(compute, bandwidth)];
+  const range = [lowest(xs) / 2.5, highest(xs) * 2.5];
+  const ys = [...dots.map((dot) => dot.y), compute, bandwidth && bandwidth * range[0]];
+  if (bandwidth && !compute) ys.push(bandwidth * range[1]);
+  const longest = dots[0].pass.total_ns;
+  const dot = (plot, { row, pass, x, y }) =>
+    svg(pass.title === "backward" ? "circle.dot.hollow" : "circle.dot", {
+      cx: plot.x(x),
+      cy: plot.y(y),
+      r: 3 + 9 * Math.sqrt(pass.total_ns / longest),
+      style: { "--colour": colourOf(row) },
+    });
+  const point = ({ row, pass, x, y }) => ({
+    x,
+    y,
+    title: row.name,
+    open: () => showRow(row),
+    rows: () => [
+      ["Kind", joined([row.kind, pass.title === "backward" && pass.title], ", ")],
+      ["Time", `${time(pass.total_ns)} (${percent(view.share(pass.total_ns))})`],
+      ["Rate", flopRate(y)],
+      ["FLOPs a byte", number(x)],
+      ["Roofline", rooflineShare(pass)],
+    ],
+  });
+  return chart({
+    label: "Roofline",
+    height: 340,
+    x: { ...logScale(...range), format: number },
+    y: { ...logScale(lowest(ys) / 2, highest(ys) * 2), format: amount },
+    marks: (plot) => [(compute || bandwidth) && roof(plot, range, compute, bandwidth), dots.map((d) => dot(plot, d))],
+    points: dots.map(point).sort((a, b) => a.x - b.x),
+  });
+}
+
+// The kinds of work, with how near each comes to the roof.
+function rooflineTable(dots) {
+  const groups = largestFirst([...Map.groupBy(dots, (dot) => dot.row.group).values()], (group) =>
+    sum(group, (dot) => dot.pass.total_ns),
+  );
+  const line = (group) => {
+    const [{ row }] = group;
+    const total = (value) => sum(group, ({ pass }) => value(pass));
+    const ns = total((pass) => pass.total_ns);
+    const isKnown = group.every(({ pass }) => pass.roofline_share != null);
+    return [
+      [swatch(colourOf(row)), row.type === "layer" ? row.kind : row.name],
+      time(ns),
+      amount((1e9 * total(allFlops)) / ns),
+      isKnown ? percent(total((pass) => pass.roofline_share * pass.total_ns) / ns) : null,
+    ];
+  };
+  return smallTable(["Kind", "time", "FLOP/s", "of the roof"], groups.slice(0, 12).map(line));
+}
+
+function rooflineSection(view) {
+  const all = rooflineDots(view);
+  if (!all.length) return nothingIn(view, NO_WORK);
+  const { peak_flops, peak_bandwidth } = data.system;
+  const [compute, bandwidth] = [peak_flops, peak_bandwidth].map((p) => (p?.per_second > 0 ? p.per_second : null));
+  const caption = joined([
+    "Innermost rows, with element-wise estimates included; larger dots take longer",
+    all.some((dot) => dot.pass.title === "backward") && "rings are backward passes",
+    all.length > MOST_DOTS && `the slowest ${MOST_DOTS} of ${exact(all.length)}`,
+    [peak_flops, peak_bandwidth].some((peak) => peak?.origin === "calibration") && "the roof was measured on the CPU",
+  ]);
+  const picture = rooflineChart(view, all.slice(0, MOST_DOTS), compute, bandwidth);
+  const content = el("div.beside", picture, rooflineTable(all));
+  return card("FLOP/s against FLOPs a byte", caption, content, !(compute && bandwidth) && hint(NO_ROOF));
+}

@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+import { cells, click, folder, names, onPage, press, text } from "./support.js";
+
+const same = assert.deepEqual;
+
+onPage("bert", "the summary has the totals", async (page) => {
+  assert.match(await text(page, "#summary"), /^minilm .*Time 188 ms .* FLOPs 6.84G .* Parameters 22.6M 90.3 MB/);
+  same(await page.title(), "minilm · layer-profiler");
+});
+
+onPage("training", "a finding has its evidence and its advice", async (page) => {
+  assert.match(await text(page, "#summary .warning"), /debug build/);
+  const first = await text(page, ".finding[open]");
+  assert.match(first, /^Medium Steps wait for data ?I\/O saves up to 20.0 ms \(10%\) load batch takes 10%/);
+  assert.match(first, /waiting 20.0 ms src\/main.rs:7 .* through sync_channel\./);
+  same(await page.locator(".finding pre").innerText(), "prefetch(batches);\ntrain(model);");
+  same(await page.locator(".finding:visible").count(), 5);
+  await click(page, "findings", "Show 2 more");
+  await press(page, "Enter");
+  same([await page.locator(".finding:visible").count(), await page.locator(".finding[open]").count()], [7, 2]);
+  assert.match(await text(page, ".stages"), /^backward 6.00 ms 60% Mlp ?6.00 ms layers.0 ?4.00 ms$/);
+});
+
+onPage("merged", "a healthy job has nothing to report, and names its straggler", async (page) => {
+  assert.match(await text(page, "#findings"), /Nothing to report/);
+  assert.match(await text(page, "#runs"), /rank 1 takes 3× the others' median .* rank 0 1.00 ms rank 1 3.00 ms/);
+  same(await cells(page, "runs", "Slowest in"), ["rank 1"]);
+});
+
+onPage("empty", "a section with no data says how to turn it on", async (page) => {
+  const advice = {
+    findings: /profiler::report/,
+    flame: /#\[profile_layer]/,
+    layers: /#\[profile_layer]/,
+    operations: /#\[profile_op]/,
+    roofline: /flops = expr/,
+    latency: /#\[profile_layer]/,
+    timelines: /profiler::step.* PROFILER_SAMPLE_INTERVAL.* PROFILER_NVML_PATH/,
+    gradients: /profiler::gradients/,
+  };
+  for (const [section, pattern] of Object.entries(advice)) assert.match(await text(page, `#${section}`), pattern);
+});
+
+onPage("names", "names stay text", async (page) => {
+  const expected = JSON.parse(readFileSync(join(folder, "names.json")));
+  same(await names(page, "layers"), expected);
+  same(await page.locator("h1").textContent(), expected.join(""));
+  await page.locator("#layer-grid").press("Home");
+  for (const name of expected) {
+    same(await page.locator("#layers .details h3").textContent(), name);
+    await press(page, "ArrowDown");
+  }
+  await page.getByLabel("Search operations").fill("</script>");
+  same(await names(page, "operations"), Array(2).fill("</script><img src=x>"));
+  await page.getByLabel("Step times").press("Home");
+  assert.match(await text(page, "#tooltip"), /<!--<script><\/script><img src=x> 1.00 ms/);
+  await page.getByLabel("Phase").selectOption({ index: 1 });
+  same(await page.locator("body :is(img, script)").count(), 0);
+});
+
+for (let index = 0; index < 6; index++) {
+  onPage(`inconsistent-${index}`, "every section is drawn", async (page) => {
+    assert.ok((await page.locator("section").count()) >= 9);
+  });
+}
+
+const brightness = (page) => page.evaluate(() => +getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]);
+
+onPage(
+  "small",
+  "the theme follows the system until it is switched",
+  async (page) => {
+    assert.ok((await brightness(page)) < 50);
+    await page.getByLabel("Switch between light and dark").click();
+    assert.ok((await brightness(page)) > 200);
+  },
+  { colorScheme: "dark" },
+);
+
+onPage("training", "the Tab key reaches every kind of control", async (page) => {
+  const reached = new Set();
+  const describe = ({ activeElement: node }) => `${node.closest("section")?.id} ${node.role ?? node.localName}`;
+  const body = await page.evaluateHandle("document");
+  for (let stop = 0; stop < 100; stop++) {
+    await press(page, "Tab");
+    reached.add(await body.evaluate(describe));
+  }
+  const wanted = ["findings summary", "flame button", "layers input", "layers treegrid", "operations grid"];
+  wanted.push(...["roofline", "latency", "timelines", "gradients"].map((id) => `${id} application`));
+  same(wanted.filter((control) => !reached.has(control)), []);
+});
+
+for (const name of ["training", "names"]) {
+  const fits = async (page) => same(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  onPage(name, "a phone needs no sideways scrolling", fits, { viewport: { width: 390, height: 800 } });
+}

@@ -1,0 +1,113 @@
+import assert from "node:assert/strict";
+
+import { settle } from "./driver.js";
+import { cells, choosePass, click, names, onPage, press, selected, text } from "./support.js";
+
+const same = assert.deepEqual;
+
+// The self times of `small` are 1 and 2 µs forward, 8 and 16 backward, 4 in matmul and 32 in a scope.
+onPage("small", "the tree adds up the chosen passes", async (page) => {
+  same(await cells(page, "layers", "Time"), ["31.0 µs", "22.0 µs"]);
+  same(await cells(page, "layers", "Share"), ["49%", "35%"]);
+  same(await cells(page, "layers", "Own"), ["9.00 µs", "22.0 µs"]);
+  same(await cells(page, "layers", "FLOPs"), ["≥480", "≥480"]);
+  await choosePass(page, "forward");
+  same(await cells(page, "layers", "Time"), ["7.00 µs", "6.00 µs"]);
+  same(await cells(page, "operations", "Self"), ["32.0 µs", "4.00 µs"]);
+  await press(page, "ArrowRight");
+  same(await cells(page, "layers", "Time"), ["24.0 µs", "16.0 µs"]);
+  same(await cells(page, "layers", "Own"), ["8.00 µs", "16.0 µs"]);
+  assert.match(await text(page, "#operations"), /Nothing of this kind ran/);
+});
+
+onPage("small", "an operation shows its shapes, and leads to its caller", async (page) => {
+  await page.locator("#operations .rows").getByText("matmul").first().click();
+  assert.match(await text(page, "#operations .details"), /f32 2×3, f32 3×4 → f32 2×4 10 4.00 µs/);
+  await click(page, "layers", "Fold all");
+  await click(page, "operations", "Net.blocks.0");
+  same(await selected(page, "layers"), "blocks.0");
+});
+
+onPage("training", "a heading sorts down, up, and back to the order of running", async (page) => {
+  const asRun = ["Mlp", "layers.0", "activations.0", "layers.1", "activations.1", "layers.2"];
+  same(await names(page, "layers"), asRun);
+  await click(page, "layers", "Params");
+  same(await names(page, "layers"), ["Mlp", "layers.0", "layers.1", "layers.2", "activations.0", "activations.1"]);
+  await press(page, "Enter");
+  same(await names(page, "layers"), ["Mlp", "layers.2", "layers.1", "layers.0", "activations.0", "activations.1"]);
+  same(await text(page, "#layers [aria-sort=ascending]"), "Params");
+  await press(page, "Space");
+  same(await names(page, "layers"), asRun);
+});
+
+onPage("training", "a phase has its own rows, and a finding leads out of it", async (page) => {
+  await page.getByLabel("Phase").selectOption("eval");
+  same(await cells(page, "layers", "Time"), ["1.00 ms", "990 µs"]);
+  assert.match(await text(page, "#summary"), /trainer eval .* Time 1.00 ms in 20 calls/);
+  await page.getByText("A slow layer").first().click();
+  await click(page, "findings", "Mlp.layers.2");
+  same([await selected(page, "layers"), await page.getByLabel("Phase").inputValue()], ["layers.2", ""]);
+});
+
+onPage("bert", "the tree folds by mouse and by keyboard", async (page) => {
+  await click(page, "layers", "Fold all");
+  same(await names(page, "layers"), ["BertModel"]);
+  await page.locator("#layers .twisty").click();
+  same(await names(page, "layers"), ["BertModel", "embeddings", "encoder"]);
+  await press(page, "ArrowRight", "ArrowRight", "ArrowDown");
+  same(await text(page, "#layers .details h3"), "BertModel.embeddings.words");
+  assert.match(await text(page, "#layers .details"), /11,720,448 parameters/);
+  await press(page, "ArrowLeft", "ArrowLeft", "End", "Enter");
+  same((await names(page, "layers")).slice(1, 5), ["embeddings", "encoder", "layers.0", "layers.1"]);
+  await page.locator("#layers .rows").getByText("encoder", { exact: true }).dblclick();
+  same(await names(page, "layers"), ["BertModel", "embeddings", "encoder"]);
+});
+
+onPage("bert", "a search shows the matches with what is above them, and keeps the folds", async (page) => {
+  const before = await names(page, "layers");
+  await press(page, "/");
+  await page.keyboard.type("layers.3 QUERY");
+  same(await names(page, "layers"), ["BertModel", "encoder", "layers.3", "attention", "self", "query", "inner"]);
+  same(await text(page, "#layers [role=status]"), "2 of 139 layers");
+  await press(page, "Enter");
+  same(await selected(page, "layers"), "query");
+  await page.getByLabel("Search layers").fill("nowhere");
+  same(await names(page, "layers"), []);
+  await page.getByLabel("Search layers").fill("");
+  same(await names(page, "layers"), before);
+  await page.getByLabel("Search operations").fill("elementwise");
+  same((await names(page, "operations")).sort(), ["add", "div", "gelu_erf"]);
+});
+
+onPage("large", "10,000 rows are all within reach, and few are in the document", async (page) => {
+  const assertLight = async () => assert.ok((await page.locator("body *").count()) < 4_000);
+  await click(page, "layers", "Unfold all");
+  same(await page.locator("#layer-grid").getAttribute("aria-rowcount"), "10002");
+  await page.locator("#layer-grid").hover();
+  await page.mouse.wheel(0, 5_001 * 28);
+  await page.locator("#layers .rows").getByText("blocks.50", { exact: true }).click();
+  await assertLight();
+  await press(page, "End");
+  same(await text(page, "#layers .details h3"), "Net.blocks.99.experts.98");
+  await page.getByLabel("Flat list").check();
+  await click(page, "layers", "Own");
+  same((await names(page, "layers")).slice(0, 2), ["Net.blocks.99.experts.98", "Net.blocks.99.experts.97"]);
+  await page.getByLabel("Search layers").pressSequentially("blocks.42.experts.17");
+  same(await cells(page, "layers", "Time"), ["52.2 µs"]);
+  same((await names(page, "operations"))[0], "scope 9999");
+
+  await page.locator("#flame").getByText("blocks.99").click();
+  await page.locator("#flame").getByText("experts.98").click();
+  await press(page, "Escape");
+  await page.locator("#flame").getByText("narrow frames").last().click();
+  await settle(page);
+  assert.ok(await page.getByText("Reset zoom").isEnabled());
+  await assertLight();
+});
+
+onPage("deep", "a tree 1,024 deep opens to its end", async (page) => {
+  await page.locator("#layer-grid").press("End");
+  same(await page.locator("#layers [aria-selected=true]").getAttribute("aria-level"), "1024");
+  await page.locator(".flame button").last().press("Enter");
+  same(await page.locator(".flame button").count(), 1_025);
+});
