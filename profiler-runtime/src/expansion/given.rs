@@ -74,7 +74,7 @@ pub struct Amount {
 
 impl Amount {
     /// Converts an option's value.
-    pub fn of(value: impl IntoAmount) -> Result<Self, AnyError> {
+    pub fn of<A: IntoAmount>(value: A) -> Result<Self, AnyError> {
         Ok(value.into_amount())
     }
 

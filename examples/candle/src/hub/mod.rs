@@ -83,6 +83,7 @@ impl Hub {
     }
 }
 
+#[allow(deprecated, reason = "the provider with post-quantum key exchange takes minutes to build")]
 fn agent() -> Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
