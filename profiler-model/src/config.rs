@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::profile::Thresholds;
+
 macro_rules! settings {
     ($($(#[$doc:meta])* $name:ident($argument:ty): $type:ty = $default:expr, $variable:literal, $rule:ident;)*) => {
         /// Changes to the settings, for `profiler::configure`.
@@ -137,6 +139,14 @@ settings! {
     /// Measures the CPU's peaks where they are not set. That takes under a second, happens in the
     /// first `report()` with no call open, and is cached for later runs.
     calibrate(bool): bool = false, "PROFILER_CALIBRATE", SWITCH;
+    /// Names every layer with this share of the time or of the allocated bytes as a bottleneck. The
+    /// variable takes `20%` or `0.2`.
+    bottleneck_share(f64): Option<f64> = None, "PROFILER_BOTTLENECK_SHARE", SHARE;
+    /// Names every layer above this percentile of the layers, from 0 to 100, as a bottleneck.
+    bottleneck_percentile(f64): Option<f64> = None, "PROFILER_BOTTLENECK_PERCENTILE", PERCENTILE;
+    /// Recommends only what could save this share of the time or the memory, 0.1 by default. The
+    /// variable takes `5%` or `0.05`.
+    min_saving(f64): Option<f64> = None, "PROFILER_MIN_SAVING", SHARE;
     /// How often the machine is sampled, every 100 ms by default. Zero turns sampling off. The
     /// variable takes `250ms`, `2s` or `off`.
     sample_interval(Duration): Duration = Duration::from_millis(100), "PROFILER_SAMPLE_INTERVAL", INTERVAL;
@@ -146,6 +156,12 @@ settings! {
 }
 
 impl Settings {
+    /// What it takes to be a finding.
+    pub fn thresholds(&self) -> Thresholds {
+        let &Self { bottleneck_share, bottleneck_percentile, min_saving, .. } = self;
+        Thresholds { bottleneck_share, bottleneck_percentile, min_saving }
+    }
+
     /// The folder to save runs in, unless saving is off.
     pub fn save_dir(&self) -> Option<&std::path::Path> {
         (self.dir.as_os_str() != "off").then_some(&self.dir)
@@ -203,6 +219,23 @@ const RATE: Rule<Option<f64>> = Rule {
     parse: |text| parse_rate(text.to_str()?.trim()).map(Some),
     allows: |rate| rate.is_some_and(|rate| rate.is_finite() && rate > 0.0),
 };
+
+const SHARE: Rule<Option<f64>> = Rule {
+    expects: "a share from 0 to 1, such as 0.2 or 20%",
+    parse: |text| parse_share(text.to_str()?.trim()).map(Some),
+    allows: |share| share.is_some_and(|share| (0.0..=1.0).contains(&share)),
+};
+
+const PERCENTILE: Rule<Option<f64>> = Rule {
+    expects: "a percentile from 0 to 100",
+    parse: |text| text.to_str()?.trim().trim_start_matches('p').parse().ok().map(Some),
+    allows: |percentile| percentile.is_some_and(|percentile| (0.0..=100.0).contains(&percentile)),
+};
+
+fn parse_share(text: &str) -> Option<f64> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    Some(number.trim().parse::<f64>().ok()? / whole)
+}
 
 fn parse_switch(text: &OsString) -> Option<bool> {
     match text.to_str()?.trim().to_ascii_lowercase().as_str() {

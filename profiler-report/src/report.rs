@@ -3,9 +3,11 @@ use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use profiler_model::profile::{FORMAT_VERSION, Layer, Note, NoteKind, Op, Profile, Scope, Totals};
+use profiler_model::profile::{
+    CriticalPath, FORMAT_VERSION, Finding, Layer, Note, NoteKind, Op, Profile, Scope, Thresholds, Totals,
+};
 
-use crate::analysis::{own_times, slowest_layer_position};
+use crate::analysis::{analyse, own_times, slowest_layer_position};
 use crate::error::profiling_off;
 use crate::held::Held;
 use crate::{CallEdge, Error, Format, PROFILING_OFF, View};
@@ -92,6 +94,26 @@ impl Report {
     /// then one into each operation and scope from each layer that calls it.
     pub fn call_graph(&self) -> Vec<CallEdge<'_>> {
         crate::graph::edges(&self.profile)
+    }
+
+    /// Where the time of a step goes. `None` where no call has finished.
+    pub fn critical_path(&self) -> Option<&CriticalPath> {
+        self.profile.critical_path.as_ref()
+    }
+
+    /// What to fix: faults first, then recommendations by the most that they could save, then bottlenecks.
+    pub fn findings(&self) -> &[Finding] {
+        &self.profile.findings
+    }
+
+    /// The same measurements, with the findings that meet other thresholds. A value that is out of range
+    /// gives a note, and the default is used.
+    #[must_use]
+    pub fn with_thresholds(&self, thresholds: Thresholds) -> Self {
+        let mut profile = Profile::clone(&self.profile);
+        profile.thresholds = Some(thresholds);
+        analyse(&mut profile);
+        Self::new(profile)
     }
 
     /// Sums over the whole report.

@@ -106,7 +106,7 @@ names! {
         Synchronization,
         /// Values that spoil the result.
         Numerics,
-        /// A kind that this release does not know.
+        /// None of these, or a kind that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]
         Other,
@@ -116,7 +116,7 @@ names! {
 names! {
     /// The rule behind a [`Finding`].
     pub enum FindingRule {
-        /// One layer stands out in time.
+        /// One layer, or an operation or a scope outside every layer, stands out in time.
         SlowLayer,
         /// One layer stands out in bytes allocated.
         HungryLayer,
@@ -158,6 +158,8 @@ names! {
         Communication,
         /// Threads wait for each other or for a device.
         Waiting,
+        /// Most of a step is in no recorded call.
+        UnattributedTime,
         /// One rank holds the others up.
         Straggler,
         /// Memory is allocated and freed over and over.
@@ -221,21 +223,5 @@ names! {
         Medium,
         /// A new kernel, or a change to the model that needs training.
         High,
-    }
-}
-
-record! {
-    /// What it takes to be a finding.
-    #[derive(Copy)]
-    pub struct Thresholds {
-        /// A layer is a bottleneck from this share of the time or of the allocated bytes. `None` for
-        /// the default, which also asks that it is slow for its work.
-        pub bottleneck_share: Option<f64>,
-        /// A layer is a bottleneck above this percentile of the layers, from 0 to 100. With a share
-        /// too, it must meet both.
-        pub bottleneck_percentile: Option<f64>,
-        /// A recommendation must be able to save this share of the time or the memory. `None` for
-        /// the default of 0.1.
-        pub min_saving: Option<f64>,
     }
 }

@@ -41,14 +41,14 @@ mod rows;
 mod run;
 mod steps;
 mod system;
+mod thresholds;
 mod usage;
 #[cfg(feature = "serde")]
 mod wide_count;
 
 pub use critical_path::{CriticalPath, Link, LinkRow, Stage};
 pub use findings::{
-    Effort, Evidence, Finding, FindingKind, FindingRule, Priority, Recommendation, Saving, Severity,
-    Thresholds, Unit,
+    Effort, Evidence, Finding, FindingKind, FindingRule, Priority, Recommendation, Saving, Severity, Unit,
 };
 pub use health::{Health, NonFinite, NormAt, TensorRole, Values};
 pub use memory::{Growth, HeapPeak, Holder, Memory, MemorySnapshot, SizeClass};
@@ -58,6 +58,7 @@ pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
 pub use run::{Note, NoteKind, Overhead, Run, Totals};
 pub use steps::{Phase, Step, StepPart, StepSplit, Steps, WARM_UP};
 pub use system::{Fragmentation, FragmentationMethod, Gpu, Peak, PeakOrigin, Sampling, System, Unmeasured};
+pub use thresholds::Thresholds;
 pub use usage::{
     CoreUsage, Flow, GpuMoment, GpuUsage, Level, MachineUsage, Moment, PhaseUsage, ProcessUsage,
     ThrottleCause, Throttling, Usage,

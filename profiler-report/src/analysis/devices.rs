@@ -5,7 +5,7 @@ use profiler_model::profile::{Pass, Profile, TensorShape};
 use super::parents;
 
 pub(super) struct Devices {
-    any_accelerator: bool,
+    pub(super) any_accelerator: bool,
     /// For each layer, whether it or one below it touched an accelerator.
     accelerated_layers: Vec<bool>,
 }

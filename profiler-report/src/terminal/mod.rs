@@ -3,6 +3,7 @@
 pub(crate) mod cells;
 mod figures;
 pub(crate) mod filter;
+pub(crate) mod findings;
 pub(crate) mod health;
 pub(crate) mod layout;
 mod lists;
@@ -81,6 +82,7 @@ fn render_whole(report: &Report, view: &View) -> String {
         (context.room, page) = (room, Page::new(view));
         summary::write(&context, &mut page);
         write_tables(&context, &mut page);
+        findings::write(&context, &mut page);
         if !is_limited || page.line_count() <= MOST_LINES {
             break;
         }
@@ -116,6 +118,7 @@ fn write_tree_and_details(context: &Context, page: &mut Page) {
     let tree_rows = (!context.full && context.view.depth.is_none()).then(|| {
         let mut trial = Page::new(context.view);
         write_below_tree(context, &mut trial);
+        findings::write(context, &mut trial);
         LINES.saturating_sub(page.line_count() + trial.line_count() + TREE_TRIMMINGS).max(FEWEST_TREE_ROWS)
     });
     tree::write(context, tree_rows, page);

@@ -3,6 +3,8 @@
 #[cfg(feature = "enabled")]
 mod exports;
 #[cfg(feature = "enabled")]
+mod findings;
+#[cfg(feature = "enabled")]
 mod hostile;
 #[cfg(feature = "enabled")]
 mod job;

@@ -4,7 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use profiler_model::profile::OpCategory::Matmul;
-use profiler_report::Report;
+use profiler_model::profile::Thresholds;
+use profiler_report::{Report, analyse};
 
 use crate::exports::formats;
 use crate::hostile::views;
@@ -58,4 +59,17 @@ fn ten_times_the_rows_cost_at_most_twenty_times_as_much() {
     };
     let (few, many) = (costs(model(100)), costs(model(1_000)));
     assert!(few.iter().zip(&many).all(|(few, many)| *many <= 20 * few), "{few:?} {many:?}");
+}
+
+#[test]
+fn analysing_a_hundred_times_the_rows_costs_under_two_hundred_times_as_much() {
+    let cost = |rows| {
+        let mut profile = model(rows).profile().clone();
+        profile.thresholds = Some(Thresholds::new().bottleneck_share(0.0).min_saving(0.0));
+        let bytes = allocated_by(|| analyse(&mut profile));
+        assert!(profile.findings.len() >= rows);
+        bytes
+    };
+    let (few, many) = (cost(100), cost(10_000));
+    assert!(many < 200 * few, "{few} {many}");
 }

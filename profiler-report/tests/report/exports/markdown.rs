@@ -60,7 +60,8 @@ fn a_training_job_has_its_own_sections() {
 }
 
 fn assert_only_our_markup(html: &str) {
-    let ours = ["h1", "h2", "ul", "li", "strong", "code", "table", "thead", "tbody", "tr", "th", "td"];
+    let ours =
+        ["h1", "h2", "p", "pre", "ul", "li", "strong", "code", "table", "thead", "tbody", "tr", "th", "td"];
     for tag in
         html.split('<').skip(1).map(|tag| tag.trim_start_matches('/').split([' ', '>']).next().unwrap())
     {

@@ -1,5 +1,7 @@
 //! GitHub-flavoured Markdown. Names are code spans, so that none becomes a link, a mention or HTML.
 
+mod findings;
+
 use std::io::{self, Write};
 
 use profiler_model::profile::{Phase, Profile, Steps};
@@ -54,11 +56,7 @@ pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         };
         writeln!(out, "- **{label}:** {text}")?;
     }
-    let findings = profile.findings.iter().map(|finding| {
-        let place = finding.path.as_deref().map(|path| format!(" in {}", span(path))).unwrap_or_default();
-        format!("**{:?}**{place}: {}", finding.severity, prose(&finding.message))
-    });
-    write_list(out, "Findings", findings.collect())?;
+    findings::write(profile, out)?;
 
     let (rows, whole_ns) = (rows::all(profile), whole_ns(profile).max(1));
     for (title, sort) in [("Layers", "layer"), ("Operations", "op"), ("Scopes", "scope")] {

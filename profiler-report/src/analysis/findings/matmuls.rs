@@ -1,0 +1,62 @@
+//! Matrix products and convolutions that are far from what the machine can do.
+
+use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
+
+use super::draft::{Advice, Draft};
+use super::facts::{Facts, Kernel, and_more, heaviest};
+use crate::terminal::units::{amount, percent};
+
+const FAR_BELOW: f64 = 0.15;
+/// A smaller product cannot reach the peak in any library.
+const LEAST_FLOPS_A_CALL: f64 = 1e6;
+/// Without a peak bandwidth, a product with fewer FLOPs a byte may be at a limit that is not known.
+const SURELY_COMPUTE_BOUND: f64 = 10.0;
+
+const FASTER_MATMUL: Advice = Advice {
+    effort: Effort::Low,
+    text: "Build for this CPU, and use a tuned library: candle's `mkl` or `accelerate` feature, or ndarray's \
+        `blas`. Replace hand-written loops with `matmul` or `dot`, give them contiguous inputs, and prefer \
+        `f32` on a CPU.",
+    example: Some("RUSTFLAGS=\"-C target-cpu=native\" cargo run --release --features profile"),
+};
+
+fn roofline_share(kernel: &Kernel) -> Option<f64> {
+    let rates = kernel.pass.rates.as_ref()?;
+    let limit_is_known =
+        rates.bound.is_some() || rates.flops_per_byte.is_none_or(|ratio| ratio >= SURELY_COMPUTE_BOUND);
+    let is_counted = kernel.pass.counted_ns >= kernel.pass.total_ns / 2 && !kernel.pass.launch_time;
+    rates
+        .roofline_share
+        .filter(|_| limit_is_known && is_counted && kernel.flops_per_call() >= Some(LEAST_FLOPS_A_CALL))
+}
+
+pub(super) fn far_below_roofline(facts: &Facts) -> Option<Draft> {
+    // A debug build is far below it for a reason that has its own finding.
+    if facts.profile.run.debug_build || facts.profile.system.peak_flops.is_none() {
+        return None;
+    }
+    let rated = facts.kernels().filter_map(|kernel| Some((roofline_share(&kernel)?, kernel)));
+    let slow: Vec<(f64, Kernel)> = rated.filter(|&(share, _)| share < FAR_BELOW).collect();
+    let lost_ns = |(share, kernel): &(f64, Kernel)| kernel.ns() * (1.0 - share);
+    let saving = facts.time_saving(slow.iter().map(lost_ns).sum())?;
+    let ((share, worst), ns) =
+        (heaviest(&slow, |row| lost_ns(row))?, slow.iter().map(|(_, row)| row.ns()).sum());
+    let rate = worst.pass.rates.as_ref()?.flops_per_second?;
+    let message = format!(
+        "`{}` runs at {} FLOP/s, {} of what the machine allows for its shapes. Work under {} of the roofline \
+         takes {}, in {}.",
+        worst.name,
+        amount(rate),
+        percent(*share),
+        percent(FAR_BELOW),
+        facts.describe(ns),
+        if slow.len() > 1 { and_more(worst.name, slow.len(), "row") } else { "that row alone".into() },
+    );
+    let draft = Draft::new(FindingKind::Compute, FindingRule::SlowMatmul, "Far below the roofline", message)
+        .at(worst.layer)
+        .on_line(worst.caller.and_then(|caller| caller.source.as_ref()))
+        .share(facts.share(ns))
+        .evidence("rate", rate, Unit::FlopsPerSecond)
+        .evidence("share of the roofline", *share, Unit::Share);
+    Some(draft.advise(&FASTER_MATMUL, saving))
+}

@@ -1,0 +1,153 @@
+//! Values that spoil the result: NaN, and gradients that vanish or explode.
+
+use profiler_model::profile::{Effort, FindingKind, FindingRule, Layer, Severity, TensorRole, Unit};
+
+use super::draft::{Advice, Draft};
+use super::facts::{Facts, heaviest, median};
+use crate::terminal::units::{counted, exact, number};
+
+const VANISHED_NORM: f64 = 1e-7;
+/// A norm below this has also vanished if it is `FAR_BEHIND` times the largest layer's or less.
+const SMALL_NORM: f64 = 1e-4;
+const FAR_BEHIND: f64 = 1e-5;
+const EXPLODED_NORM: f64 = 1e4;
+/// A norm above this is also exploding if it has grown `FAST_GROWTH` times.
+const LARGE_NORM: f64 = 100.0;
+const FAST_GROWTH: f64 = 100.0;
+
+const FIND_THE_NAN: Advice = Advice {
+    effort: Effort::Medium,
+    text: "Check the inputs, then look for the logarithm or the root of 0 or less, a division by 0, or an `exp` \
+        that overflows, as it soon does in `f16`. In training, lower the learning rate or clip the gradients.",
+    example: Some("let log_p = candle_nn::ops::log_softmax(&logits, D::Minus1)?; // not softmax, then log"),
+};
+const REVIVE: Advice = Advice {
+    effort: Effort::Medium,
+    text: "Those layers barely learn. Add residual connections or norms, prefer ReLU or GELU to sigmoid and tanh, \
+        and scale the first weights by the layer's width. A norm of exactly 0 means dead units or a cut graph.",
+    example: Some("let x = (&x + self.block.forward(&self.norm.forward(&x)?)?)?;"),
+};
+const CLIP: Advice = Advice {
+    effort: Effort::Low,
+    text: "Lower the learning rate or warm it up, and clip the gradients by their norm. If you scale the loss for \
+        `f16`, these norms include that scale.",
+    example: Some("let gradient = gradient * (max_norm / norm).min(1.0);"),
+};
+
+pub(super) fn non_finite(facts: &Facts) -> Option<Draft> {
+    let profile = facts.profile;
+    let draft = |message| {
+        Draft::new(FindingKind::Numerics, FindingRule::NonFinite, "NaN or infinity", message)
+            .advise(&FIND_THE_NAN, None)
+            .severity(Severity::Critical)
+    };
+    let with_nans = profile.layers.iter().find_map(|layer| {
+        let health = layer.health.as_ref()?;
+        let all = [&health.activations, &health.gradients, &health.parameters].into_iter().flatten();
+        let nans = all.fold(0_u64, |sum, values| sum.saturating_add(values.nans));
+        (nans > 0).then_some((layer, nans))
+    });
+    if let Some(first) = &profile.first_non_finite {
+        let tensor = match first.tensor {
+            TensorRole::Gradient => "the gradients",
+            TensorRole::Parameter => "the parameters",
+            _ => "the output",
+        };
+        let value = if first.is_nan { "A NaN" } else { "An infinity" };
+        let mut message =
+            format!("{value} first appeared in {tensor} of `{}`, in step {}.", first.path, exact(first.step));
+        let may_be_a_mask = !first.is_nan && first.tensor == TensorRole::Activation && with_nans.is_none();
+        if may_be_a_mask {
+            message += " No NaN followed, so it may be an attention mask.";
+        }
+        let draft = draft(message).at_path(Some(&first.path), facts).evidence(
+            "step",
+            first.step as f64,
+            Unit::Number,
+        );
+        return Some(if may_be_a_mask { draft.severity(Severity::Medium) } else { draft });
+    }
+    if let Some((layer, nans)) = with_nans {
+        let message = format!("The tensors of `{}` held {}.", layer.path, counted(nans, "NaN"));
+        return Some(draft(message).at(layer).evidence("NaN elements", nans as f64, Unit::Number));
+    }
+    let of_layers =
+        profile.layers.iter().flat_map(|layer| layer.passes().map(move |pass| (Some(layer), pass)));
+    let of_others =
+        profile.ops.iter().map(|op| &op.pass).chain(profile.scopes.iter().map(|scope| &scope.pass));
+    let rows =
+        of_layers.chain(of_others.map(|pass| (None, pass))).map(|(layer, pass)| (layer, &pass.metrics));
+    let (layer, metric) = (rows.chain([(None, &profile.metrics)]))
+        .find_map(|(layer, metrics)| Some((layer, metrics.iter().find(|metric| metric.non_finite > 0)?)))?;
+    let message =
+        format!("The metric `{}` was NaN or infinite {}.", metric.name, counted(metric.non_finite, "time"));
+    Some(draft(message).at(layer).evidence("values", metric.non_finite as f64, Unit::Number))
+}
+
+/// A layer's gradient norm early and late in the run. Medians keep one odd batch from deciding.
+struct Norms<'a> {
+    layer: &'a Layer,
+    early: f64,
+    late: f64,
+}
+
+fn norms<'a>(facts: &Facts<'a>) -> impl Iterator<Item = Norms<'a>> {
+    facts.profile.layers.iter().filter_map(|layer| {
+        let health = layer.health.as_ref()?;
+        let mut all: Vec<f64> = health.gradient_norms.iter().filter_map(|at| at.l2_norm).collect();
+        if all.is_empty() {
+            all.extend(health.gradients.as_ref().filter(|of| of.nans == 0 && of.infinities == 0)?.l2_norm);
+        }
+        let few = if all.len() >= 6 { 3 } else { all.len().min(1) };
+        Some(Norms {
+            layer,
+            early: median(all[..few].to_vec())?,
+            late: median(all[all.len() - few..].to_vec())?,
+        })
+    })
+}
+
+pub(super) fn vanishing_gradients(facts: &Facts) -> Option<Draft> {
+    let all: Vec<Norms> = norms(facts).collect();
+    let largest = heaviest(&all, |of| of.late)?;
+    let limit = (FAR_BEHIND * largest.late).clamp(VANISHED_NORM, SMALL_NORM);
+    // A model that has converged has small gradients everywhere, but did not start with them.
+    let has_vanished = |of: &&Norms| of.late < limit && (of.early < limit || largest.late > SMALL_NORM);
+    let vanished: Vec<&Norms> = all.iter().filter(has_vanished).collect();
+    let worst = heaviest(&vanished, |of| -of.late)?;
+    let mut message = format!("The gradient norm of `{}` is {}", worst.layer.path, number(worst.late));
+    if largest.late >= limit {
+        message += &format!(", against {} in `{}`", number(largest.late), largest.layer.path);
+    }
+    message +=
+        &format!(". It is below {} in {} of {}.", number(limit), vanished.len(), counted(all.len(), "layer"));
+    let draft =
+        Draft::new(FindingKind::Numerics, FindingRule::VanishingGradients, "Vanishing gradients", message)
+            .at(worst.layer)
+            .evidence("smallest norm", worst.late, Unit::Number)
+            .evidence("largest norm", largest.late, Unit::Number);
+    Some(draft.advise(&REVIVE, None).severity(Severity::High))
+}
+
+pub(super) fn exploding_gradients(facts: &Facts) -> Option<Draft> {
+    let is_exploding = |of: &Norms| {
+        of.late >= EXPLODED_NORM
+            || (of.late >= LARGE_NORM && of.early > 0.0 && of.late >= FAST_GROWTH * of.early)
+    };
+    let exploding: Vec<Norms> = norms(facts).filter(is_exploding).collect();
+    let worst = heaviest(&exploding, |of| of.late)?;
+    let course = match worst.late >= 2.0 * worst.early {
+        true => format!("rose from {} to {}", number(worst.early), number(worst.late)),
+        false => format!("is {}", number(worst.late)),
+    };
+    let mut message = format!("The gradient norm of `{}` {course}.", worst.layer.path);
+    if exploding.len() > 1 {
+        message += &format!(" It explodes in {} too.", counted(exploding.len() - 1, "other layer"));
+    }
+    let draft =
+        Draft::new(FindingKind::Numerics, FindingRule::ExplodingGradients, "Exploding gradients", message)
+            .at(worst.layer)
+            .evidence("norm at the start", worst.early, Unit::Number)
+            .evidence("norm at the end", worst.late, Unit::Number);
+    Some(draft.advise(&CLIP, None).severity(Severity::High))
+}

@@ -1,0 +1,83 @@
+use profiler_model::profile::OpCategory::Copy;
+use profiler_report::{Format, View};
+
+use super::memory::leaking;
+use super::numerics::with_non_finite;
+use super::*;
+use crate::exports::bytes;
+use crate::screen::{prose, render, section};
+
+/// Of 200 ms, loading takes 40 and a copy in the last block 110.
+fn troubled() -> Profile {
+    let copy = |index| (index == 4).then(|| op("contiguous", Copy, 11 * MS, &[], &[]));
+    let slow = with_scope(net(|index, name| layer(name, "Block", MS, copy(index))), "data", 40 * MS);
+    analysed(with_non_finite(leaking(slow), true))
+}
+
+#[test]
+fn faults_come_first_then_savings_by_size_then_bottlenecks() {
+    use FindingRule::*;
+    assert_eq!(rules(troubled()), [NonFinite, Leak, CopiesAndCasts, DataLoading, SlowLayer]);
+    let priority = |finding: &Finding| finding.recommendation.as_ref().map(|it| it.priority);
+    let priorities: Vec<_> = troubled().findings[2..].iter().map(priority).collect();
+    assert_eq!(priorities, [Some(Priority::High), Some(Priority::Medium), None]);
+}
+
+#[test]
+fn json_has_the_four_fields_as_strings() {
+    let json: serde_json::Value = serde_json::from_slice(&bytes(&troubled(), Format::Json)).unwrap();
+    let fields = ["kind", "path", "severity"].map(|field| json["findings"][1][field].as_str().unwrap());
+    assert_eq!(fields, ["leak", "Net.blocks.2", "high"]);
+    assert!(json["findings"][1]["message"].is_string());
+    assert_eq!(serde_json::from_value::<Profile>(json).unwrap(), troubled());
+}
+
+#[test]
+fn the_terminal_report_ends_with_the_top_three() {
+    let text = render(&troubled(), View::new());
+    let last = prose(text.rsplit("\n\n").next().unwrap());
+    assert!(last.starts_with("Findings") && !last.contains("4. "), "{text}");
+    assert!(last.contains("3. Copies and casts · high · saves up to 110ms (55%), medium effort"), "{text}");
+    assert!(last.contains("2 more findings (Slow data loading, Memory traffic bottleneck)"), "{text}");
+}
+
+#[test]
+fn the_full_report_has_every_finding_its_example_and_the_critical_path() {
+    let text = render(&troubled(), View::new().full(true));
+    assert!(text.contains("5. Memory traffic bottleneck") && text.contains("sync_channel(4)"), "{text}");
+    assert_eq!(prose(section(&text, "Critical path")[3]), "110ms 55% › contiguous");
+}
+
+#[test]
+fn a_filter_keeps_the_findings_of_its_layers() {
+    let text = render(&troubled(), View::new().filter("blocks.2"));
+    assert!(text.contains("1. Memory keeps growing") && !text.contains("\n2. "), "{text}");
+    assert!(!render(&troubled(), View::new().filter("blocks.0")).contains("Findings"));
+}
+
+#[test]
+fn a_healthy_run_says_so_and_says_what_was_not_checked() {
+    let healthy = analysed(even());
+    let text = prose(&section(&render(&healthy, View::new()), "Findings").concat());
+    assert!(text.starts_with("Nothing to report. Not checked: leaks"), "{text}");
+    assert!(String::from_utf8(bytes(&healthy, Format::Markdown)).unwrap().contains("\nNothing to report."));
+    assert!(!render(&even(), View::new()).contains("Nothing to report"), "it was not analysed");
+}
+
+#[test]
+fn markdown_has_the_advice_its_example_and_the_critical_path() {
+    let markdown = String::from_utf8(bytes(&troubled(), Format::Markdown)).unwrap();
+    for part in [
+        "**3. Copies and casts (high)** in `Net.blocks.4`, `src/model.rs:25`: Copies and casts take 110ms",
+        "(saves up to 110ms (55%), medium effort, high priority.)\n\n    let scores = ",
+        "- `forward` 160ms (80%)\n  - `Net` 160ms (80%)\n",
+    ] {
+        assert!(markdown.contains(part), "{markdown}");
+    }
+}
+
+#[test]
+fn real_architectures_at_an_even_pace_have_no_findings() {
+    assert_eq!(crate::models::bert().findings, []);
+    assert_eq!(crate::models::resnet18().findings, []);
+}
