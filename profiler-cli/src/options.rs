@@ -78,6 +78,39 @@ impl ReportOptions {
     }
 }
 
+/// What it takes to be a finding, in place of what the run was saved with.
+#[derive(clap::Args)]
+pub struct ThresholdOptions {
+    /// Name every layer with this share of the time or the bytes as a bottleneck, such as 20%
+    #[arg(long, value_name = "SHARE", value_parser = part_of_whole)]
+    bottleneck_share: Option<f64>,
+    /// Name every layer above this percentile of the layers as a bottleneck
+    #[arg(long, value_name = "0..100", value_parser = percentile)]
+    bottleneck_percentile: Option<f64>,
+    /// Recommend what could save this share of the time or the memory, such as 2%
+    #[arg(long, value_name = "SHARE", value_parser = part_of_whole)]
+    min_saving: Option<f64>,
+}
+
+impl ThresholdOptions {
+    pub fn apply(&self, report: Report) -> Report {
+        let saved = report.profile().thresholds.unwrap_or_default();
+        let mut thresholds = saved;
+        thresholds.bottleneck_share = self.bottleneck_share.or(saved.bottleneck_share);
+        thresholds.bottleneck_percentile = self.bottleneck_percentile.or(saved.bottleneck_percentile);
+        thresholds.min_saving = self.min_saving.or(saved.min_saving);
+        if thresholds == saved { report } else { report.with_thresholds(thresholds) }
+    }
+}
+
+fn part_of_whole(text: &str) -> Result<f64, &'static str> {
+    Some(share(text)?).filter(|&share| share <= 1.0).ok_or("a share is 100% at most")
+}
+
+fn percentile(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=100.0).contains(number)).ok_or("write a number from 0 to 100")
+}
+
 fn with<T>(view: View, value: Option<T>, set: fn(View, T) -> View) -> View {
     value.into_iter().fold(view, set)
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::context::Context;
-use crate::options::{Part, ReportOptions};
+use crate::options::{Part, ReportOptions, ThresholdOptions};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -11,6 +11,7 @@ Examples:
   layer-profiler show
   layer-profiler show --top 10 --sort alloc
   layer-profiler show --filter encoder.layers.3 --full
+  layer-profiler show --min-saving 2%
   layer-profiler show --phase decode
   layer-profiler show baseline.json --group kind";
 
@@ -24,9 +25,11 @@ pub struct Options {
     report: ReportOptions,
     #[command(flatten)]
     part: Part,
+    #[command(flatten)]
+    thresholds: ThresholdOptions,
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
-    let report = context.open(options.run.as_deref(), &options.part)?;
+    let report = options.thresholds.apply(context.open(options.run.as_deref(), &options.part)?);
     output::print(report.render(&options.report.apply(context.view(None)))).map(drop)
 }

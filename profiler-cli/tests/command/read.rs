@@ -92,3 +92,14 @@ fn a_phase_stands_for_its_run() {
     project.says("export --phase decode --format csv", 0, "Net.head,Linear,forward,Net,10,80000000");
     project.says("show --phase prefill", 2, r#"02.000Z: no phase "prefill": the run has "decode""#);
 }
+
+#[test]
+fn show_judges_a_run_again_by_other_thresholds() {
+    let project = Project::new();
+    project.save(1, profile(5));
+    project.says("show --bottleneck-share 45%", 0, "`Net.head` takes 50.0ms (50% of the time)");
+    project.says("show --bottleneck-percentile 30", 0, "`Net.body` takes 40.0ms");
+    project.says("show --min-saving 1%", 0, "Nothing to report");
+    project.says("show --min-saving 150%", 2, "100% at most");
+    project.says("show --bottleneck-percentile NaN", 2, "from 0 to 100");
+}
