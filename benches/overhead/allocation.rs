@@ -1,0 +1,39 @@
+//! Allocating and freeing a block through the counting allocator, against the system's alone.
+
+use crate::harness::{Burst, median, print_heading, print_row, ratio, repeat, rounds};
+use profiler::Allocator;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::hint::black_box;
+
+#[inline(never)]
+fn allocate(allocator: &impl GlobalAlloc, layout: Layout) -> *mut u8 {
+    // SAFETY: no layout here is empty.
+    unsafe { allocator.alloc(layout) }
+}
+
+/// # Safety
+/// As for `GlobalAlloc::dealloc`.
+#[inline(never)]
+unsafe fn free(allocator: &impl GlobalAlloc, block: *mut u8, layout: Layout) {
+    // SAFETY: the caller's promise.
+    unsafe { allocator.dealloc(block, layout) }
+}
+
+fn pairs(allocator: &impl GlobalAlloc, bytes: usize) -> Burst<'_> {
+    let layout = Layout::array::<u8>(bytes).expect("a small size");
+    repeat(4000, move || {
+        let block = black_box(allocate(allocator, black_box(layout)));
+        assert!(!block.is_null());
+        // SAFETY: it has just been allocated there, with this layout.
+        unsafe { free(allocator, block, black_box(layout)) }
+    })
+}
+
+pub fn run() {
+    print_heading("Allocating and freeing, in a scope", "of system");
+    let (counting, _scope) = (Allocator::new(System), profiler::scope("allocation"));
+    for bytes in [64, 1000, 4096, 100_000] {
+        let times = rounds(300, &mut [pairs(&System, bytes), pairs(&counting, bytes)]);
+        print_row(&format!("{bytes} bytes"), median(&times[1]), ratio(&times[1], &times[0]), Some(1.25));
+    }
+}
