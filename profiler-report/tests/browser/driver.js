@@ -4,7 +4,12 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+const FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+];
 
 const executablePath = ["chromium", "chromium-browser", "google-chrome"]
   .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))

@@ -7,7 +7,10 @@ import { cells, click, folder, names, onPage, press, text } from "./support.js";
 const same = assert.deepEqual;
 
 onPage("bert", "the summary has the totals", async (page) => {
-  assert.match(await text(page, "#summary"), /^minilm .*Time 188 ms .* FLOPs 6.84G .* Parameters 22.6M 90.3 MB/);
+  assert.match(
+    await text(page, "#summary"),
+    /^minilm .*Time 188 ms .* FLOPs 6.84G .* Parameters 22.6M 90.3 MB/,
+  );
   same(await page.title(), "minilm · layer-profiler");
 });
 
@@ -20,13 +23,19 @@ onPage("training", "a finding has its evidence and its advice", async (page) => 
   same(await page.locator(".finding:visible").count(), 5);
   await click(page, "findings", "Show 2 more");
   await press(page, "Enter");
-  same([await page.locator(".finding:visible").count(), await page.locator(".finding[open]").count()], [7, 2]);
+  same(
+    [await page.locator(".finding:visible").count(), await page.locator(".finding[open]").count()],
+    [7, 2],
+  );
   assert.match(await text(page, ".stages"), /^backward 6.00 ms 60% Mlp ?6.00 ms layers.0 ?4.00 ms$/);
 });
 
 onPage("merged", "a healthy job has nothing to report, and names its straggler", async (page) => {
   assert.match(await text(page, "#findings"), /Nothing to report/);
-  assert.match(await text(page, "#runs"), /rank 1 takes 3× the others' median .* rank 0 1.00 ms rank 1 3.00 ms/);
+  assert.match(
+    await text(page, "#runs"),
+    /rank 1 takes 3× the others' median .* rank 0 1.00 ms rank 1 3.00 ms/,
+  );
   same(await cells(page, "runs", "Slowest in"), ["rank 1"]);
 });
 
@@ -41,7 +50,8 @@ onPage("empty", "a section with no data says how to turn it on", async (page) =>
     timelines: /profiler::step.* PROFILER_SAMPLE_INTERVAL.* PROFILER_NVML_PATH/,
     gradients: /profiler::gradients/,
   };
-  for (const [section, pattern] of Object.entries(advice)) assert.match(await text(page, `#${section}`), pattern);
+  for (const [section, pattern] of Object.entries(advice))
+    assert.match(await text(page, `#${section}`), pattern);
 });
 
 onPage("names", "names stay text", async (page) => {
@@ -67,7 +77,8 @@ for (let index = 0; index < 6; index++) {
   });
 }
 
-const brightness = (page) => page.evaluate(() => +getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]);
+const brightness = (page) =>
+  page.evaluate(() => +getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]);
 
 onPage(
   "small",
@@ -82,7 +93,8 @@ onPage(
 
 onPage("training", "the Tab key reaches every kind of control", async (page) => {
   const reached = new Set();
-  const describe = ({ activeElement: node }) => `${node.closest("section")?.id} ${node.role ?? node.localName}`;
+  const describe = ({ activeElement: node }) =>
+    `${node.closest("section")?.id} ${node.role ?? node.localName}`;
   const body = await page.evaluateHandle("document");
   for (let stop = 0; stop < 100; stop++) {
     await press(page, "Tab");
@@ -90,7 +102,10 @@ onPage("training", "the Tab key reaches every kind of control", async (page) => 
   }
   const wanted = ["findings summary", "flame button", "layers input", "layers treegrid", "operations grid"];
   wanted.push(...["roofline", "latency", "timelines", "gradients"].map((id) => `${id} application`));
-  same(wanted.filter((control) => !reached.has(control)), []);
+  same(
+    wanted.filter((control) => !reached.has(control)),
+    [],
+  );
 });
 
 for (const name of ["training", "names"]) {

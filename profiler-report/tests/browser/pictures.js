@@ -7,7 +7,10 @@ const same = assert.deepEqual;
 // Each frame's name, and its width in 63rds of the graph, which are the microseconds of `small`.
 const frames = (page) =>
   page.$$eval(".flame button", (nodes) =>
-    nodes.map((node) => `${node.firstChild.data} ${Math.round((63 * node.offsetWidth) / node.parentNode.offsetWidth)}`),
+    nodes.map(
+      (node) =>
+        `${node.firstChild.textContent} ${Math.round((63 * node.offsetWidth) / node.parentNode.offsetWidth)}`,
+    ),
   );
 
 async function tooltipAfter(page, chart, ...keys) {
@@ -40,7 +43,10 @@ onPage("training", "the roofline places a layer under the roof, and leads to its
   const figures = /^Mlp.layers.0 .* Rate 46.6 GFLOP\/s FLOPs a byte 26.5 Roofline 47%, compute-bound$/;
   const found = [await tooltipAfter(page, "Roofline", "Home")];
   while (found.length < 6) found.push(await tooltipAfter(page, "Roofline", "ArrowRight"));
-  assert.ok(found.some((tooltip) => figures.test(tooltip)), found.join("\n"));
+  assert.ok(
+    found.some((tooltip) => figures.test(tooltip)),
+    found.join("\n"),
+  );
   await page.locator("#roofline .dot").last().click({ force: true });
   same(await selected(page, "layers"), "layers.2");
 });
@@ -71,5 +77,8 @@ onPage("training", "gradient norms show by layer and by step", async (page) => {
   same(await cells(page, "gradients", "L2 norm"), ["1.00e-6", "0.00100", "1"]);
   const first = "Step 1 Mlp.layers.0 2.00e-5 Mlp.layers.1 0.0200 Mlp.layers.2 20";
   same(await tooltipAfter(page, "Gradient norms", "Home"), first);
-  assert.match(await text(page, "#gradients .warning"), /first NaN .* step 7, .* activations of Mlp.layers.1/);
+  assert.match(
+    await text(page, "#gradients .warning"),
+    /first NaN .* step 7, .* activations of Mlp.layers.1/,
+  );
 });

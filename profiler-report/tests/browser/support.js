@@ -20,7 +20,10 @@ export function onPage(name, title, body, options) {
     try {
       await body(page);
       await settle(page);
-      assert.doesNotMatch(await page.locator("main").innerText(), /undefined|null|Infinity|NaN ?[a-zµ%]?[sB%]\b/);
+      assert.doesNotMatch(
+        await page.locator("main").innerText(),
+        /undefined|null|Infinity|NaN ?[a-zµ%]?[sB%]\b/,
+      );
     } finally {
       await page.close();
       assert.deepEqual(complaints, []);
@@ -29,7 +32,8 @@ export function onPage(name, title, body, options) {
   tests.push(test(`${name}: ${title}`, run));
 }
 
-export const text = async (page, selector) => (await page.locator(selector).innerText()).replace(/\s+/g, " ").trim();
+export const text = async (page, selector) =>
+  (await page.locator(selector).innerText()).replace(/\s+/g, " ").trim();
 
 export const click = (page, section, name) =>
   page.locator(`#${section}`).getByRole("button", { name, exact: true }).click();
@@ -44,7 +48,8 @@ export async function choosePass(page, pass) {
 }
 
 export const names = (page, section) => page.locator(`#${section} .rows .name`).allTextContents();
-export const selected = (page, section) => page.locator(`#${section} [aria-selected=true] .name`).textContent();
+export const selected = (page, section) =>
+  page.locator(`#${section} [aria-selected=true] .name`).textContent();
 
 // The cells below a heading, in the rows that are drawn.
 export async function cells(page, section, title) {

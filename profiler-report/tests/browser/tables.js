@@ -32,12 +32,35 @@ onPage("training", "a heading sorts down, up, and back to the order of running",
   const asRun = ["Mlp", "layers.0", "activations.0", "layers.1", "activations.1", "layers.2"];
   same(await names(page, "layers"), asRun);
   await click(page, "layers", "Params");
-  same(await names(page, "layers"), ["Mlp", "layers.0", "layers.1", "layers.2", "activations.0", "activations.1"]);
+  same(await names(page, "layers"), [
+    "Mlp",
+    "layers.0",
+    "layers.1",
+    "layers.2",
+    "activations.0",
+    "activations.1",
+  ]);
   await press(page, "Enter");
-  same(await names(page, "layers"), ["Mlp", "layers.2", "layers.1", "layers.0", "activations.0", "activations.1"]);
+  same(await names(page, "layers"), [
+    "Mlp",
+    "layers.2",
+    "layers.1",
+    "layers.0",
+    "activations.0",
+    "activations.1",
+  ]);
   same(await text(page, "#layers [aria-sort=ascending]"), "Params");
   await press(page, "Space");
   same(await names(page, "layers"), asRun);
+});
+
+onPage("training", "the section being read stays in place when the pass changes", async (page) => {
+  await page.getByRole("link", { name: "Layers" }).click();
+  const top = async () => Math.round((await page.locator("#layers").boundingBox()).y);
+  const before = await top();
+  await choosePass(page, "backward");
+  assert.ok(Math.abs((await top()) - before) <= 1);
+  same(await text(page, "nav [aria-current=true]"), "Layers");
 });
 
 onPage("training", "a phase has its own rows, and a finding leads out of it", async (page) => {
@@ -67,7 +90,15 @@ onPage("bert", "a search shows the matches with what is above them, and keeps th
   const before = await names(page, "layers");
   await press(page, "/");
   await page.keyboard.type("layers.3 QUERY");
-  same(await names(page, "layers"), ["BertModel", "encoder", "layers.3", "attention", "self", "query", "inner"]);
+  same(await names(page, "layers"), [
+    "BertModel",
+    "encoder",
+    "layers.3",
+    "attention",
+    "self",
+    "query",
+    "inner",
+  ]);
   same(await text(page, "#layers [role=status]"), "2 of 139 layers");
   await press(page, "Enter");
   same(await selected(page, "layers"), "query");

@@ -228,7 +228,7 @@ impl Shapes {
 fn describe(signature: &Signature) -> String {
     let tensor = |tensor: &TensorShape| {
         let device = if tensor.device == "cpu" { String::new() } else { format!(" on {}", tensor.device) };
-        format!("{} {}{device}", tensor.dtype, units::shape(&tensor.shape))
+        format!("{}\u{a0}{}{device}", tensor.dtype, units::shape(&tensor.shape))
     };
     let list = |tensors: &[TensorShape]| tensors.iter().map(tensor).collect::<Vec<_>>().join(", ");
     let mut text = list(&signature.inputs);

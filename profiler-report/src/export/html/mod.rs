@@ -15,7 +15,14 @@ macro_rules! files {
     ($($file:literal),* $(,)?) => { concat!($(include_str!($file)),*) };
 }
 
-const STYLE: &str = files!["style/page.css", "style/summary.css", "style/grid.css", "style/charts.css"];
+const STYLE: &str = files![
+    "style/theme.css",
+    "style/controls.css",
+    "style/cards.css",
+    "style/summary.css",
+    "style/grid.css",
+    "style/charts.css"
+];
 
 const SCRIPT: &str = files![
     "script/units.js",

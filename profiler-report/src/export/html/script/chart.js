@@ -9,7 +9,10 @@ function linearScale(from, to, { whole = false, roundUp = false } = {}) {
   const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough * 0.999);
   const end = to > from ? (roundUp ? Math.ceil(to / step) * step : to) : from + step;
   const first = Math.ceil(from / step);
-  const ticks = Array.from({ length: Math.floor(end / step + 1e-9) - first + 1 }, (_, n) => (first + n) * step);
+  const ticks = Array.from(
+    { length: Math.floor(end / step + 1e-9) - first + 1 },
+    (_, n) => (first + n) * step,
+  );
   return { ticks, at: (value) => (value - from) / (end - from) };
 }
 
@@ -28,7 +31,8 @@ function logScale(from, to) {
 }
 
 // Ticks are round numbers, which need no trailing zeros.
-const tickText = (format, value) => (value ? format(value).replace(/\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)/, "$1") : "0");
+const tickText = (format, value) =>
+  value ? format(value).replace(/\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)/, "$1") : "0";
 
 function axes({ x, y }, plot) {
   const across = (y.format ? y.ticks : []).map((tick) => [
@@ -46,7 +50,11 @@ function axes({ x, y }, plot) {
       svg("text.middle", { x: clamp(at, half, plot.width - half), y: plot.bottom + 17 }, text),
     ];
   });
-  return [across, along, svg("line.axis", { x1: plot.left, x2: plot.right, y1: plot.bottom, y2: plot.bottom })];
+  return [
+    across,
+    along,
+    svg("line.axis", { x1: plot.left, x2: plot.right, y1: plot.bottom, y2: plot.bottom }),
+  ];
 }
 
 // `x` and `y` are scales with a `format`. `marks` draws on the plot. Each of `points` has an `x`, a `y`

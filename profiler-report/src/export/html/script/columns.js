@@ -12,23 +12,50 @@ const column = (title, help, value, format, width = 80) => ({
 
 const textColumn = (title, width, value, cell = value) => ({ title, width, value, cell, text: true });
 
-const roughTime = (ns, row) => (row.too_short && ns != null ? faint(`~${time(ns)}`, "Too short for the clock") : time(ns));
+const roughTime = (ns, row) =>
+  row.too_short && ns != null ? faint(`~${time(ns)}`, "Too short for the clock") : time(ns);
 const unlessZero = (format) => (value) => (value ? format(value) : null);
 
 function flopsCell(flops, row) {
   if (flops == null) return row.passes.length ? faint("?", "Not counted, which is not 0") : null;
   if (!row.partly_counted) return flops ? amount(flops) : faint("0");
-  return el("span", { title: "Over a tenth of the time is in work that is not counted" }, `≥${amount(flops)}`);
+  return el(
+    "span",
+    { title: "Over a tenth of the time is in work that is not counted" },
+    `≥${amount(flops)}`,
+  );
 }
 
 const COLUMNS = {
   self: column("Self", "Time less child layers, operations and scopes", (row) => row.self_ns, roughTime),
-  calls: column("Calls", "Finished calls", (row) => row.calls, (calls) => (calls < 1e6 ? exact : amount)(calls), 68),
+  calls: column(
+    "Calls",
+    "Finished calls",
+    (row) => row.calls,
+    (calls) => (calls < 1e6 ? exact : amount)(calls),
+    68,
+  ),
   p95: column("p95", "The 95th percentile of single calls", (row) => row.p95_ns, roughTime),
-  flops: column("FLOPs", "Matrix products and convolutions, at 2 for each multiply-add", (row) => row.flops, flopsCell),
+  flops: column(
+    "FLOPs",
+    "Matrix products and convolutions, at 2 for each multiply-add",
+    (row) => row.flops,
+    flopsCell,
+  ),
   rate: column("FLOP/s", "FLOPs against time", (row) => row.flop_rate || null, amount, 76),
-  allocated: column("Allocated", "Heap bytes over all calls", (row) => row.allocated_bytes, unlessZero(bytes), 92),
-  peak: column("Peak", "The highest rise of the heap within one call", (row) => row.peak_bytes, unlessZero(bytes)),
+  allocated: column(
+    "Allocated",
+    "Heap bytes over all calls",
+    (row) => row.allocated_bytes,
+    unlessZero(bytes),
+    92,
+  ),
+  peak: column(
+    "Peak",
+    "The highest rise of the heap within one call",
+    (row) => row.peak_bytes,
+    unlessZero(bytes),
+  ),
 };
 
 // `stretches` gives a time and a colour for each part of a row's bar.
@@ -37,6 +64,7 @@ const shareColumn = (view, value, stretches) => ({
   help: "Of all recorded time in the phase",
   width: 132,
   grows: 1,
+  hasBar: true,
   value,
   cell: (row) =>
     value(row) != null && [

@@ -2,7 +2,8 @@
 
 const LONGEST_LIST = 8;
 
-const perSecond = (count, pass) => (pass.too_short ? null : ratio(count && 1e9 * count, pass.total_ns) || null);
+const perSecond = (count, pass) =>
+  pass.too_short ? null : ratio(count && 1e9 * count, pass.total_ns) || null;
 const allFlops = (pass) => (pass.flops ?? 0) + (pass.elementwise_flops ?? 0);
 const rooflineShare = ({ roofline_share, bound }) =>
   roofline_share == null ? null : joined([percent(roofline_share), bound && `${bound}-bound`], ", ");
@@ -49,12 +50,21 @@ const andMore = (count, noun) => count > 0 && el("p.faint", `and ${counted(count
 
 function shapeTable(pass, heading) {
   const rows = pass.shapes.filter(({ text }) => text).map((s) => [s.text, exact(s.calls), time(s.total_ns)]);
-  return rows.length > 0 && el("div", smallTable([heading, "calls", "time"], rows), andMore(pass.more_shapes, "shape"));
+  return (
+    rows.length > 0 &&
+    el("div", smallTable([heading, "calls", "time"], rows), andMore(pass.more_shapes, "shape"))
+  );
 }
 
 function callTable(title, calls, name) {
-  const row = (call) => [[name(call), call.backward && faint(" backward")], exact(call.calls), time(call.total_ns)];
-  const rows = largestFirst(calls, (call) => call.total_ns).slice(0, LONGEST_LIST).map(row);
+  const row = (call) => [
+    [name(call), call.backward && faint(" backward")],
+    exact(call.calls),
+    time(call.total_ns),
+  ];
+  const rows = largestFirst(calls, (call) => call.total_ns)
+    .slice(0, LONGEST_LIST)
+    .map(row);
   const more = andMore(calls.length - LONGEST_LIST, "one");
   return rows.length > 0 && el("div", smallTable([title, "calls", "time"], rows), more);
 }
@@ -82,7 +92,8 @@ function details(row) {
   const titled = (heading, pass) => (passes.length > 1 ? `${heading}, ${pass.title}` : heading);
   const caller = ({ layer }) => (layer ? layerLink(layer.name) : "outside every layer");
   const histogram = (pass) =>
-    pass.latency && el("div", el("h4", titled("Single calls", pass)), latencyChart(row.name, pass.latency, colourOf(row)));
+    pass.latency &&
+    el("div", el("h4", titled("Single calls", pass)), latencyChart(row.name, pass.latency, colourOf(row)));
   return [
     el("header", el("h3", row.name), el("p", facts)),
     el(
@@ -92,7 +103,9 @@ function details(row) {
       passes.map(histogram),
       figureTable("Values", VALUE_FIGURES, values),
       passes.map((pass) => shapeTable(pass, titled("Shapes", pass))),
-      row.callers ? callTable("Called by", row.callers, caller) : callTable("Calls", row.callees, (call) => call.row.name),
+      row.callers
+        ? callTable("Called by", row.callers, caller)
+        : callTable("Calls", row.callees, (call) => call.row.name),
       metricTable(passes.flatMap((pass) => pass.metrics)),
     ),
   ];

@@ -55,7 +55,9 @@ const bar = (...stretches) =>
 const legend = (entries) =>
   el(
     "ul.legend",
-    entries.map(([name, colour, figure]) => el("li", swatch(colour), el("span", name), figure && el("b", figure))),
+    entries.map(([name, colour, figure]) =>
+      el("li", swatch(colour), el("span", name), figure && el("b", figure)),
+    ),
   );
 
 const card = (title, caption, ...content) =>
@@ -63,10 +65,18 @@ const card = (title, caption, ...content) =>
 
 // Leaves out each row that has no figure.
 function smallTable(titles, rows) {
-  const cells = (tag, texts) => el("tr", texts.map((text) => el(tag, text ?? "–")));
+  const cells = (tag, texts) =>
+    el(
+      "tr",
+      texts.map((text) => el(tag, text ?? "–")),
+    );
   const known = rows.filter(([, ...figures]) => figures.some((figure) => figure != null));
   if (!known.length) return null;
-  return el("table.small", titles && cells("th", titles), known.map((row) => cells("td", row)));
+  return el(
+    "table.small",
+    titles && cells("th", titles),
+    known.map((row) => cells("td", row)),
+  );
 }
 
 // A listener that runs the action of the pressed key, in place of what the browser would do.
@@ -76,7 +86,7 @@ const keys = (actions) => (event) => {
   actions[event.key]();
 };
 
-// Draws a node's content now, or once it has a width, and again when that changes.
+// Draws a node's content once it has a width, and again when that changes.
 function drawToWidth(node, draw) {
   let drawn = 0;
   const observer = new ResizeObserver(() =>

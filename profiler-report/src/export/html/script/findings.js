@@ -22,7 +22,11 @@ function advice({ advice, example, priority, effort }) {
     "div.advice",
     el("h4", "What to do", el("span", `${priority} priority · ${effort} effort`)),
     el("p", prose(advice)),
-    example && el("pre", example.split("\n").map((text) => el("div", text || " "))),
+    example &&
+      el(
+        "pre",
+        example.split("\n").map((text) => el("div", text || " ")),
+      ),
   );
 }
 
@@ -44,7 +48,8 @@ function finding(found, index) {
         "div",
         el("p", prose(message)),
         evidence.length > 0 && el("dl.evidence", evidence.map(figure)),
-        (path != null || source) && el("p.where", path != null && layerLink(path), source && el("code", place(source))),
+        (path != null || source) &&
+          el("p.where", path != null && layerLink(path), source && el("code", place(source))),
       ),
       recommendation && advice(recommendation),
     ),
@@ -85,4 +90,3 @@ function criticalPath({ steps, stages }) {
   const caption = `${steps ? "The stages of a mean step" : "The outermost calls"}, each followed down its slowest callee`;
   return card("Critical path", caption, el("div.stages", stages.map(stage)));
 }
-

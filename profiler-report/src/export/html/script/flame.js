@@ -2,6 +2,7 @@
 
 const FRAME_HEIGHT = 22;
 const NARROWEST_FRAME = 3;
+const NARROWEST_LABEL = 26;
 
 // A layer has a frame for each direction. One with a single pass holds the callees of both, as a
 // training step holds its children's backward passes. Operations and scopes show their self time, since
@@ -12,14 +13,26 @@ function flameFrames(view) {
   const add = (row, caller, direction, { calls, ns }) => {
     const around = framesOf.get(caller);
     const parent = around ? (around[direction] ?? Object.values(around)[0]) : top;
-    const frame = { row, label: row.label, direction, calls, ns, parent, depth: parent.depth + 1, children: [] };
+    const frame = {
+      row,
+      label: row.label,
+      direction,
+      calls,
+      ns,
+      parent,
+      depth: parent.depth + 1,
+      children: [],
+    };
     frames.push(frame);
     parent.children.push(frame);
     return frame;
   };
   for (const row of view.layers) {
     const passes = row.passes.length ? row.passes : [{ title: view.directions[0], total_ns: 0 }];
-    const frameOf = ({ title, calls, total_ns }) => [title, add(row, row.parent, title, { calls, ns: total_ns })];
+    const frameOf = ({ title, calls, total_ns }) => [
+      title,
+      add(row, row.parent, title, { calls, ns: total_ns }),
+    ];
     framesOf.set(row, Object.fromEntries(passes.map(frameOf)));
   }
   for (const row of view.operations) {
@@ -28,7 +41,10 @@ function flameFrames(view) {
   // Callees on several threads can take longer than their caller.
   for (const frame of frames.toReversed()) {
     frame.children = frame.children.filter((child) => child.span > 0);
-    frame.span = Math.max(frame.ns, sum(frame.children, (child) => child.span));
+    frame.span = Math.max(
+      frame.ns,
+      sum(frame.children, (child) => child.span),
+    );
   }
   top.start = 0;
   for (const frame of frames) {
@@ -59,7 +75,7 @@ function framesInSight(top, { start, span }, width) {
   return found.filter((frame) => overlap(frame) >= pixel / 2);
 }
 
-function frameNode(frame, zoom) {
+function frameNode(frame, zoom, width) {
   const edge = (at) => clamp((at - zoom.start) / zoom.span, 0, 1);
   const [left, right] = [edge(frame.start), edge(frame.start + frame.span)];
   const { row, direction } = frame;
@@ -72,22 +88,29 @@ function frameNode(frame, zoom) {
   };
   const isFirstBackward = direction === "backward" && frame.parent.direction !== direction;
   const label = frame.label + (isFirstBackward ? " (backward)" : "");
-  return el(isWork ? "button.work" : "button", { tabindex: -1, style }, label, el("small", time(frame.ns || frame.span)));
+  const selector = joined(
+    ["button", isWork && "work", (right - left) * width < NARROWEST_LABEL && "narrow"],
+    ".",
+  );
+  return el(selector, { tabindex: -1, style }, el("span", label), el("small", time(frame.ns || frame.span)));
 }
 
 function flameSection(view) {
   const top = flameFrames(view);
-  if (!top.span) return nothingIn(view, "No call has finished. Put `#[profile_layer]` on a model's `forward`.");
+  if (!top.span)
+    return nothingIn(view, "No call has finished. Put `#[profile_layer]` on a model's `forward`.");
   let [zoom, nodes, frames] = [top, [], []];
   const frameAt = (target) => frames[nodes.indexOf(target.closest("button"))];
   const focus = (frame) => nodes[frames.indexOf(frame)]?.focus();
   const reset = button("Reset zoom", () => zoomTo(top));
   const draw = () => {
-    frames = framesInSight(top, zoom, graph.clientWidth || 1);
-    nodes = frames.map((frame) => frameNode(frame, zoom));
+    const [width, focused] = [graph.clientWidth || innerWidth, frameAt(document.activeElement)];
+    frames = framesInSight(top, zoom, width);
+    nodes = frames.map((frame) => frameNode(frame, zoom, width));
     nodes[0].tabIndex = 0;
     fill(graph, nodes).style.height = `${(highest(frames.map((frame) => frame.depth)) + 1) * FRAME_HEIGHT}px`;
     reset.disabled = zoom === top;
+    focus(focused);
   };
   const zoomTo = (frame) => {
     zoom = frame;
@@ -111,7 +134,13 @@ function flameSection(view) {
     const level = frames.filter(({ depth }) => depth === frame.depth);
     keys({
       ArrowUp: () => focus(frame.parent),
-      ArrowDown: () => focus(largestFirst(frames.filter(({ parent }) => parent === frame), ({ span }) => span)[0]),
+      ArrowDown: () =>
+        focus(
+          largestFirst(
+            frames.filter(({ parent }) => parent === frame),
+            ({ span }) => span,
+          )[0],
+        ),
       ArrowLeft: () => focus(level[level.indexOf(frame) - 1]),
       ArrowRight: () => focus(level[level.indexOf(frame) + 1]),
       Escape: () => zoomTo(top),
@@ -131,6 +160,8 @@ function flameSection(view) {
       if (target.matches(":focus-visible")) describe(frameAt(target), left, bottom - 8);
     },
   });
+  // Drawn at once too, so that the sections below do not move later.
+  draw();
   const help = el("p", "Width is time. Click a frame to zoom, or use the arrow keys, Enter and Escape.");
   return el("div.card", el("div.toolbar", help, reset), el("div.flame-window", drawToWidth(graph, draw)));
 }

@@ -27,18 +27,41 @@ function gradientColumns(rows) {
   const figure = (name) => (row) => row.health.gradients[name];
   const norm = figure("l2_norm");
   const scale = normScale(rows.map(norm));
-  const normCell = (value) => [el("span.share.wide", number(value)), bar([value && scale.at(value), "var(--backward)"])];
-  const change = (row) => (normsOf(row).length > 1 ? ratio(normsOf(row).at(-1).l2_norm, normsOf(row)[0].l2_norm) : null);
+  const normCell = (value) => [
+    el("span.share.wide", number(value)),
+    bar([value && scale.at(value), "var(--backward)"]),
+  ];
+  const change = (row) =>
+    normsOf(row).length > 1 ? ratio(normsOf(row).at(-1).l2_norm, normsOf(row)[0].l2_norm) : null;
   const alarm = (count) => (count ? el("span.severity.critical", exact(count)) : faint("0"));
-  return [
-    { ...textColumn("Layer", 240, (row) => row.name, (row) => nameCell(row, row.name)), grows: 2 },
-    { ...column("L2 norm", "At the latest reading; the bar is logarithmic", norm, normCell, 200), grows: 2 },
-    column("Over the steps", "Sorts by the last norm against the first", change, (_, row) => sparkline(row), 144),
+  const columns = [
+    {
+      ...textColumn(
+        "Layer",
+        240,
+        (row) => row.name,
+        (row) => nameCell(row, row.name),
+      ),
+      grows: 2,
+    },
+    {
+      ...column("L2 norm", "At the latest reading; the bar is logarithmic", norm, normCell, 200),
+      grows: 2,
+      hasBar: true,
+    },
+    column(
+      "Over the steps",
+      "Sorts by the last norm against the first",
+      change,
+      (_, row) => sparkline(row),
+      144,
+    ),
     column("Mean size", "The mean of the absolute values", figure("mean_magnitude"), number, 96),
     column("Std dev", "Over all readings", figure("std_dev"), number, 88),
     column("Zeros", "Elements that are exactly zero", figure("sparsity"), percent, 72),
     column("Not finite", "Elements that are NaN or infinite", nonFinite, alarm, 92),
   ];
+  return usedColumns(columns, rows);
 }
 
 // At most one line for each colour, from the first layer to the last.
@@ -55,14 +78,22 @@ function normChart(rows) {
   const point = ([step, found]) => ({
     x: step,
     title: `Step ${exact(step)}`,
-    rows: () => found.map(({ name, colour, l2_norm }) => [[swatch(colour), name], number(l2_norm) ?? "not finite"]),
+    rows: () =>
+      found.map(({ name, colour, l2_norm }) => [[swatch(colour), name], number(l2_norm) ?? "not finite"]),
   });
   const picture = chart({
     label: "Gradient norms",
     height: 220,
     x: { ...linearScale(lowest(steps), highest(steps), { whole: true }), format: exact },
     y: { ...normScale(readings.map((at) => at.l2_norm)), format: number },
-    marks: (plot) => series.map(({ norms, colour }) => line(plot, norms.map((at) => [at.step, at.l2_norm]), colour)),
+    marks: (plot) =>
+      series.map(({ norms, colour }) =>
+        line(
+          plot,
+          norms.map((at) => [at.step, at.l2_norm]),
+          colour,
+        ),
+      ),
     points: [...Map.groupBy(readings, ({ step }) => step)].map(point).sort((a, b) => a.x - b.x),
   });
   const caption = count < traced.length && `${count} evenly spaced layers of ${exact(traced.length)}`;

@@ -39,7 +39,7 @@ class Grid {
     this.refresh();
   }
 
-  header({ title, help, text }) {
+  header({ title, help, text, hasBar }) {
     const onclick = () => {
       const [first, second] = text ? ["ascending", "descending"] : ["descending", "ascending"];
       const before = this.choices.sort?.title === title ? this.choices.sort.order : null;
@@ -48,7 +48,7 @@ class Grid {
       this.refresh();
     };
     const sorter = el("button", { onclick, title: help }, title);
-    return el(text ? "div.text" : "div", { role: "columnheader" }, sorter);
+    return el(text || hasBar ? "div.text" : "div", { role: "columnheader" }, sorter);
   }
 
   // Rows without the figure go last in either order.
@@ -81,7 +81,10 @@ class Grid {
     const first = Math.max(0, Math.floor(this.node.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
     if (first !== this.first) {
       const inSight = this.rows.slice(first, first + ROWS_IN_SIGHT + 2 * SPARE_ROWS);
-      fill(this.body, inSight.map((row, offset) => this.line(row, first + offset)));
+      fill(
+        this.body,
+        inSight.map((row, offset) => this.line(row, first + offset)),
+      );
       this.first = first;
     }
     this.node.removeAttribute("aria-activedescendant");

@@ -9,7 +9,10 @@ function latencyChart(name, latency, colour) {
   const buckets = latency.histogram.map(([ns, count]) => ({ from: ns || 0.5, to: bucketEnd(ns), count }));
   if (!buckets.length) return null;
   const calls = sum(buckets, (bucket) => bucket.count);
-  const [from, to] = [lowest(buckets.map((bucket) => bucket.from)), highest(buckets.map((bucket) => bucket.to))];
+  const [from, to] = [
+    lowest(buckets.map((bucket) => bucket.from)),
+    highest(buckets.map((bucket) => bucket.to)),
+  ];
   // A narrow distribution should look narrow.
   const margin = Math.max(1.1, Math.sqrt((3 * from) / to));
   const percentiles = (plot) => {
@@ -56,14 +59,23 @@ function latencySection(view) {
   const histogram = (row, { latency, calls, title }) => {
     const name = el("button.link", { title: row.name, onclick: () => showRow(row) }, row.name);
     const caption = joined([row.kind, row.backward && title, counted(calls, "call")]);
-    return card(name, caption, latencyChart(row.name, latency, row === model ? `var(--${title})` : colourOf(row)));
+    return card(
+      name,
+      caption,
+      latencyChart(row.name, latency, row === model ? `var(--${title})` : colourOf(row)),
+    );
   };
-  const shown = [...rows].flatMap((row) => row.passes.filter((pass) => pass.latency).map((pass) => [row, pass]));
+  const shown = [...rows].flatMap((row) =>
+    row.passes.filter((pass) => pass.latency).map((pass) => [row, pass]),
+  );
   const steps = view === wholeView && data.steps?.latency;
   const cards = [
     steps && card("Step", counted(data.steps.count, "step"), latencyChart("a step", steps, "var(--accent)")),
     ...shown.map(([row, pass]) => histogram(row, pass)),
   ].filter(Boolean);
   if (cards.length) return el("div.cards.thirds", cards.slice(0, HISTOGRAMS));
-  return nothingIn(view, "No call has finished. Each call under `#[profile_layer]` or `#[profile_op]` adds to a histogram.");
+  return nothingIn(
+    view,
+    "No call has finished. Each call under `#[profile_layer]` or `#[profile_op]` adds to a histogram.",
+  );
 }

@@ -2,11 +2,13 @@
 
 const DEEPEST_INDENT = 12;
 
-// A small model starts unfolded, and a large one along its slowest branch.
-function openAtFirst({ layers, roots }) {
+const [slowestLayer] = largestFirst(wholeView.layers, (row) => row.own_ns ?? 0);
+
+// A small model starts unfolded, and a large one down to its slowest layer.
+function openAtFirst({ layers }) {
   if (layers.length <= ROWS_IN_SIGHT) return layers;
-  const [open, slowest] = [[], (rows) => largestFirst(rows, (row) => row.total_ns ?? Infinity)[0]];
-  for (let row = slowest(roots); row; row = slowest(row.children)) open.push(row);
+  const open = [];
+  for (let row = slowestLayer; row; row = row.parent) open.push(row);
   return open;
 }
 
@@ -14,7 +16,7 @@ const layerChoices = {
   search: "",
   flat: false,
   open: new Set(openAtFirst(wholeView).map((row) => row.name)),
-  selected: largestFirst(wholeView.layers, (row) => row.own_ns ?? 0)[0],
+  selected: slowestLayer,
 };
 
 // Set by the section as it is drawn: unfolds the tree to a path and goes there, if the view has it.
@@ -28,7 +30,9 @@ function showLayer(path) {
 
 const layerPaths = new Set(wholeView.layers.map((row) => row.name));
 const layerLink = (path, label = path) =>
-  layerPaths.has(path) ? el("button.link", { title: path, onclick: () => showLayer(path) }, label) : el("code", label);
+  layerPaths.has(path)
+    ? el("button.link", { title: path, onclick: () => showLayer(path) }, label)
+    : el("code", label);
 
 // Which layers show. A search has folds of its own, and starts with every match in sight.
 class LayerTree {
@@ -59,7 +63,11 @@ class LayerTree {
   list(comparison) {
     if (this.searched !== layerChoices.search) this.search();
     if (layerChoices.flat) return this.matches.toSorted(comparison);
-    const lastFirst = (rows) => rows.filter((row) => this.kept.has(row)).sort(comparison).reverse();
+    const lastFirst = (rows) =>
+      rows
+        .filter((row) => this.kept.has(row))
+        .sort(comparison)
+        .reverse();
     const [rows, pending] = [[], lastFirst(this.view.roots)];
     while (pending.length) {
       const row = pending.pop();
@@ -94,7 +102,8 @@ function layerColumns(view, tree) {
     nameCell(row, name(row)),
   ];
   const total = (row) => row.total_ns;
-  const timeCell = (ns, row) => (row.forward || row.backward ? roughTime(ns, row) : faint("open", "No call has finished"));
+  const timeCell = (ns, row) =>
+    row.forward || row.backward ? roughTime(ns, row) : faint("open", "No call has finished");
   const outputs = (row) => row.passes[0]?.outputs ?? [];
   const output = (row) => outputs(row).map(shape).join(", ") || null;
   const hasBoth = view.layers.some((row) => row.passes.length > 1);
@@ -103,7 +112,12 @@ function layerColumns(view, tree) {
     column("Time", "All calls, with children included", total, timeCell),
     shareColumn(view, total, (row) => row.passes.map((pass) => [pass.total_ns, `var(--${pass.title})`])),
     hasBoth && column("Backward", "The backward part of the time", (row) => row.backward?.total_ns, time, 92),
-    column("Own", "Self time plus that of the operations and scopes in the body", (row) => row.own_ns, roughTime),
+    column(
+      "Own",
+      "Self time plus that of the operations and scopes in the body",
+      (row) => row.own_ns,
+      roughTime,
+    ),
     COLUMNS.calls,
     !hasBoth && COLUMNS.p95,
     textColumn("Output", 112, output, (row) => output(row) && faint(output(row), output(row))),
@@ -118,9 +132,11 @@ function layerColumns(view, tree) {
 
 function layersSection(view) {
   goToLayer = () => false;
-  if (!view.layers.length) return nothingIn(view, "No layer ran. Put `#[profile_layer]` on a model's `forward`.");
+  if (!view.layers.length)
+    return nothingIn(view, "No layer ran. Put `#[profile_layer]` on a model's `forward`.");
   const status = el("p", { role: "status" });
-  const [tree, pane] = [new LayerTree(view, status), detailsPane(view.layers, layerChoices)];
+  const tree = new LayerTree(view, status);
+  const pane = detailsPane(view.layers, layerChoices);
   const grid = new Grid({
     id: "layer-grid",
     label: "Layers",
@@ -144,6 +160,10 @@ function layersSection(view) {
   const foldAll = (open) => () => (view.layers.forEach((row) => tree.setOpen(row, open)), grid.refresh());
   const flatten = ({ target }) => ((layerChoices.flat = target.checked), grid.refresh());
   const flat = el("input", { type: "checkbox", checked: layerChoices.flat ? "" : null, onchange: flatten });
-  const tools = [el("label", flat, "Flat list"), button("Unfold all", foldAll(true)), button("Fold all", foldAll(false))];
+  const tools = [
+    el("label", flat, "Flat list"),
+    button("Unfold all", foldAll(true)),
+    button("Fold all", foldAll(false)),
+  ];
   return el("div.card", el("div.toolbar", search, status, tools), grid.node, pane.node);
 }

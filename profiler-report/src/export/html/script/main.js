@@ -19,7 +19,8 @@ const SECTIONS = [
   { id: "notes", title: "Notes", draw: notesSection },
 ];
 
-const NO_BACKWARD = "No backward pass was recorded. Use #[profile_layer(autograd)], or annotate backward functions.";
+const NO_BACKWARD =
+  "No backward pass was recorded. Use #[profile_layer(autograd)], or annotate backward functions.";
 const NO_PHASES = "No phase was recorded. Mark one with profiler::phase(name).";
 
 const sections = SECTIONS.map((section) => ({ ...section, content: section.draw(wholeView) }))
@@ -50,7 +51,11 @@ function passSwitch() {
     return el("label", input, el("span", value));
   };
   const attributes = hasBackward ? {} : { disabled: "", title: NO_BACKWARD };
-  return el("fieldset.segments", { "aria-label": "Pass", ...attributes }, ["both", ...DIRECTIONS].map(choice));
+  return el(
+    "fieldset.segments",
+    { "aria-label": "Pass", ...attributes },
+    ["both", ...DIRECTIONS].map(choice),
+  );
 }
 
 function phaseSwitch() {
@@ -62,12 +67,15 @@ function phaseSwitch() {
 
 function toggleTheme() {
   const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = style.colorScheme
+    ? style.colorScheme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = isDark ? "light" : "dark";
 }
 
 const sectionInSight = () =>
-  sections.findLast(({ body }) => body.getBoundingClientRect().top < Math.min(200, innerHeight / 3)) ?? sections[0];
+  sections.findLast(({ body }) => body.getBoundingClientRect().top < Math.min(200, innerHeight / 3)) ??
+  sections[0];
 
 function markSectionInSight() {
   const inSight = sections.indexOf(sectionInSight());
@@ -81,7 +89,10 @@ function searchOnSlash(event) {
 
 const switches = el("form", { autocomplete: "off", onchange: redraw }, phaseSwitch(), passSwitch());
 const links = sections.map(({ id, title }) => el("a", { href: `#${id}` }, title));
-const themeButton = el("button.plain.theme", { "aria-label": "Switch between light and dark", onclick: toggleTheme });
+const themeButton = el("button.plain.theme", {
+  "aria-label": "Switch between light and dark",
+  onclick: toggleTheme,
+});
 const sectionNode = ({ id, title, body }) =>
   el("section", { id, "aria-label": title }, id !== "summary" && el("h2", title), body);
 

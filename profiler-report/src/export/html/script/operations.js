@@ -26,7 +26,13 @@ function operationColumns(view) {
     COLUMNS.flops,
     COLUMNS.rate,
     column("Moved", "The least that the work reads and writes", (row) => row.bytes_moved, unlessZero(bytes)),
-    column("Roofline", "The least time that the machine allows, against the time taken", roofline, percent, 84),
+    column(
+      "Roofline",
+      "The least time that the machine allows, against the time taken",
+      roofline,
+      percent,
+      84,
+    ),
     COLUMNS.allocated,
   ];
   return usedColumns(columns, view.operations);

@@ -16,13 +16,25 @@ function ranksSection() {
     const { rank, name } = members[position] ?? {};
     return rank == null ? name : `rank ${rank}`;
   };
-  const rows = spreads.map((spread) => ({ ...spread, name: spread.path + (spread.backward ? " (backward)" : "") }));
-  const timeColumn = (title, field) => column(title, "Own time of a call, over the runs", (row) => row[field], time, 92);
+  const rows = spreads.map((spread) => ({
+    ...spread,
+    name: spread.path + (spread.backward ? " (backward)" : ""),
+  }));
+  const timeColumn = (title, field) =>
+    column(title, "Own time of a call, over the runs", (row) => row[field], time, 92);
   const grid = new Grid({
     id: "spread-grid",
     label: "Layers across runs",
     columns: [
-      { ...textColumn("Layer", 300, (row) => row.name, (row) => el("span.name", row.name)), grows: 2 },
+      {
+        ...textColumn(
+          "Layer",
+          300,
+          (row) => row.name,
+          (row) => el("span.name", row.name),
+        ),
+        grows: 2,
+      },
       timeColumn("Mean", "mean_ns"),
       timeColumn("Std dev", "std_dev_ns"),
       timeColumn("Min", "min_ns"),

@@ -19,7 +19,10 @@ function rooflineDots(view) {
       y: perSecond(allFlops(pass), pass),
     })),
   );
-  return largestFirst(dots.filter(({ x, y }) => x > 0 && y > 0), (dot) => dot.pass.total_ns);
+  return largestFirst(
+    dots.filter(({ x, y }) => x > 0 && y > 0),
+    (dot) => dot.pass.total_ns,
+  );
 }
 
 function roof(plot, [from, to], compute, bandwidth) {
@@ -35,17 +38,28 @@ function roof(plot, [from, to], compute, bandwidth) {
   ];
 }
 
+// Names the slowest dot of each coloured kind, where there is room.
+function dotLabels(plot, dots, radius) {
+  const placed = [];
+  for (const [dot] of Map.groupBy(dots, ({ row }) => row.group).values()) {
+    const [x, y] = [plot.x(dot.x), plot.y(dot.y) + radius(dot) + 14];
+    const isFree = placed.every((label) => Math.abs(label.x - x) > 80 || Math.abs(label.y - y) > 13);
+    if (isFree && groupColours.has(dot.row.group)) placed.push({ x, y, name: groupName(dot.row) });
+  }
+  return placed.map(({ x, y, name }) => svg("text.middle", { x, y }, name));
+}
+
 function rooflineChart(view, dots, compute, bandwidth) {
   const xs = [...dots.map((dot) => dot.x), ratio(compute, bandwidth)];
   const range = [lowest(xs) / 2.5, highest(xs) * 2.5];
   const ys = [...dots.map((dot) => dot.y), compute, bandwidth && bandwidth * range[0]];
   if (bandwidth && !compute) ys.push(bandwidth * range[1]);
-  const longest = dots[0].pass.total_ns;
+  const radius = ({ pass }) => 3 + 9 * Math.sqrt(pass.total_ns / dots[0].pass.total_ns);
   const dot = (plot, { row, pass, x, y }) =>
     svg(pass.title === "backward" ? "circle.dot.hollow" : "circle.dot", {
       cx: plot.x(x),
       cy: plot.y(y),
-      r: 3 + 9 * Math.sqrt(pass.total_ns / longest),
+      r: radius({ pass }),
       style: { "--colour": colourOf(row) },
     });
   const point = ({ row, pass, x, y }) => ({
@@ -66,7 +80,11 @@ function rooflineChart(view, dots, compute, bandwidth) {
     height: 340,
     x: { ...logScale(...range), format: number },
     y: { ...logScale(lowest(ys) / 2, highest(ys) * 2), format: amount },
-    marks: (plot) => [(compute || bandwidth) && roof(plot, range, compute, bandwidth), dots.map((d) => dot(plot, d))],
+    marks: (plot) => [
+      (compute || bandwidth) && roof(plot, range, compute, bandwidth),
+      dots.map((d) => dot(plot, d)),
+      dotLabels(plot, dots, radius),
+    ],
     points: dots.map(point).sort((a, b) => a.x - b.x),
   });
 }
@@ -82,7 +100,7 @@ function rooflineTable(dots) {
     const ns = total((pass) => pass.total_ns);
     const isKnown = group.every(({ pass }) => pass.roofline_share != null);
     return [
-      [swatch(colourOf(row)), row.type === "layer" ? row.kind : row.name],
+      [swatch(colourOf(row)), groupName(row)],
       time(ns),
       amount((1e9 * total(allFlops)) / ns),
       isKnown ? percent(total((pass) => pass.roofline_share * pass.total_ns) / ns) : null,
@@ -95,12 +113,15 @@ function rooflineSection(view) {
   const all = rooflineDots(view);
   if (!all.length) return nothingIn(view, NO_WORK);
   const { peak_flops, peak_bandwidth } = data.system;
-  const [compute, bandwidth] = [peak_flops, peak_bandwidth].map((p) => (p?.per_second > 0 ? p.per_second : null));
+  const [compute, bandwidth] = [peak_flops, peak_bandwidth].map((p) =>
+    p?.per_second > 0 ? p.per_second : null,
+  );
   const caption = joined([
     "Innermost rows, with element-wise estimates included; larger dots take longer",
     all.some((dot) => dot.pass.title === "backward") && "rings are backward passes",
     all.length > MOST_DOTS && `the slowest ${MOST_DOTS} of ${exact(all.length)}`,
-    [peak_flops, peak_bandwidth].some((peak) => peak?.origin === "calibration") && "the roof was measured on the CPU",
+    [peak_flops, peak_bandwidth].some((peak) => peak?.origin === "calibration") &&
+      "the roof was measured on the CPU",
   ]);
   const picture = rooflineChart(view, all.slice(0, MOST_DOTS), compute, bandwidth);
   const content = el("div.beside", picture, rooflineTable(all));

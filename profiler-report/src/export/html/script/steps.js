@@ -5,12 +5,19 @@ const NAMED_PARTS = 4;
 // Each part has a name, a colour, and a function that finds its time in a step's split.
 function stepParts(history) {
   const timeOf = (split, isWanted) => sum(split.other, ({ name, ns }) => (isWanted(name) ? ns : 0));
-  const byName = Map.groupBy(history.flatMap((step) => step.split.other), (part) => part.name);
+  const byName = Map.groupBy(
+    history.flatMap((step) => step.split.other),
+    (part) => part.name,
+  );
   const slowest = largestFirst([...byName], ([, parts]) => sum(parts, (part) => part.ns));
   const names = slowest.slice(0, NAMED_PARTS).map(([name]) => name);
   const parts = [
     ...DIRECTIONS.map((name) => [name, `var(--${name})`, (split) => split[`${name}_ns`]]),
-    ...names.map((name, index) => [name, `var(--part-${index})`, (split) => timeOf(split, (n) => n === name)]),
+    ...names.map((name, index) => [
+      name,
+      `var(--part-${index})`,
+      (split) => timeOf(split, (n) => n === name),
+    ]),
     ["other scopes", "var(--faint)", (split) => timeOf(split, (name) => !names.includes(name))],
     ["unattributed", NEUTRAL, (split) => split.unattributed_ns],
   ];
@@ -43,7 +50,9 @@ function stepsCard() {
   const point = (step) => ({
     x: step.number + (step.count - 1) / 2,
     title: joined([
-      step.count > 1 ? `Mean of steps ${step.number} to ${step.number + step.count - 1}` : `Step ${step.number}`,
+      step.count > 1
+        ? `Mean of steps ${step.number} to ${step.number + step.count - 1}`
+        : `Step ${step.number}`,
       step.warmup && "warm-up",
     ]),
     rows: () => [

@@ -23,10 +23,15 @@ function runFacts() {
 }
 
 const tile = (title, figure, ...lines) =>
-  el("div.tile", el("dt", title), el("dd.figure", figure ?? "–"), lines.filter(Boolean).map((text) => el("dd", text)));
+  el(
+    "div.tile",
+    el("dt", title),
+    el("dd.figure", figure ?? "–"),
+    lines.filter(Boolean).map((text) => el("dd", text)),
+  );
 
 function timeTile({ totals, whole_ns, phase }) {
-  const split = totals.backward_ns > 0 && `${time(totals.forward_ns)} forward, ${time(totals.backward_ns)} backward`;
+  const split = totals.backward_ns > 0 && `${time(totals.backward_ns)} of it backward`;
   const wall = phase == null && data.run.wall_ns > 0 && `over ${time(data.run.wall_ns)} of wall time`;
   return tile("Time", time(whole_ns), `in ${counted(totals.calls, "call")}`, split || wall);
 }
@@ -39,7 +44,10 @@ function latencyTile(view) {
     const tail = `p95 ${time(steps.latency.p95_ns)} in ${counted(steps.count, "step")}`;
     return tile("Median step", time(steps.latency.p50_ns), tail, rate);
   }
-  const [model] = largestFirst(view.roots.filter((row) => row.forward?.latency), (row) => row.forward.total_ns);
+  const [model] = largestFirst(
+    view.roots.filter((row) => row.forward?.latency),
+    (row) => row.forward.total_ns,
+  );
   if (!model) return null;
   const { latency, calls } = model.forward;
   const tail = `p95 ${time(latency.p95_ns)} in ${counted(calls, "call")}`;
@@ -50,7 +58,8 @@ function flopsTile({ totals: { flops, backward_flops, flop_coverage } }) {
   if (flops == null && backward_flops == null) {
     return tile("FLOPs", null, prose("Not counted. Give a formula with `flops = expr`."));
   }
-  const backward = backward_flops == null ? "forward" : `forward, ${amount(backward_flops)} backward`;
+  const backward =
+    backward_flops == null ? "in all forward passes" : `forward, ${amount(backward_flops)} backward`;
   const coverage = flop_coverage != null && `counted in ${percent(flop_coverage)} of the time`;
   return tile("FLOPs", amount(flops), backward, coverage);
 }
@@ -65,7 +74,12 @@ function heapTile({ totals, phase }) {
   if (totals.allocated_bytes == null) return tile("Heap", null, "Not measured.");
   const inCall = totals.peak_bytes != null && `${bytes(totals.peak_bytes)} peak within a call`;
   if (phase == null && data.memory.peak) {
-    return tile("Heap peak", bytes(data.memory.peak.bytes), `${bytes(totals.allocated_bytes)} allocated`, inCall);
+    return tile(
+      "Heap peak",
+      bytes(data.memory.peak.bytes),
+      `${bytes(totals.allocated_bytes)} allocated`,
+      inCall,
+    );
   }
   const net = totals.net_bytes != null && `${signedBytes(totals.net_bytes)} net`;
   return tile("Allocated", bytes(totals.allocated_bytes), net, inCall);
@@ -86,7 +100,8 @@ function timeByKind({ groups }) {
     .filter(({ group }) => groupColours.has(group))
     .map(({ group, name, ns }) => [name, groupColours.get(group), ns]);
   const rest = whole - sum(parts, ([, , ns]) => ns);
-  if (parts.length < groups.length) parts.push([`${exact(groups.length - parts.length)} more`, NEUTRAL, rest]);
+  if (parts.length < groups.length)
+    parts.push([`${exact(groups.length - parts.length)} more`, NEUTRAL, rest]);
   return el(
     "div.kinds",
     { role: "group", "aria-label": "Self time by kind" },
@@ -101,6 +116,13 @@ function summarySection(view) {
     el("h1", runTitle(), view.phase != null && el("span.tag", view.phase)),
     el("p.facts", runFacts()),
     data.run.debug_build && el("p.warning", prose(DEBUG_BUILD)),
-    el("div.card.totals", el("dl", tiles.map((tile) => tile(view))), timeByKind(view)),
+    el(
+      "div.card.totals",
+      el(
+        "dl",
+        tiles.map((tile) => tile(view)),
+      ),
+      timeByKind(view),
+    ),
   ];
 }

@@ -4,7 +4,8 @@ const SAMPLING =
   "The machine is sampled every 100 ms while recording. Run for longer, or set a shorter interval such as " +
   "`PROFILER_SAMPLE_INTERVAL=10ms`.";
 
-const unmeasured = (gaps) => gaps.map(({ figure, reason }) => `Not measured: ${figure} (${reason}).`).join(" ");
+const unmeasured = (gaps) =>
+  gaps.map(({ figure, reason }) => `Not measured: ${figure} (${reason}).`).join(" ");
 
 const middleOf = (moment) => (moment.start_ns + moment.end_ns) / 2;
 
@@ -38,8 +39,13 @@ const hasValues = ({ pairs }) => pairs.some(([, value]) => value != null);
 function timeline(label, format, allSeries, limit) {
   const series = allSeries.filter(hasValues);
   if (!series.length) return null;
-  const pairs = series.flatMap(({ name, colour, pairs }) => pairs.map(([at, value]) => ({ name, colour, at, value })));
-  const times = [...pairs.map(({ at }) => at), ...data.system.timeline.flatMap((m) => [m.start_ns, m.end_ns])];
+  const pairs = series.flatMap(({ name, colour, pairs }) =>
+    pairs.map(([at, value]) => ({ name, colour, at, value })),
+  );
+  const times = [
+    ...pairs.map(({ at }) => at),
+    ...data.system.timeline.flatMap((m) => [m.start_ns, m.end_ns]),
+  ];
   const phases = new Map(data.system.timeline.map((moment) => [middleOf(moment), moment.phase]));
   const point = ([at, readings]) => ({
     x: at,
@@ -58,7 +64,10 @@ function timeline(label, format, allSeries, limit) {
 }
 
 const levelText = ({ average, peak }, format) =>
-  joined([average != null && `${format(average)} on average`, peak != null && `${format(peak)} at the peak`], ", ");
+  joined(
+    [average != null && `${format(average)} on average`, peak != null && `${format(peak)} at the peak`],
+    ", ",
+  );
 
 const notSampled = () => hint(joined([unmeasured(data.system.unmeasured), SAMPLING], " "));
 
@@ -92,9 +101,17 @@ function heapPeakCard() {
     bar([ratio(held, peak.bytes), layer == null ? NEUTRAL : `var(--${DIRECTIONS[+backward]})`]),
     bytes(held),
   ];
-  const grower = ({ layer, bytes_per_step, since_step }) => [owner(layer), exact(since_step), bytes(bytes_per_step)];
+  const grower = ({ layer, bytes_per_step, since_step }) => [
+    owner(layer),
+    exact(since_step),
+    bytes(bytes_per_step),
+  ];
   const caption = joined(
-    [`${bytes(peak.bytes)} at ${time(peak.at_ns)}`, peak.step != null && `in step ${peak.step}`, peak.layer && `under ${peak.layer}`],
+    [
+      `${bytes(peak.bytes)} at ${time(peak.at_ns)}`,
+      peak.step != null && `in step ${peak.step}`,
+      peak.layer && `under ${peak.layer}`,
+    ],
     ", ",
   );
   return card(
@@ -124,8 +141,13 @@ function gpuCards() {
   }
   const figure = (title, field, format, limit) => {
     const series = gpus.map((gpu, position) => {
-      const [name, colour] = [joined([`GPU ${gpu.index}`, gpu.name], ": "), PALETTE[position % PALETTE.length]];
-      return sampled(name, colour, (moment) => moment.gpus[position]?.[field].average, { area: gpus.length === 1 });
+      const [name, colour] = [
+        joined([`GPU ${gpu.index}`, gpu.name], ": "),
+        PALETTE[position % PALETTE.length],
+      ];
+      return sampled(name, colour, (moment) => moment.gpus[position]?.[field].average, {
+        area: gpus.length === 1,
+      });
     });
     const caption = gpus.length === 1 && levelText(gpus[0].usage[field], format);
     const why = () => hint(unmeasured(gpus.flatMap((gpu) => gpu.unmeasured)) || SAMPLING);
@@ -141,5 +163,8 @@ function gpuCards() {
 // Cards with a picture go first, so that those with only advice share a row.
 function timelinesSection() {
   const cards = [stepsCard(), memoryCard(), cpuCard(), gpuCards(), heapPeakCard()].flat().filter(Boolean);
-  return el("div.cards", largestFirst(cards, (node) => !node.querySelector(".hint")));
+  return el(
+    "div.cards",
+    largestFirst(cards, (node) => !node.querySelector(".hint")),
+  );
 }

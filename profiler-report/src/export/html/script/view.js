@@ -4,6 +4,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 
 const DIRECTIONS = ["forward", "backward"];
 const PALETTE = Array.from({ length: 7 }, (_, index) => `var(--series-${index})`);
+const LEAST_COLOURED_SHARE = 0.003;
 const NEUTRAL = "var(--neutral)";
 const directionOf = (call) => DIRECTIONS[+call.backward];
 
@@ -20,7 +21,10 @@ function together(passes) {
     too_short,
     flops: total("flops"),
     partly_counted: total("counted_ns") < 0.9 * total_ns,
-    flop_rate: ratio(1e9 * sum(counted, (pass) => pass.flops), sum(counted, (pass) => pass.total_ns)),
+    flop_rate: ratio(
+      1e9 * sum(counted, (pass) => pass.flops),
+      sum(counted, (pass) => pass.total_ns),
+    ),
     bytes_moved: total("bytes_moved"),
     allocated_bytes: total("allocated_bytes"),
     peak_bytes: known("peak_bytes").length ? highest(known("peak_bytes")) : null,
@@ -63,7 +67,17 @@ function calledRow(type, row, layers, directions) {
   const figures = together(isWhole ? passes : callers);
   const { name, category } = row;
   const [kind, group] = [category ?? type, `${type} ${name}`];
-  const called = { ...figures, type, name, label: name, kind, group, own_ns: figures.self_ns, passes, callers };
+  const called = {
+    ...figures,
+    type,
+    name,
+    label: name,
+    kind,
+    group,
+    own_ns: figures.self_ns,
+    passes,
+    callers,
+  };
   for (const call of callers.filter((call) => call.layer)) {
     call.layer.own_ns += call.self_ns;
     call.layer.callees.push({ ...call, row: called });
@@ -71,14 +85,20 @@ function calledRow(type, row, layers, directions) {
   return called;
 }
 
+const groupName = (row) => (row.type === "layer" ? row.kind : row.name);
+
 // Self time by the kind of layer, and by the name of an operation or a scope.
 function timeByGroup(rows) {
-  const groups = new Map();
-  for (const { group, type, kind, name, self_ns } of rows.filter((row) => row.self_ns > 0)) {
-    if (!groups.has(group)) groups.set(group, { group, name: type === "layer" ? kind : name, ns: 0 });
-    groups.get(group).ns += self_ns;
-  }
-  return largestFirst([...groups.values()], (group) => group.ns);
+  const groups = Map.groupBy(
+    rows.filter((row) => row.self_ns > 0),
+    (row) => row.group,
+  );
+  const timeOf = ([group, members]) => ({
+    group,
+    name: groupName(members[0]),
+    ns: sum(members, (row) => row.self_ns),
+  });
+  return largestFirst([...groups].map(timeOf), (group) => group.ns);
 }
 
 function viewOf(rows, directions) {
@@ -114,7 +134,8 @@ function viewOf(rows, directions) {
 const wholeView = viewOf(data.whole, DIRECTIONS);
 
 // A kind has one colour all over the page, whatever the phase.
-const groupColours = new Map(PALETTE.map((colour, index) => [wholeView.groups[index]?.group, colour]));
+const colouredGroups = wholeView.groups.filter(({ ns }) => wholeView.share(ns) >= LEAST_COLOURED_SHARE);
+const groupColours = new Map(PALETTE.map((colour, index) => [colouredGroups[index]?.group, colour]));
 const colourOf = (row) => groupColours.get(row.group) ?? NEUTRAL;
 
 // What a section shows where the chosen phase or direction is empty, or else how to record it.
