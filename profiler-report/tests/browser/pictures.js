@@ -67,6 +67,7 @@ onPage("training", "the timelines give what was measured at each moment", async 
   same(await tooltipAfter(page, "GPU utilisation", "End"), "At 190 ms · eval GPU 0: Card 90%");
   await page.getByLabel("GPU utilisation").hover({ position: { x: 60, y: 60 } });
   same(await text(page, "#tooltip"), "At 10.0 ms · train GPU 0: Card 9.0%");
+  same(await tooltipAfter(page, "Allocations by size", "Home"), "From 64 B Allocations 1,200");
   const timelines = await text(page, "#timelines");
   assert.match(timelines, /forward ?30% backward ?60% load batch ?10%/);
   assert.match(timelines, /GPU power Not measured: power \(no sensor\)/);

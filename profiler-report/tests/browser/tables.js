@@ -67,6 +67,7 @@ onPage("training", "a phase has its own rows, and a finding leads out of it", as
   await page.getByLabel("Phase").selectOption("eval");
   same(await cells(page, "layers", "Time"), ["1.00 ms", "990 µs"]);
   assert.match(await text(page, "#summary"), /trainer eval .* Time 1.00 ms in 20 calls/);
+  same(await text(page, "#findings h2"), "Findingswhole run");
   await page.getByText("A slow layer").first().click();
   await click(page, "findings", "Mlp.layers.2");
   same([await selected(page, "layers"), await page.getByLabel("Phase").inputValue()], ["layers.2", ""]);

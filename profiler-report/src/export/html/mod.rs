@@ -40,6 +40,7 @@ const SCRIPT: &str = files![
     "script/roofline.js",
     "script/latency.js",
     "script/steps.js",
+    "script/heap.js",
     "script/timelines.js",
     "script/gradients.js",
     "script/ranks.js",

@@ -14,11 +14,11 @@ const textColumn = (title, width, value, cell = value) => ({ title, width, value
 
 const roughTime = (ns, row) =>
   row.too_short && ns != null ? faint(`~${time(ns)}`, "Too short for the clock") : time(ns);
-const unlessZero = (format) => (value) => (value ? format(value) : null);
+const faintIfZero = (format) => (value) => (value === 0 ? faint("0") : format(value));
 
 function flopsCell(flops, row) {
   if (flops == null) return row.passes.length ? faint("?", "Not counted, which is not 0") : null;
-  if (!row.partly_counted) return flops ? amount(flops) : faint("0");
+  if (!row.partly_counted) return faintIfZero(amount)(flops);
   return el(
     "span",
     { title: "Over a tenth of the time is in work that is not counted" },
@@ -47,14 +47,14 @@ const COLUMNS = {
     "Allocated",
     "Heap bytes over all calls",
     (row) => row.allocated_bytes,
-    unlessZero(bytes),
+    faintIfZero(bytes),
     92,
   ),
   peak: column(
     "Peak",
     "The highest rise of the heap within one call",
     (row) => row.peak_bytes,
-    unlessZero(bytes),
+    faintIfZero(bytes),
   ),
 };
 

@@ -105,7 +105,7 @@ function details(row) {
       passes.map((pass) => shapeTable(pass, titled("Shapes", pass))),
       row.callers
         ? callTable("Called by", row.callers, caller)
-        : callTable("Calls", row.callees, (call) => call.row.name),
+        : callTable("In its body", row.callees, (call) => call.row.name),
       metricTable(passes.flatMap((pass) => pass.metrics)),
     ),
   ];

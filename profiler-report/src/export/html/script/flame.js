@@ -79,7 +79,8 @@ function frameNode(frame, zoom, width) {
   const edge = (at) => clamp((at - zoom.start) / zoom.span, 0, 1);
   const [left, right] = [edge(frame.start), edge(frame.start + frame.span)];
   const { row, direction } = frame;
-  const isWork = row && (groupColours.has(row.group) || !frame.children.length);
+  // A frame that mostly encloses others is pale, in the colour of its direction.
+  const isWork = row && sum(frame.children, (child) => child.span) < frame.span / 2;
   const style = {
     left: percentOf(left),
     width: percentOf(right - left),

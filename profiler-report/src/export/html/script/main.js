@@ -33,6 +33,7 @@ function redraw() {
   const rows = data.phases[phase.value] ?? data.whole;
   const isWhole = rows === data.whole && pass.value === "both";
   const view = isWhole ? wholeView : viewOf(rows, pass.value === "both" ? DIRECTIONS : [pass.value]);
+  document.body.classList.toggle("narrowed", !isWhole);
   const { body: anchor } = sectionInSight();
   const before = anchor.getBoundingClientRect().top;
   sections.filter((section) => section.follows).forEach(({ body, draw }) => fill(body, draw(view)));
@@ -93,8 +94,10 @@ const themeButton = el("button.plain.theme", {
   "aria-label": "Switch between light and dark",
   onclick: toggleTheme,
 });
-const sectionNode = ({ id, title, body }) =>
-  el("section", { id, "aria-label": title }, id !== "summary" && el("h2", title), body);
+const sectionNode = ({ id, title, body, follows }) => {
+  const heading = el("h2", title, !follows && el("span.tag", "whole run"));
+  return el("section", { id, "aria-label": title }, id !== "summary" && heading, body);
+};
 
 document.title = `${printable(runTitle())} · layer-profiler`;
 document.body.append(

@@ -2,7 +2,7 @@
 
 function notesSection() {
   const { notes, never_ran, metrics, system } = data;
-  const gaps = [system, ...system.gpus].map((part) => unmeasured(part.unmeasured)).filter(Boolean);
+  const gaps = [system, ...system.gpus].flatMap((part) => part.unmeasured.map(gapText));
   const texts = [...notes.map((note) => note.message), ...gaps];
   const idle = never_ran.map(({ name, source }) => [name, place(source)]);
   const cards = [

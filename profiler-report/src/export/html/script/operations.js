@@ -25,7 +25,7 @@ function operationColumns(view) {
     COLUMNS.p95,
     COLUMNS.flops,
     COLUMNS.rate,
-    column("Moved", "The least that the work reads and writes", (row) => row.bytes_moved, unlessZero(bytes)),
+    column("Moved", "The least that the work reads and writes", (row) => row.bytes_moved, faintIfZero(bytes)),
     column(
       "Roofline",
       "The least time that the machine allows, against the time taken",

@@ -1,6 +1,7 @@
 // Each row's rate against its arithmetic intensity, under the machine's limits.
 
 const MOST_DOTS = 400;
+const MOST_KINDS = 12;
 const NO_WORK =
   "No row has both FLOPs and bytes counted. Turn on the `candle`, `burn` or `ndarray` feature, or give " +
   "`flops = expr` and `bytes = expr` in `#[profile_op]`.";
@@ -10,7 +11,7 @@ const NO_ROOF =
 
 // Layers that enclose others would only repeat their dots.
 function rooflineDots(view) {
-  const leaves = view.layers.filter((row) => !row.children.length && !row.callees.length);
+  const leaves = view.layers.filter((row) => !row.children.length);
   const dots = [...leaves, ...view.operations.filter((row) => row.type !== "scope")].flatMap((row) =>
     row.passes.map((pass) => ({
       row,
@@ -106,7 +107,9 @@ function rooflineTable(dots) {
       isKnown ? percent(total((pass) => pass.roofline_share * pass.total_ns) / ns) : null,
     ];
   };
-  return smallTable(["Kind", "time", "FLOP/s", "of the roof"], groups.slice(0, 12).map(line));
+  const rows = groups.slice(0, MOST_KINDS).map(line);
+  const used = (cells) => cells.slice(0, rows.some((row) => row.at(-1)) ? undefined : -1);
+  return smallTable(used(["Kind", "time", "FLOP/s", "of the roof"]), rows.map(used));
 }
 
 function rooflineSection(view) {
@@ -117,7 +120,7 @@ function rooflineSection(view) {
     p?.per_second > 0 ? p.per_second : null,
   );
   const caption = joined([
-    "Innermost rows, with element-wise estimates included; larger dots take longer",
+    "Innermost layers and operations, with element-wise estimates; larger dots take longer",
     all.some((dot) => dot.pass.title === "backward") && "rings are backward passes",
     all.length > MOST_DOTS && `the slowest ${MOST_DOTS} of ${exact(all.length)}`,
     [peak_flops, peak_bandwidth].some((peak) => peak?.origin === "calibration") &&

@@ -4,8 +4,8 @@ const SAMPLING =
   "The machine is sampled every 100 ms while recording. Run for longer, or set a shorter interval such as " +
   "`PROFILER_SAMPLE_INTERVAL=10ms`.";
 
-const unmeasured = (gaps) =>
-  gaps.map(({ figure, reason }) => `Not measured: ${figure} (${reason}).`).join(" ");
+const gapText = ({ figure, reason }) => `Not measured: ${figure} (${reason}).`;
+const unmeasured = (gaps) => gaps.map(gapText).join(" ");
 
 const middleOf = (moment) => (moment.start_ns + moment.end_ns) / 2;
 
@@ -69,8 +69,6 @@ const levelText = ({ average, peak }, format) =>
     ", ",
   );
 
-const notSampled = () => hint(joined([unmeasured(data.system.unmeasured), SAMPLING], " "));
-
 function memoryCard() {
   const { memory, steps, system } = data;
   const heap = sampled("live heap", PALETTE[0], (moment) => moment.heap_bytes.peak, { area: true });
@@ -89,44 +87,14 @@ function memoryCard() {
   const resident = levelText(system.usage.process.rss_bytes, bytes);
   const limit = system.memory_limit_bytes != null && `the limit is ${bytes(system.memory_limit_bytes)}`;
   const caption = joined([resident && `Resident: ${resident}`, limit]);
-  return card("Memory", caption, timeline("Memory", bytes, series) ?? notSampled());
-}
-
-function heapPeakCard() {
-  const { peak, growth } = data.memory;
-  if (!peak?.holders.length) return null;
-  const owner = (layer) => (layer == null ? faint("outside every layer") : layerLink(layer));
-  const holder = ({ layer, backward, bytes: held }) => [
-    [owner(layer), backward && faint(" backward")],
-    bar([ratio(held, peak.bytes), layer == null ? NEUTRAL : `var(--${DIRECTIONS[+backward]})`]),
-    bytes(held),
-  ];
-  const grower = ({ layer, bytes_per_step, since_step }) => [
-    owner(layer),
-    exact(since_step),
-    bytes(bytes_per_step),
-  ];
-  const caption = joined(
-    [
-      `${bytes(peak.bytes)} at ${time(peak.at_ns)}`,
-      peak.step != null && `in step ${peak.step}`,
-      peak.layer && `under ${peak.layer}`,
-    ],
-    ", ",
-  );
-  return card(
-    "What held the heap's peak",
-    caption,
-    smallTable(["Allocated by", "", "live"], peak.holders.slice(0, LONGEST_LIST).map(holder)),
-    smallTable(["Keeps growing", "since step", "a step"], growth.slice(0, LONGEST_LIST).map(grower)),
-  );
+  return card("Memory", caption, timeline("Memory", bytes, series) ?? hint(SAMPLING));
 }
 
 function cpuCard() {
   const { threads } = data.run;
   const busy = sampled("cores kept busy", PALETTE[4], (moment) => moment.cpu_cores.average, { area: true });
   const available = sampled("available", "var(--faint)", () => threads, { dashed: true });
-  const picture = hasValues(busy) ? timeline("CPU", number, [busy, available]) : notSampled();
+  const picture = hasValues(busy) ? timeline("CPU", number, [busy, available]) : hint(SAMPLING);
   const cores = levelText(data.system.usage.process.cpu_cores, number);
   return card("CPU", cores && `Cores busy: ${cores}`, picture);
 }
@@ -162,7 +130,9 @@ function gpuCards() {
 
 // Cards with a picture go first, so that those with only advice share a row.
 function timelinesSection() {
-  const cards = [stepsCard(), memoryCard(), cpuCard(), gpuCards(), heapPeakCard()].flat().filter(Boolean);
+  const cards = [stepsCard(), memoryCard(), cpuCard(), gpuCards(), heapPeakCard(), allocationsCard()]
+    .flat()
+    .filter(Boolean);
   return el(
     "div.cards",
     largestFirst(cards, (node) => !node.querySelector(".hint")),

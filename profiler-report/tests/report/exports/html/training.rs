@@ -24,6 +24,7 @@ pub fn profile() -> Profile {
     let holder = |layer: Option<&str>, bytes| make!(Holder { layer: layer.map(Into::into), bytes: bytes });
     let holders = vec![holder(None, 6_000_000), holder(Some("Mlp.layers.0"), 3_000_000)];
     profile.memory.peak = Some(make!(HeapPeak { bytes: 9_000_000, at_ns: 150 * MS, holders: holders }));
+    profile.memory.sizes = vec![make!(SizeClass { from_bytes: 64, count: 1_200 })];
     profile.first_non_finite = Some(make!(NonFinite { path: "Mlp.layers.1".into(), step: 7, is_nan: true }));
     profile.findings = findings();
     let link = |name: &str, ms| make!(Link { name: name.into(), total_ns: ms * MS });
