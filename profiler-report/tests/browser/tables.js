@@ -138,6 +138,7 @@ onPage("large", "10,000 rows are all within reach, and few are in the document",
 });
 
 onPage("deep", "a tree 1,024 deep opens to its end", async (page) => {
+  await click(page, "layers", "Unfold all");
   await page.locator("#layer-grid").press("End");
   same(await page.locator("#layers [aria-selected=true]").getAttribute("aria-level"), "1024");
   await page.locator(".flame button").last().press("Enter");
