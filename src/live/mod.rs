@@ -18,6 +18,7 @@ pub(crate) fn finish(take: impl FnOnce() -> Profile) -> Report {
 
 fn analysed(mut profile: Profile, settings: &Settings) -> Report {
     profiler_runtime::add_peaks(&mut profile, settings);
+    profile.thresholds = Some(settings.thresholds());
     profiler_report::analyse(&mut profile);
     Report::freed_within(profile, |free| unrecorded(free))
 }

@@ -1,4 +1,5 @@
 //! Annotated code, run and reported within this process.
 
+mod findings;
 mod rows;
 mod support;
