@@ -14,7 +14,7 @@ const MS: u64 = 1_000_000;
 struct Block {
     extra_ns: u64,
     scratch_bytes: usize,
-    small_blocks: usize,
+    scratch_buffers: usize,
     keeps: bool,
     kept: Vec<Vec<u8>>,
 }
@@ -24,8 +24,9 @@ impl Block {
     const LINE: u32 = line!() + 1;
     fn forward(&mut self) {
         spend(MS + self.extra_ns);
-        black_box(vec![0_u8; self.scratch_bytes]);
-        (0..self.small_blocks).for_each(|block| drop(black_box(Box::new(block))));
+        for _ in 0..self.scratch_buffers {
+            black_box(Vec::<u8>::with_capacity(self.scratch_bytes));
+        }
         let output = black_box(vec![1_u8; 200_000]);
         self.kept.extend(self.keeps.then_some(output));
     }
@@ -99,8 +100,12 @@ fn a_threshold_from_the_settings_finds_what_the_default_lets_pass() {
 #[test]
 fn large_and_many_allocations_are_charged_to_their_layer() {
     let _turn = begin();
-    only(&run(|_, block| block.scratch_bytes = 8_000_000), FindingRule::HungryLayer, Some("Net.blocks.2"));
-    only(&run(|_, block| block.small_blocks = 5_000), FindingRule::AllocationChurn, Some("Net.blocks.2"));
+    let scratch =
+        |buffers, bytes| run(|_, block| (block.scratch_buffers, block.scratch_bytes) = (buffers, bytes));
+    only(&scratch(1, 30_000_000), FindingRule::HungryLayer, Some("Net.blocks.2"));
+    let churning = scratch(300, 100_000);
+    let churn = findings(&churning)[0];
+    assert_eq!((churn.rule, churn.path.as_deref()), (FindingRule::AllocationChurn, Some("Net.blocks.2")));
 }
 
 #[test]

@@ -3,12 +3,15 @@
 use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
 
 use super::draft::{Advice, Draft};
-use super::facts::{Facts, Node, and_more, heaviest, time};
+use super::facts::{Facts, Node, heaviest, time};
 use crate::terminal::units::{amount, bytes, percent};
 
 const MANY_BLOCKS_A_CALL: f64 = 1000.0;
 /// With a block this often, allocating is a real part of the time.
 const MOST_NS_A_BLOCK: f64 = 500.0;
+/// A call allocates this many times what it ever holds, at this rate or more.
+const TURNED_OVER: f64 = 100.0;
+const LEAST_BYTES_A_NS: f64 = 0.25;
 const KERNEL_HEAVY: f64 = 0.2;
 /// Pages were faulted in this many times as often as the process ever had pages.
 const REFAULTED: f64 = 5.0;
@@ -30,44 +33,61 @@ const KEEP_PAGES: Advice = Advice {
 };
 
 pub(super) fn allocation_churn(facts: &Facts) -> Option<Draft> {
-    small_blocks(facts).or_else(|| large_blocks(facts))
+    within_calls(facts).or_else(|| across_calls(facts))
 }
 
 fn draft(message: String) -> Draft {
     Draft::new(FindingKind::Memory, FindingRule::AllocationChurn, "Allocation churn", message)
 }
 
-fn small_blocks(facts: &Facts) -> Option<Draft> {
-    let calls = |node: &Node| node.layer.passes().map(|pass| pass.calls as f64).sum::<f64>().max(1.0);
-    let churning = facts.measured().filter_map(|node| {
-        let blocks = facts.own(node, |pass| Some(pass.allocations? as f64))?;
-        (blocks >= MANY_BLOCKS_A_CALL * calls(node) && node.own_ns <= MOST_NS_A_BLOCK * blocks)
-            .then_some((node, blocks))
-    });
-    let rows: Vec<(&Node, f64)> = churning.collect();
-    let ns = rows.iter().map(|(node, _)| node.own_ns).sum();
-    let (saving, &(worst, blocks)) = (facts.time_saving(ns)?, heaviest(&rows, |(node, _)| node.own_ns)?);
-    let message = format!(
-        "`{}` allocates {} blocks in each call, one every {}. Such code takes {}, in {}.",
-        worst.layer.path,
-        amount((blocks / calls(worst)).round()),
-        time(worst.own_ns / blocks),
-        facts.describe(ns),
-        if rows.len() > 1 {
-            and_more(&worst.layer.path, rows.len(), "layer")
-        } else {
-            "that layer alone".into()
-        },
-    );
-    let draft = draft(message)
-        .at(worst.layer)
-        .share(facts.share(ns))
-        .evidence("blocks in each call", blocks / calls(worst), Unit::Number)
-        .evidence("time between blocks", worst.own_ns / blocks, Unit::Nanoseconds);
-    Some(draft.advise(&REUSE_BUFFERS, saving))
+/// How a layer's own code churns, if it does.
+enum Churn {
+    Blocks { each_call: f64, ns_each: f64 },
+    Bytes { each_call: f64, peak: f64 },
 }
 
-fn large_blocks(facts: &Facts) -> Option<Draft> {
+fn churn(facts: &Facts, node: &Node) -> Option<Churn> {
+    let calls = node.layer.passes().map(|pass| pass.calls as f64).sum::<f64>().max(1.0);
+    if let Some(blocks) = facts.own(node, |pass| Some(pass.allocations? as f64))
+        && blocks >= (MANY_BLOCKS_A_CALL * calls).max(node.own_ns / MOST_NS_A_BLOCK)
+    {
+        return Some(Churn::Blocks { each_call: blocks / calls, ns_each: node.own_ns / blocks });
+    }
+    let size = facts.own(node, |pass| Some(pass.allocated_bytes? as f64))?;
+    let peak = node.layer.passes().filter_map(|pass| pass.peak_bytes).max().filter(|&peak| peak > 0)? as f64;
+    (size >= (TURNED_OVER * peak * calls).max(LEAST_BYTES_A_NS * node.own_ns))
+        .then_some(Churn::Bytes { each_call: size / calls, peak })
+}
+
+fn within_calls(facts: &Facts) -> Option<Draft> {
+    let rows: Vec<_> = facts.measured().filter_map(|node| Some((node, churn(facts, node)?))).collect();
+    let ns = rows.iter().map(|(node, _)| node.own_ns).sum();
+    let (saving, (worst, churn)) = (facts.time_saving(ns)?, heaviest(&rows, |(node, _)| node.own_ns)?);
+    let tell = |what: String| {
+        let (name, time) = (&worst.layer.path, facts.describe(ns));
+        draft(match rows.len() {
+            1 => format!("`{name}` allocates {what}. It takes {time}."),
+            layers => format!("`{name}` allocates {what}. {layers} such layers take {time}."),
+        })
+    };
+    let draft = match *churn {
+        Churn::Blocks { each_call, ns_each } => {
+            tell(format!("{} blocks in each call, one every {}", amount(each_call.round()), time(ns_each)))
+                .evidence("blocks in each call", each_call, Unit::Number)
+                .evidence("time between blocks", ns_each, Unit::Nanoseconds)
+        }
+        Churn::Bytes { each_call, peak } => tell(format!(
+            "{} in each call, but never holds more than {}",
+            bytes(each_call.round()),
+            bytes(peak)
+        ))
+        .evidence("allocated in each call", each_call, Unit::Bytes)
+        .evidence("peak within a call", peak, Unit::Bytes),
+    };
+    Some(draft.at(worst.layer).share(facts.share(ns)).advise(&REUSE_BUFFERS, saving))
+}
+
+fn across_calls(facts: &Facts) -> Option<Draft> {
     let process = &facts.usage()?.process;
     let (user_ns, kernel_ns) = (process.user_ns? as f64, process.system_ns? as f64);
     let (faults, resident) = (process.minor_faults.total? as f64, process.rss_bytes.peak?);

@@ -96,6 +96,17 @@ fn many_small_blocks_are_churn_in_the_layer_that_allocates_them() {
 }
 
 #[test]
+fn a_call_that_allocates_far_more_than_it_holds_is_churn() {
+    let finding = planted(FindingRule::AllocationChurn, |churns| {
+        let mut profile = even();
+        let pass = forward(&mut profile, 2);
+        (pass.allocated_bytes, pass.peak_bytes) = (Some(8 * MB), Some(if churns { 400 } else { 800_000 }));
+        profile
+    });
+    assert_says(&finding, "`Net.blocks.1` allocates 800kB in each call, but never holds more than 400B");
+}
+
+#[test]
 fn pages_that_are_faulted_in_again_and_again_are_churn() {
     let finding = planted(FindingRule::AllocationChurn, |churns| {
         let mut profile = sampled(even(), 1.0);
