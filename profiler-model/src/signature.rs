@@ -22,12 +22,45 @@ const fn header(tag: usize, length: usize, payload: usize) -> usize {
     tag | length << LENGTH_SHIFT | payload << PAYLOAD_SHIFT
 }
 
+/// A hash of some words, by which a call is matched with the previous one without writing them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    /// Of no words. The constants here are the fractional bits of pi and of the golden ratio.
+    pub const EMPTY: Self = Self(0x243f_6a88_85a3_08d3);
+    /// Of the words that begin a result.
+    pub const OUTPUTS: Self = Self::EMPTY.with(OUTPUTS);
+
+    /// With one more word.
+    #[inline(always)]
+    #[must_use]
+    pub const fn with(self, word: usize) -> Self {
+        Self((self.0 ^ word as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26))
+    }
+
+    /// With more words.
+    #[inline(always)]
+    #[must_use]
+    pub fn with_all(self, words: &[usize]) -> Self {
+        words.iter().fold(self, |so_far, &word| so_far.with(word))
+    }
+
+    /// As a number.
+    #[inline(always)]
+    pub const fn bits(self) -> u64 {
+        self.0
+    }
+}
+
 /// A stack of signatures in the making: those of all open calls, the innermost last.
 #[derive(Debug, Default)]
 pub struct Words {
     words: Vec<usize>,
     /// Tensors pushed since the side that is being written began.
     tensors: usize,
+    /// While there is one, tensors go into it and no word is written.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 impl Words {
@@ -74,20 +107,29 @@ impl Words {
         self.words.extend_from_slice(words);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_tensor(&mut self, tensor: TensorInfo<'_>) {
-        self.tensors += 1;
-        if self.tensors > MAX_TENSORS || tensor.shape.len() > MAX_LENGTH {
-            return self.push_truncated();
-        }
         let tristate = |flag: Option<bool>| flag.map_or(0, |set| 1 + usize::from(set));
         let payload = usize::from(tensor.dtype.code())
             | usize::from(tensor.device.code()) << 8
             | tristate(tensor.requires_grad) << 17
             | tristate(tensor.contiguous) << 19;
-        self.words.push(header(TENSOR, tensor.shape.len(), payload));
+        let header = header(TENSOR, tensor.shape.len(), payload);
+        match &mut self.fingerprint {
+            Some(fingerprint) => *fingerprint = fingerprint.with(header).with_all(tensor.shape),
+            None => self.write_tensor(header, tensor.shape),
+        }
+    }
+
+    #[inline(never)]
+    fn write_tensor(&mut self, header: usize, shape: &[usize]) {
+        self.tensors += 1;
+        if self.tensors > MAX_TENSORS || shape.len() > MAX_LENGTH {
+            return self.push_truncated();
+        }
+        self.words.push(header);
         // Not `extend_from_slice`: for three words, a call to `memcpy` costs more than the loop.
-        for &length in tensor.shape {
+        for &length in shape {
             self.words.push(length);
         }
     }
@@ -123,7 +165,10 @@ impl Words {
     /// Records an `Err` or a panic, after which no formula applies.
     #[cold]
     pub fn push_failure(&mut self) {
-        self.words.push(FAILED);
+        match &mut self.fingerprint {
+            Some(fingerprint) => *fingerprint = fingerprint.with(FAILED),
+            None => self.words.push(FAILED),
+        }
     }
 }
 
@@ -161,6 +206,12 @@ impl<'a> Packed<'a> {
             rest = after;
             Some(Item { tag: header & 7, payload: header >> PAYLOAD_SHIFT, words })
         })
+    }
+
+    /// The words of the arguments, and those of the result.
+    pub fn split(self) -> (&'a [usize], &'a [usize]) {
+        let inputs = self.items().take_while(|item| item.tag != OUTPUTS).map(|item| 1 + item.words.len());
+        self.0.split_at(inputs.sum())
     }
 
     pub(crate) fn inputs(self) -> impl Iterator<Item = TensorInfo<'a>> {

@@ -3,10 +3,11 @@
 
 use crate::heap::HeapUse;
 use crate::place::Place;
+use crate::recorder::Used;
 use crate::tally::{Description, MetricTally, RareTally, SignatureTally};
 use profiler_model::histogram::{self, OCTAVES, STEPS};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// The tallies go by the recorder's own numbering, which `news` explains.
 #[derive(Default)]
@@ -47,6 +48,8 @@ pub(crate) enum News {
 pub(crate) struct BankSize {
     /// The recorder's frames, of which all but one are open calls.
     pub depth: AtomicUsize,
+    /// The state of its lane, which may hold one more.
+    pub lane: AtomicU64,
     pub nodes: AtomicUsize,
     pub signatures: AtomicUsize,
     pub metrics: AtomicUsize,
@@ -85,6 +88,13 @@ impl Default for NodeTally {
     }
 }
 
+/// Where a call is counted.
+#[derive(Clone, Copy)]
+pub(crate) struct Tallies {
+    pub node: u32,
+    pub signature: u32,
+}
+
 /// One finished call.
 #[derive(Clone, Copy)]
 pub(crate) struct Sample {
@@ -96,6 +106,28 @@ pub(crate) struct Sample {
     pub heap: HeapUse,
     pub self_allocated: u64,
     pub self_net: i64,
+}
+
+impl Sample {
+    #[inline(always)]
+    pub fn new(
+        Tallies { node, signature }: Tallies,
+        start: u64,
+        total_ns: u64,
+        own: Used,
+        heap: HeapUse,
+    ) -> Self {
+        Self {
+            node,
+            signature,
+            start,
+            total_ns,
+            self_ns: own.ns,
+            heap,
+            self_allocated: own.allocated,
+            self_net: own.net,
+        }
+    }
 }
 
 impl Bank {
@@ -146,6 +178,31 @@ impl Bank {
             Some(counts) => counts[bucket % STEPS] += 1,
             None => start_octave(&mut self.octaves, position, bucket % STEPS),
         }
+    }
+
+    /// Adds a call with no children and no heap use, if its time is within what its node has seen.
+    /// Says whether it did.
+    #[inline(always)]
+    pub fn add_ordinary(&mut self, tallies: Tallies, ns: u64) -> bool {
+        let (Some(node), Some(signature)) =
+            (self.nodes.get_mut(tallies.node as usize), self.signatures.get_mut(tallies.signature as usize))
+        else {
+            return false;
+        };
+        // Below this bound the square fits a word, and the bucket needs no check.
+        let Some(ns) =
+            u32::try_from(ns).ok().map(u64::from).filter(|ns| (node.min_ns..=node.max_ns).contains(ns))
+        else {
+            return false;
+        };
+        let bucket = histogram::bucket_of(ns);
+        let Some(counts) = self.octaves.get_mut(node.octaves[bucket / STEPS] as usize) else { return false };
+        counts[bucket % STEPS] += 1;
+        signature.calls = signature.calls.wrapping_add(1);
+        signature.total_ns = signature.total_ns.wrapping_add(ns);
+        node.self_ns = node.self_ns.wrapping_add(ns);
+        node.squared_ns = node.squared_ns.wrapping_add((ns * ns).into());
+        true
     }
 
     /// Counts a call inside its own row, which adds only what it used itself.

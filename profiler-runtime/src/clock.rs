@@ -58,6 +58,27 @@ impl Clock {
         if self.scale.factor == 0 { self.now_without_counter() } else { self.scale.to_ns(counter::read()) }
     }
 
+    /// Whether it has moved to the counter, which it never leaves.
+    pub fn reads_counter(&self) -> bool {
+        self.scale.factor != 0
+    }
+
+    /// The counter itself, or else the time.
+    #[inline(always)]
+    pub fn read<const COUNTER: bool>(&mut self) -> u64 {
+        if COUNTER { counter::read() } else { self.now() }
+    }
+
+    /// The length of a difference between two such readings.
+    #[inline(always)]
+    pub fn length_ns<const COUNTER: bool>(&self, elapsed: u64) -> u64 {
+        if COUNTER { Scale { offset: 0, ..self.scale }.to_ns(elapsed) } else { elapsed }
+    }
+
+    pub fn counter_to_ns(&self, ticks: u64) -> u64 {
+        self.scale.to_ns(ticks)
+    }
+
     #[inline(never)]
     fn now_without_counter(&mut self) -> u64 {
         if let Some(injected) = self.injected {

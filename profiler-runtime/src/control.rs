@@ -67,6 +67,11 @@ impl Stamp {
         self.0 & Self::PAUSED != 0
     }
 
+    #[inline(always)]
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
     /// Makes every node take the slow path once.
     pub fn invalidate() {
         STAMP.0.fetch_add(Self::STEP, Relaxed);

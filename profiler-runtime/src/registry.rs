@@ -2,10 +2,11 @@
 //! and an exited thread's is used again, so short-lived threads add no memory.
 
 use crate::bank::{Bank, BankSize};
-use crate::recorder::Recorder;
+use crate::recorder::{Recorder, lane};
 use crate::sync::{Exchange, Parking, PushList};
 use once_cell::race::OnceBox;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// What the rest of the process can reach of one recorder.
 pub(crate) struct Entry {
@@ -42,5 +43,5 @@ pub(crate) fn return_recorder(recorder: Box<Recorder>) {
 
 /// Whether any thread is in a recorded call.
 pub(crate) fn has_open_call() -> bool {
-    entries().any(|entry| entry.size.depth.load(std::sync::atomic::Ordering::Relaxed) > 1)
+    entries().any(|entry| lane::is_open(entry.size.lane.load(Relaxed)) || entry.size.depth.load(Relaxed) > 1)
 }

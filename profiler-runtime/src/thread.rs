@@ -41,9 +41,9 @@ impl Checkout {
     /// `None` inside the profiler, and on a thread that has not recorded.
     #[inline(always)]
     pub fn existing() -> Option<Self> {
-        let recorder = NonNull::new(RECORDER.get()).filter(|recorder| recorder.as_ptr() > INSIDE)?;
-        RECORDER.set(INSIDE);
-        Some(Self(recorder))
+        let mut checkout = Self(take()?);
+        checkout.settle();
+        Some(checkout)
     }
 
     #[cold]
@@ -64,6 +64,22 @@ impl Drop for Checkout {
         self.publish_depth();
         RECORDER.set(if self.is_exiting { keep_if_in_use(self.0) } else { self.0.as_ptr() });
     }
+}
+
+#[inline(always)]
+fn take() -> Option<NonNull<Recorder>> {
+    let recorder = NonNull::new(RECORDER.get()).filter(|recorder| recorder.as_ptr() > INSIDE)?;
+    RECORDER.set(INSIDE);
+    Some(recorder)
+}
+
+/// Sole access to the recorder with its lane as it is, so `work` may use nothing but the lane.
+#[inline(always)]
+pub(crate) fn with_lane<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
+    let mut recorder = take()?;
+    let _restore = Restore(recorder.as_ptr());
+    // SAFETY: the pointer is a live recorder that was taken out of the thread's cell for this call.
+    Some(work(unsafe { recorder.as_mut() }))
 }
 
 /// On an exiting thread, hands the recorder back once no call is open.
@@ -132,6 +148,7 @@ pub(crate) fn with_recorder<R>(recorder: &mut Recorder, work: impl FnOnce() -> R
 struct Restore(*mut Recorder);
 
 impl Drop for Restore {
+    #[inline(always)]
     fn drop(&mut self) {
         RECORDER.set(self.0);
     }

@@ -2,12 +2,12 @@
 //! in the order in which they are evaluated, and is started after the last.
 
 use super::operand::{add_if_known, add_setting, is_tensor};
-use super::span::{close, end};
+use super::span::{close, end_at_site};
 use super::{Indexes, Instance, Operand, Peek};
 use crate::control::Stamp;
 use crate::recorder::{Opening, Recorder, Token, shielded};
 use crate::site::{ChildSite, OpSite};
-use crate::thread::Checkout;
+use crate::thread::{Checkout, with_lane};
 use profiler_model::Tensors;
 use std::any::type_name;
 
@@ -119,9 +119,12 @@ impl ChildCall {
                 close(self.progress.take_token());
                 self.progress.0 = Some(Opening::Unrecorded);
             }
-            None => self
-                .progress
-                .open(|recorder, stamp| recorder.open_child(site, indexes, &instance, is_ready, stamp)),
+            None => match is_ready.then(|| announce(site, indexes, &instance)).flatten() {
+                Some(token) => self.progress.0 = Some(Opening::Started(token)),
+                None => self.progress.open(|recorder, stamp| {
+                    recorder.open_child(site, indexes, &{ instance }, is_ready, stamp)
+                }),
+            },
             Some(Opening::Pending(token)) => {
                 if let Some(mut recorder) = Checkout::existing() {
                     recorder.name_child(token, site, indexes, &instance);
@@ -130,6 +133,12 @@ impl ChildCall {
             Some(_) => {}
         }
     }
+}
+
+#[inline(always)]
+fn announce(site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) -> Option<Token> {
+    let stamp = Some(Stamp::now()).filter(|stamp| !stamp.is_paused())?;
+    with_lane(|recorder| recorder.announce_child(site, indexes, instance.identity, stamp))?
 }
 
 impl Call for ChildCall {
@@ -155,7 +164,7 @@ impl Call for ChildCall {
     fn end<T>(&mut self, value: &T) {
         let token = self.progress.take_token();
         if !is_future(type_name::<T>()) {
-            end(token, false, |tensors| add_if_known(tensors, value));
+            end_at_site(token, |tensors| add_if_known(tensors, value));
         } else if let Some(mut recorder) = Checkout::existing().filter(|_| token != Token::NONE) {
             recorder.defer_child(token, self.site, self.indexes);
         }
@@ -210,7 +219,7 @@ impl Call for OpCall {
 
     #[inline(always)]
     fn end<T>(&mut self, value: &T) {
-        end(self.progress.take_token(), false, |tensors| add_if_known(tensors, value));
+        end_at_site(self.progress.take_token(), |tensors| add_if_known(tensors, value));
     }
 }
 

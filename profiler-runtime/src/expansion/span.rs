@@ -2,10 +2,12 @@
 
 use super::{Given, Instance, Probe};
 use crate::control::Stamp;
-use crate::recorder::{Entered, Recorder, Token, shielded};
+use crate::place::Key;
+use crate::recorder::{Entered, Recorder, Token, lane, shielded};
 use crate::site::FunctionSite;
-use crate::thread::Checkout;
+use crate::thread::{Checkout, with_lane};
 use profiler_model::Tensors;
+use profiler_model::signature::Fingerprint;
 use profiler_model::tensor::Purpose;
 use std::marker::PhantomData;
 
@@ -21,7 +23,37 @@ impl Span {
     /// Opens a call whose tensors `inputs` lists.
     #[inline(always)]
     pub fn enter(site: &'static FunctionSite, instance: Instance<'_>, inputs: impl Fn(&mut Tensors)) -> Self {
-        Self::open(inputs, |recorder, start, stamp| recorder.enter(site, &instance, start, stamp))
+        let stamp = Stamp::now();
+        if stamp.is_paused() { Self::UNRECORDED } else { Self::enter_at(stamp, site, instance, inputs) }
+    }
+
+    #[inline(always)]
+    fn enter_at(
+        stamp: Stamp,
+        site: &'static FunctionSite,
+        instance: Instance<'_>,
+        inputs: impl Fn(&mut Tensors),
+    ) -> Self {
+        let identity = instance.identity;
+        let in_lane = |recorder: &mut Recorder| {
+            let inputs = fingerprint(recorder, lane::seed(Key::new(site, identity.type_key)), &inputs);
+            inputs.map_or(Token::NONE, |inputs| recorder.enter_lane(inputs, stamp, identity.address))
+        };
+        match with_lane(in_lane) {
+            Some(token) if token != Token::NONE => Self { token, is_borrowed: false },
+            // A copy, so that the instance is put in memory only on this path.
+            _ => Self::enter_off_lane(stamp, site, &{ instance }, &inputs),
+        }
+    }
+
+    #[inline(never)]
+    fn enter_off_lane(
+        stamp: Stamp,
+        site: &'static FunctionSite,
+        instance: &Instance<'_>,
+        inputs: &dyn Fn(&mut Tensors),
+    ) -> Self {
+        Self::open(inputs, |recorder, start| recorder.enter(site, instance, start, stamp))
     }
 
     /// Opens a call that has options, or is an `async fn`.
@@ -32,35 +64,28 @@ impl Span {
         inputs: impl Fn(&mut Tensors),
         given: Given<'_>,
     ) -> Self {
-        Self::open(inputs, |recorder, start, _| recorder.enter_with(site, &instance, start, Some(&given)))
+        if Stamp::now().is_paused() {
+            return Self::UNRECORDED;
+        }
+        Self::open(&inputs, |recorder, start| recorder.enter_with(site, &instance, start, Some(&given)))
     }
 
     #[inline(always)]
-    fn open(
-        inputs: impl Fn(&mut Tensors),
-        enter: impl FnOnce(&mut Recorder, usize, Stamp) -> Entered,
-    ) -> Self {
-        let stamp = Stamp::now();
-        if stamp.is_paused() {
-            return Self::UNRECORDED;
-        }
+    fn open(inputs: &dyn Fn(&mut Tensors), enter: impl FnOnce(&mut Recorder, usize) -> Entered) -> Self {
         let Some(mut recorder) = Checkout::begin() else { return Self::UNRECORDED };
-        let start = list(&mut recorder, &inputs);
-        let Entered { token, is_borrowed, is_fresh } = enter(&mut recorder, start, stamp);
+        let start = list(&mut recorder, inputs);
+        let Entered { token, is_borrowed, is_fresh } = enter(&mut recorder, start);
         if is_fresh {
-            learn(&mut recorder, &inputs, is_borrowed);
+            learn(&mut recorder, inputs, is_borrowed);
         }
         Self { token, is_borrowed }
     }
 
     /// Records an empty call on the recorder that measures the overhead, which no pause reaches.
+    #[inline(never)]
     pub(crate) fn rehearse(site: &'static FunctionSite, tensor: &[f32]) {
-        std::hint::black_box(Stamp::now());
-        let enter = |mut recorder: Checkout| {
-            let start = list(&mut recorder, |tensors| tensors.add(tensor));
-            recorder.enter(site, &Instance::NONE, start, Stamp::default()).token
-        };
-        end(Checkout::existing().map_or(Token::NONE, enter), false, |tensors| tensors.add(tensor));
+        let span = Self::enter_at(Stamp::default(), site, Instance::NONE, |tensors| tensors.add(tensor));
+        end(std::mem::ManuallyDrop::new(span).token, false, |tensors| tensors.add(tensor));
     }
 
     /// Ends the call with its tail's value.
@@ -90,25 +115,69 @@ impl Drop for Span {
 
 #[inline(always)]
 pub(super) fn close(token: Token) {
-    if token != Token::NONE
-        && let Some(mut recorder) = Checkout::existing()
-    {
+    let in_lane = |recorder: &mut Recorder| {
+        recorder.last_closed == token
+            || (recorder.is_in_lane(token)
+                && !std::thread::panicking()
+                && recorder.leave_lane(Fingerprint::EMPTY))
+    };
+    if token != Token::NONE && with_lane(in_lane) == Some(false) {
+        close_off_lane(token);
+    }
+}
+
+#[inline(never)]
+fn close_off_lane(token: Token) {
+    if let Some(mut recorder) = Checkout::existing() {
         recorder.close(token);
     }
 }
 
+/// Ends an annotated function's call.
 #[inline(always)]
-pub(super) fn end(token: Token, stays_open: bool, outputs: impl FnOnce(&mut Tensors)) {
-    if token != Token::NONE
-        && let Some(mut recorder) = Checkout::existing()
-        && recorder.last_closed != token
-    {
+fn end(token: Token, stays_open: bool, outputs: impl Fn(&mut Tensors)) {
+    let in_lane = |recorder: &mut Recorder| {
+        recorder.is_in_lane(token)
+            && fingerprint(recorder, Fingerprint::OUTPUTS, &outputs)
+                .is_some_and(|outputs| recorder.leave_lane(outputs))
+    };
+    if token != Token::NONE && (stays_open || with_lane(in_lane) == Some(false)) {
+        end_off_lane(token, stays_open, &outputs);
+    }
+}
+
+/// Ends a call at its site, unless the callee has done so.
+#[inline(always)]
+pub(super) fn end_at_site(token: Token, outputs: impl Fn(&mut Tensors)) {
+    if token != Token::NONE && with_lane(|recorder| recorder.last_closed == token) == Some(false) {
+        end_off_lane(token, false, &outputs);
+    }
+}
+
+#[inline(never)]
+fn end_off_lane(token: Token, stays_open: bool, outputs: &dyn Fn(&mut Tensors)) {
+    if let Some(mut recorder) = Checkout::existing().filter(|recorder| recorder.last_closed != token) {
         let start = list(&mut recorder, |tensors| {
             tensors.words.push_outputs();
             outputs(tensors);
         });
         if stays_open { recorder.keep_outputs(token, start) } else { recorder.finish(token, start) }
     }
+}
+
+/// The fingerprint of the words that `describe` would write.
+#[inline(always)]
+fn fingerprint(
+    recorder: &mut Recorder,
+    seed: Fingerprint,
+    describe: &impl Fn(&mut Tensors),
+) -> Option<Fingerprint> {
+    let tensors = Some(&mut recorder.tensors).filter(|_| recorder.reads_shapes)?;
+    // It is so already, but saying it lets the compiler drop the other purposes from `describe`.
+    tensors.set_purpose(Purpose::Signature);
+    tensors.words.fingerprint = Some(seed);
+    let finished = shielded(|| describe(tensors));
+    finished.and(tensors.words.fingerprint.take())
 }
 
 /// Lets `describe` write words, and returns where they start.

@@ -156,6 +156,20 @@ impl HeapMark {
         })
     }
 
+    /// Whether nothing has been allocated or freed since.
+    #[inline(always)]
+    pub fn is_untouched(&self) -> bool {
+        COUNTERS.with(|counters| {
+            counters.allocated.total.get() == self.allocated && counters.level() == self.level
+        })
+    }
+
+    /// What [`end`](Self::end) comes to in that case.
+    #[inline(always)]
+    pub fn end_untouched(&self) {
+        COUNTERS.with(|counters| counters.peak.set(self.outer_peak));
+    }
+
     #[inline(always)]
     pub fn end(self) -> HeapUse {
         COUNTERS.with(|counters| {

@@ -33,6 +33,18 @@ pub(super) struct Mention {
 }
 
 impl Recorder {
+    /// Leaves the opening of a child's call to its annotated function, where that is known to work.
+    #[inline(always)]
+    pub fn announce_child(
+        &mut self,
+        site: &'static ChildSite,
+        indexes: Indexes,
+        identity: Identity,
+        stamp: Stamp,
+    ) -> Option<Token> {
+        self.announce(child_key(site, indexes, site.backward), identity, stamp)
+    }
+
     /// Opens a child's call. If nothing is left to evaluate (`is_ready`) and the callee will read its
     /// own arguments, the call starts at once.
     #[inline(never)]

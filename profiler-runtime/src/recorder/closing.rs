@@ -3,8 +3,9 @@
 use super::frame::{Extra, Flags, Frame, Token, Used};
 use super::nodes::NodeId;
 use super::{Recorder, shielded};
-use crate::bank::Sample;
+use crate::bank::{Sample, Tallies};
 use crate::heap::HeapUse;
+use crate::place::Key;
 use crate::tally::RareTally;
 use profiler_model::FinishedCall;
 
@@ -83,11 +84,13 @@ impl Recorder {
         below.children.add(total);
         let (node, start, own) = (frame.node, frame.start, total.less(frame.children));
         let words_start = frame.words_start as usize;
+        let function = Key { site: frame.function, detail: frame.identity.type_key };
         self.last_closed = frame.token;
         self.frames.pop();
         let sample = self.sample(node, words_start, start, total.ns, own, heap);
         let size = &self.size;
         self.bank.write(|bank| bank.add(sample, size));
+        self.expect_again(node, function, sample.signature);
         self.tensors.words.truncate(words_start);
     }
 
@@ -103,16 +106,7 @@ impl Recorder {
     ) -> Sample {
         self.step.add(self.nodes[node as usize].part, own.ns);
         let signature = self.signature(node, words, total_ns);
-        Sample {
-            node,
-            signature,
-            start,
-            total_ns,
-            self_ns: own.ns,
-            heap,
-            self_allocated: own.allocated,
-            self_net: own.net,
-        }
+        Sample::new(Tallies { node, signature }, start, total_ns, own, heap)
     }
 
     #[inline(never)]

@@ -84,7 +84,7 @@ impl Identity {
 
 /// What a frame's finished children have used.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Used {
+pub(crate) struct Used {
     pub ns: u64,
     pub allocated: u64,
     pub net: i64,

@@ -8,6 +8,7 @@ mod closing;
 mod describing;
 mod frame;
 mod functions;
+pub(crate) mod lane;
 mod metrics;
 mod nodes;
 mod ranges;
@@ -18,7 +19,7 @@ mod supplied;
 mod suspension;
 
 pub(crate) use calls::Opening;
-pub(crate) use frame::{Identity, Token};
+pub(crate) use frame::{Identity, Token, Used};
 pub(crate) use functions::Entered;
 pub(crate) use nodes::Claim;
 pub(crate) use suspension::Suspended;
@@ -31,7 +32,7 @@ use crate::place::{Key, Place};
 use crate::registry::Entry;
 use crate::steps::StepClock;
 use crate::sync::Writer;
-use frame::{Extra, Flags, Frame, Used};
+use frame::{Extra, Flags, Frame};
 use nodes::{Node, NodeFacts, NodeId, ROOT};
 use profiler_model::Tensors;
 use profiler_model::config::Settings;
@@ -45,6 +46,7 @@ pub(crate) struct Recorder {
     /// Never empty: the first frame stands for [`ROOT`].
     frames: Vec<Frame>,
     nodes: Vec<Node>,
+    lane: lane::Lane,
     pub tensors: Tensors,
     clock: Clock,
     bank: Writer<Bank>,
@@ -93,6 +95,7 @@ impl Recorder {
         Self {
             frames,
             nodes: vec![Node::default()],
+            lane: lane::Lane::default(),
             tensors,
             clock: Clock::new(None),
             bank,

@@ -2,6 +2,7 @@
 
 use super::Recorder;
 use super::frame::{Flags, UNPREDICTED};
+use super::lane::Expectation;
 use super::signatures::LastSignature;
 use crate::bank::News;
 use crate::control::Stamp;
@@ -20,6 +21,7 @@ pub(super) const ROOT: NodeId = 0;
 
 /// What a warm call reads of a node.
 #[derive(Debug, Clone, Copy, Default)]
+#[repr(align(128))]
 pub(super) struct Node {
     pub key: Key,
     /// While this is the current stamp, a call may open the node with no further check.
@@ -31,6 +33,7 @@ pub(super) struct Node {
     pub next: NodeId,
     pub signature: LastSignature,
     pub part: Part,
+    pub expectation: Expectation,
     /// The annotated function that the call at this site turned out to be.
     pub callee: Key,
 }

@@ -30,11 +30,24 @@ pub(super) struct LastSignature {
 
 impl Default for LastSignature {
     fn default() -> Self {
-        Self { id: 0, start: 0, length: u32::MAX }
+        Self { id: u32::MAX, start: 0, length: u32::MAX }
+    }
+}
+
+impl LastSignature {
+    pub fn id(self) -> u32 {
+        self.id
     }
 }
 
 impl Signatures {
+    pub fn words_of(&self, signature: LastSignature) -> &[usize] {
+        self.words
+            .get(signature.start as usize..)
+            .and_then(|rest| rest.get(..signature.length as usize))
+            .unwrap_or_default()
+    }
+
     #[inline(always)]
     fn matches(&self, signature: LastSignature, words: &[usize]) -> bool {
         let start = signature.start as usize;
