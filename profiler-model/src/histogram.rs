@@ -11,8 +11,14 @@ pub const OCTAVES: usize = 48;
 /// The bucket that holds `ns`.
 #[inline(always)]
 pub fn bucket_of(ns: u64) -> usize {
+    unbounded_bucket_of(ns).min(STEPS * OCTAVES - 1)
+}
+
+/// The same, if the buckets went on for ever.
+#[inline(always)]
+pub fn unbounded_bucket_of(ns: u64) -> usize {
     let shift = (ns | STEPS as u64).ilog2() - STEPS.ilog2();
-    (shift as usize * STEPS + (ns >> shift) as usize).min(STEPS * OCTAVES - 1)
+    shift as usize * STEPS + (ns >> shift) as usize
 }
 
 /// The shortest time in a bucket.

@@ -63,11 +63,11 @@ pub(crate) struct NodeTally {
     pub self_ns: u64,
     pub min_ns: u64,
     pub max_ns: u64,
+    /// For each doubling, its position in the bank's `octaves`.
+    octaves: [u32; OCTAVES],
     pub heap: HeapUse,
     pub self_allocated: u64,
     pub self_net: i64,
-    /// For each doubling, its position in the bank's `octaves`.
-    octaves: [u32; OCTAVES],
 }
 
 const NO_OCTAVE: u32 = u32::MAX;
@@ -189,19 +189,16 @@ impl Bank {
         else {
             return false;
         };
-        // Below this bound the square fits a word, and the bucket needs no check.
-        let Some(ns) =
-            u32::try_from(ns).ok().map(u64::from).filter(|ns| (node.min_ns..=node.max_ns).contains(ns))
-        else {
+        let bucket = histogram::unbounded_bucket_of(ns);
+        let position = node.octaves.get(bucket / STEPS).filter(|_| node.min_ns <= ns && ns <= node.max_ns);
+        let Some(counts) = position.and_then(|&position| self.octaves.get_mut(position as usize)) else {
             return false;
         };
-        let bucket = histogram::bucket_of(ns);
-        let Some(counts) = self.octaves.get_mut(node.octaves[bucket / STEPS] as usize) else { return false };
         counts[bucket % STEPS] += 1;
         signature.calls = signature.calls.wrapping_add(1);
         signature.total_ns = signature.total_ns.wrapping_add(ns);
         node.self_ns = node.self_ns.wrapping_add(ns);
-        node.squared_ns = node.squared_ns.wrapping_add((ns * ns).into());
+        node.squared_ns = node.squared_ns.wrapping_add(u128::from(ns) * u128::from(ns));
         true
     }
 

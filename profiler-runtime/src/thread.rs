@@ -5,6 +5,7 @@
 use crate::recorder::Recorder;
 use crate::registry;
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{NonNull, null_mut, without_provenance_mut};
 
@@ -15,6 +16,17 @@ thread_local! {
     /// Null, [`INSIDE`], or a box. It has no destructor, so other destructors can still record.
     static RECORDER: Cell<*mut Recorder> = const { Cell::new(null_mut()) };
     static ON_EXIT: ReturnRecorder = const { ReturnRecorder };
+}
+
+// Not `get` and `set`, which go through a function that is not always inlined.
+#[inline(always)]
+fn current() -> *mut Recorder {
+    RECORDER.try_with(Cell::get).unwrap_or(INSIDE)
+}
+
+#[inline(always)]
+fn set_current(recorder: *mut Recorder) {
+    let _ = RECORDER.try_with(|cell| cell.set(recorder));
 }
 
 struct ReturnRecorder;
@@ -51,7 +63,7 @@ impl Checkout {
         if is_inside_profiler() {
             return None;
         }
-        RECORDER.set(INSIDE);
+        set_current(INSIDE);
         let mut checkout = Self(NonNull::from(Box::leak(registry::lend_recorder())));
         checkout.is_exiting = ON_EXIT.try_with(|_| ()).is_err();
         Some(checkout)
@@ -62,24 +74,48 @@ impl Drop for Checkout {
     #[inline(always)]
     fn drop(&mut self) {
         self.publish_depth();
-        RECORDER.set(if self.is_exiting { keep_if_in_use(self.0) } else { self.0.as_ptr() });
+        set_current(if self.is_exiting { keep_if_in_use(self.0) } else { self.0.as_ptr() });
     }
 }
 
 #[inline(always)]
 fn take() -> Option<NonNull<Recorder>> {
-    let recorder = NonNull::new(RECORDER.get()).filter(|recorder| recorder.as_ptr() > INSIDE)?;
-    RECORDER.set(INSIDE);
+    let recorder = NonNull::new(current()).filter(|recorder| recorder.as_ptr() > INSIDE)?;
+    set_current(INSIDE);
     Some(recorder)
 }
 
-/// Sole access to the recorder with its lane as it is, so `work` may use nothing but the lane.
-#[inline(always)]
-pub(crate) fn with_lane<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    let mut recorder = take()?;
-    let _restore = Restore(recorder.as_ptr());
-    // SAFETY: the pointer is a live recorder that was taken out of the thread's cell for this call.
-    Some(work(unsafe { recorder.as_mut() }))
+/// Sole access to the recorder with its lane as it is, so nothing but the lane may be used.
+pub(crate) struct InLane(ManuallyDrop<Checkout>);
+
+impl InLane {
+    #[inline(always)]
+    pub fn take() -> Option<Self> {
+        Some(Self(ManuallyDrop::new(Checkout(take()?))))
+    }
+}
+
+impl Drop for InLane {
+    #[inline(always)]
+    fn drop(&mut self) {
+        set_current(self.0.0.as_ptr());
+    }
+}
+
+impl Deref for InLane {
+    type Target = Recorder;
+
+    #[inline(always)]
+    fn deref(&self) -> &Recorder {
+        &self.0
+    }
+}
+
+impl DerefMut for InLane {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Recorder {
+        &mut self.0
+    }
 }
 
 /// On an exiting thread, hands the recorder back once no call is open.
@@ -114,7 +150,7 @@ impl DerefMut for Checkout {
 
 #[inline(always)]
 pub(crate) fn is_inside_profiler() -> bool {
-    RECORDER.get() == INSIDE
+    current() == INSIDE
 }
 
 /// Runs the profiler's own work, whose allocations and calls belong to no row.
@@ -150,6 +186,6 @@ struct Restore(*mut Recorder);
 impl Drop for Restore {
     #[inline(always)]
     fn drop(&mut self) {
-        RECORDER.set(self.0);
+        set_current(self.0);
     }
 }

@@ -110,7 +110,7 @@ impl Function<'_> {
         let teach = self.output.as_ref().map(|_| local("reader")).map(|reader| quote!(#reader.teach(#list);));
         let inputs = tensors::inputs(runtime, &self.signature, &rewritten.used_parameters);
         let instance = self.instance();
-        let arguments = quote!(&#site, #instance, |#list| { #teach #inputs });
+        let arguments = quote!(&#site, #instance, #[inline(always)] |#list| { #teach #inputs });
         let enter = match given::options(runtime, self.options) {
             Some(given) => quote!(enter_with(#arguments, #given)),
             None if self.is_async => quote!(enter_with(#arguments, #runtime::Given::NONE)),

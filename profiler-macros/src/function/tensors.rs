@@ -35,7 +35,7 @@ pub fn reader(runtime: &TokenStream, output: &Type) -> TokenStream {
     let (reader, returns, probe, tensors) =
         (local("reader"), local("returns"), local("probe"), local("tensors"));
     let list = list(quote!(#probe), Some(output));
-    quote!(let #reader = #runtime::Returns::reader(#returns, |#probe, #tensors| { #list });)
+    quote!(let #reader = #runtime::Returns::reader(#returns, #[inline(always)] |#probe, #tensors| { #list });)
 }
 
 /// A tuple is read item by item, since its other items need no trait.

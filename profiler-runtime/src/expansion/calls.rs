@@ -7,7 +7,7 @@ use super::{Indexes, Instance, Operand, Peek};
 use crate::control::Stamp;
 use crate::recorder::{Opening, Recorder, Token, shielded};
 use crate::site::{ChildSite, OpSite};
-use crate::thread::{Checkout, with_lane};
+use crate::thread::{Checkout, InLane};
 use profiler_model::Tensors;
 use std::any::type_name;
 
@@ -17,9 +17,7 @@ pub struct Progress(Option<Opening>);
 impl Progress {
     #[inline(always)]
     fn open(&mut self, open: impl FnOnce(&mut Recorder, Stamp) -> Opening) {
-        let stamp = Stamp::now();
-        let recorder = if stamp.is_paused() { None } else { Checkout::begin() };
-        self.0 = Some(recorder.map_or(Opening::Unrecorded, |mut recorder| open(&mut recorder, stamp)));
+        self.0 = Some(opening(open));
     }
 
     #[inline(always)]
@@ -119,11 +117,9 @@ impl ChildCall {
                 close(self.progress.take_token());
                 self.progress.0 = Some(Opening::Unrecorded);
             }
-            None => match is_ready.then(|| announce(site, indexes, &instance)).flatten() {
+            None => match if is_ready { announce(site, indexes, &instance) } else { None } {
                 Some(token) => self.progress.0 = Some(Opening::Started(token)),
-                None => self.progress.open(|recorder, stamp| {
-                    recorder.open_child(site, indexes, &{ instance }, is_ready, stamp)
-                }),
+                None => self.progress.0 = Some(open_child(site, indexes, &{ instance }, is_ready)),
             },
             Some(Opening::Pending(token)) => {
                 if let Some(mut recorder) = Checkout::existing() {
@@ -135,10 +131,27 @@ impl ChildCall {
     }
 }
 
+#[inline(never)]
+fn open_child(
+    site: &'static ChildSite,
+    indexes: Indexes,
+    instance: &Instance<'_>,
+    is_ready: bool,
+) -> Opening {
+    opening(|recorder, stamp| recorder.open_child(site, indexes, instance, is_ready, stamp))
+}
+
+#[inline(always)]
+fn opening(open: impl FnOnce(&mut Recorder, Stamp) -> Opening) -> Opening {
+    let stamp = Stamp::now();
+    let recorder = if stamp.is_paused() { None } else { Checkout::begin() };
+    recorder.map_or(Opening::Unrecorded, |mut recorder| open(&mut recorder, stamp))
+}
+
 #[inline(always)]
 fn announce(site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) -> Option<Token> {
     let stamp = Some(Stamp::now()).filter(|stamp| !stamp.is_paused())?;
-    with_lane(|recorder| recorder.announce_child(site, indexes, instance.identity, stamp))?
+    InLane::take()?.announce_child(site, indexes, instance.identity, stamp)
 }
 
 impl Call for ChildCall {

@@ -5,7 +5,7 @@ use crate::control::Stamp;
 use crate::place::Key;
 use crate::recorder::{Entered, Recorder, Token, lane, shielded};
 use crate::site::FunctionSite;
-use crate::thread::{Checkout, with_lane};
+use crate::thread::{Checkout, InLane};
 use profiler_model::Tensors;
 use profiler_model::signature::Fingerprint;
 use profiler_model::tensor::Purpose;
@@ -34,16 +34,18 @@ impl Span {
         instance: Instance<'_>,
         inputs: impl Fn(&mut Tensors),
     ) -> Self {
-        let identity = instance.identity;
-        let in_lane = |recorder: &mut Recorder| {
-            let inputs = fingerprint(recorder, lane::seed(Key::new(site, identity.type_key)), &inputs);
-            inputs.map_or(Token::NONE, |inputs| recorder.enter_lane(inputs, stamp, identity.address))
-        };
-        match with_lane(in_lane) {
-            Some(token) if token != Token::NONE => Self { token, is_borrowed: false },
-            // A copy, so that the instance is put in memory only on this path.
-            _ => Self::enter_off_lane(stamp, site, &{ instance }, &inputs),
+        if let Some(mut recorder) = InLane::take()
+            && recorder.reads_shapes
+            && let Some(inputs) =
+                fingerprint(&mut recorder.tensors, lane::seed(instance.identity.type_key), &inputs)
+            && let Some(token) =
+                recorder.enter_lane(Key::new(site, 0).site, inputs, stamp, instance.identity.address)
+        {
+            return Self { token, is_borrowed: false };
         }
+        std::hint::cold_path();
+        // Copies, so that they are put in memory only on this path.
+        Self::enter_off_lane(stamp, site, &{ instance }, &{ inputs })
     }
 
     #[inline(never)]
@@ -84,22 +86,43 @@ impl Span {
     /// Records an empty call on the recorder that measures the overhead, which no pause reaches.
     #[inline(never)]
     pub(crate) fn rehearse(site: &'static FunctionSite, tensor: &[f32]) {
-        let span = Self::enter_at(Stamp::default(), site, Instance::NONE, |tensors| tensors.add(tensor));
-        end(std::mem::ManuallyDrop::new(span).token, false, |tensors| tensors.add(tensor));
+        let span = Self::enter_at(
+            Stamp::default(),
+            site,
+            Instance::NONE,
+            #[inline(always)]
+            |tensors| tensors.add(tensor),
+        );
+        end(
+            std::mem::ManuallyDrop::new(span).token,
+            false,
+            #[inline(always)]
+            |tensors| tensors.add(tensor),
+        );
     }
 
     /// Ends the call with its tail's value.
     #[inline(always)]
     pub fn close<T, F: Fn(Probe<'_, T>, &mut Tensors)>(reader: Reader<T, F>, value: T, span: Self) -> T {
         let Self { token, is_borrowed } = *std::mem::ManuallyDrop::new(span);
-        end(token, is_borrowed, |tensors| (reader.0)(Probe::of(&value), tensors));
+        end(
+            token,
+            is_borrowed,
+            #[inline(always)]
+            |tensors| (reader.0)(Probe::of(&value), tensors),
+        );
         value
     }
 
     /// Reads the value of a `return`. The call ends later, once its locals have been dropped.
     #[inline(always)]
     pub fn returning<T, F: Fn(Probe<'_, T>, &mut Tensors)>(reader: Reader<T, F>, value: T, span: &Self) -> T {
-        end(span.token, true, |tensors| (reader.0)(Probe::of(&value), tensors));
+        end(
+            span.token,
+            true,
+            #[inline(always)]
+            |tensors| (reader.0)(Probe::of(&value), tensors),
+        );
         value
     }
 }
@@ -115,15 +138,19 @@ impl Drop for Span {
 
 #[inline(always)]
 pub(super) fn close(token: Token) {
-    let in_lane = |recorder: &mut Recorder| {
-        recorder.last_closed == token
-            || (recorder.is_in_lane(token)
-                && !std::thread::panicking()
-                && recorder.leave_lane(Fingerprint::EMPTY))
-    };
-    if token != Token::NONE && with_lane(in_lane) == Some(false) {
-        close_off_lane(token);
+    if token == Token::NONE {
+        return;
     }
+    if let Some(mut recorder) = InLane::take()
+        && if recorder.is_in_lane(token) {
+            !std::thread::panicking() && recorder.leave_lane(Fingerprint::EMPTY)
+        } else {
+            recorder.has_closed(token)
+        }
+    {
+        return;
+    }
+    close_off_lane(token);
 }
 
 #[inline(never)]
@@ -136,21 +163,26 @@ fn close_off_lane(token: Token) {
 /// Ends an annotated function's call.
 #[inline(always)]
 fn end(token: Token, stays_open: bool, outputs: impl Fn(&mut Tensors)) {
-    let in_lane = |recorder: &mut Recorder| {
-        recorder.is_in_lane(token)
-            && fingerprint(recorder, Fingerprint::OUTPUTS, &outputs)
-                .is_some_and(|outputs| recorder.leave_lane(outputs))
-    };
-    if token != Token::NONE && (stays_open || with_lane(in_lane) == Some(false)) {
-        end_off_lane(token, stays_open, &outputs);
+    if token == Token::NONE {
+        return;
     }
+    if !stays_open
+        && let Some(mut recorder) = InLane::take()
+        && recorder.is_in_lane(token)
+        && let Some(outputs) = fingerprint(&mut recorder.tensors, Fingerprint::OUTPUTS, &outputs)
+        && recorder.leave_lane(outputs)
+    {
+        return;
+    }
+    std::hint::cold_path();
+    end_off_lane(token, stays_open, &{ outputs });
 }
 
 /// Ends a call at its site, unless the callee has done so.
 #[inline(always)]
 pub(super) fn end_at_site(token: Token, outputs: impl Fn(&mut Tensors)) {
-    if token != Token::NONE && with_lane(|recorder| recorder.last_closed == token) == Some(false) {
-        end_off_lane(token, false, &outputs);
+    if token != Token::NONE && !InLane::take().is_some_and(|recorder| recorder.has_closed(token)) {
+        end_off_lane(token, false, &{ outputs });
     }
 }
 
@@ -168,15 +200,17 @@ fn end_off_lane(token: Token, stays_open: bool, outputs: &dyn Fn(&mut Tensors)) 
 /// The fingerprint of the words that `describe` would write.
 #[inline(always)]
 fn fingerprint(
-    recorder: &mut Recorder,
+    tensors: &mut Tensors,
     seed: Fingerprint,
     describe: &impl Fn(&mut Tensors),
 ) -> Option<Fingerprint> {
-    let tensors = Some(&mut recorder.tensors).filter(|_| recorder.reads_shapes)?;
     // It is so already, but saying it lets the compiler drop the other purposes from `describe`.
     tensors.set_purpose(Purpose::Signature);
     tensors.words.fingerprint = Some(seed);
-    let finished = shielded(|| describe(tensors));
+    let finished = shielded(
+        #[inline(always)]
+        || describe(tensors),
+    );
     finished.and(tensors.words.fingerprint.take())
 }
 

@@ -27,14 +27,15 @@ const ANNOUNCED: u64 = 3 << 62;
 
 /// What a node's last call looked like.
 #[derive(Debug, Clone, Copy, Default)]
+#[repr(C)]
 pub(super) struct Expectation {
     /// The sum of the inputs' fingerprint, the stamp, and the state in which the lane must be.
     entry: u64,
     exit: Exit,
     stamp: Stamp,
+    function: Key,
     signature: LastSignature,
     input_words: u32,
-    function: Key,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -66,8 +67,8 @@ pub(crate) fn is_open(state: u64) -> bool {
 
 /// What the fingerprint of a function's inputs starts from.
 #[inline(always)]
-pub(crate) fn seed(function: Key) -> Fingerprint {
-    Fingerprint::EMPTY.with(function.site).with(function.detail as usize)
+pub(crate) fn seed(type_key: u64) -> Fingerprint {
+    Fingerprint::EMPTY.with(type_key as usize)
 }
 
 impl Recorder {
@@ -86,15 +87,27 @@ impl Recorder {
         self.lane_state() == token.0
     }
 
-    /// Opens a call in the lane, or gives [`Token::NONE`] if it is not as expected.
+    /// Whether the call that ended last was this one.
     #[inline(always)]
-    pub fn enter_lane(&mut self, inputs: Fingerprint, stamp: Stamp, address: usize) -> Token {
-        let entry = inputs.bits().wrapping_add(stamp.bits());
+    pub fn has_closed(&self, token: Token) -> bool {
+        self.last_closed == token
+    }
+
+    /// Opens a call of the function at `site` in the lane, if it is as expected.
+    #[inline(always)]
+    pub fn enter_lane(
+        &mut self,
+        site: usize,
+        inputs: Fingerprint,
+        stamp: Stamp,
+        address: usize,
+    ) -> Option<Token> {
+        let entry = inputs.with(site).bits().wrapping_add(stamp.bits());
         if self.lane.reads_counter && self.expects(entry) {
-            self.begin_in_lane::<true>(address)
-        } else {
-            self.enter_unready_lane(entry, address)
+            return Some(self.begin_in_lane::<true>(address));
         }
+        std::hint::cold_path();
+        self.enter_unready_lane(entry, address)
     }
 
     #[inline(always)]
@@ -105,14 +118,14 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn enter_unready_lane(&mut self, entry: u64, address: usize) -> Token {
+    fn enter_unready_lane(&mut self, entry: u64, address: usize) -> Option<Token> {
         if self.lane_state() != ANNOUNCED {
             self.ready_lane();
         }
         match self.expects(entry) {
-            true if self.lane.reads_counter => self.begin_in_lane::<true>(address),
-            true => self.begin_in_lane::<false>(address),
-            false => Token::NONE,
+            true if self.lane.reads_counter => Some(self.begin_in_lane::<true>(address)),
+            true => Some(self.begin_in_lane::<false>(address)),
+            false => None,
         }
     }
 
@@ -273,7 +286,12 @@ impl Recorder {
         let (inputs, outputs) = Packed(self.signatures.words_of(node.signature)).split();
         let state = if node.key == function { READY } else { ANNOUNCED };
         node.expectation = Expectation {
-            entry: seed(function).with_all(inputs).bits().wrapping_add(stamp.bits()).wrapping_add(state),
+            entry: seed(function.detail)
+                .with_all(inputs)
+                .with(function.site)
+                .bits()
+                .wrapping_add(stamp.bits())
+                .wrapping_add(state),
             exit: Exit { outputs: Fingerprint::EMPTY.with_all(outputs), signature: id, part: node.part },
             stamp,
             signature: node.signature,

@@ -21,7 +21,7 @@ pub(super) const ROOT: NodeId = 0;
 
 /// What a warm call reads of a node.
 #[derive(Debug, Clone, Copy, Default)]
-#[repr(align(128))]
+#[repr(align(64))]
 pub(super) struct Node {
     pub key: Key,
     /// While this is the current stamp, a call may open the node with no further check.

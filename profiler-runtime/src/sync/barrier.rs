@@ -23,6 +23,7 @@ impl Barrier {
         if self.asymmetric {
             std::sync::atomic::compiler_fence(SeqCst);
         } else {
+            std::hint::cold_path();
             fence(SeqCst);
         }
     }

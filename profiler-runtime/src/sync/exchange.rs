@@ -5,7 +5,7 @@
 //! of the [`Barrier`] and then loads what the other stored.
 
 use super::Barrier;
-use super::atomic::Ordering::{AcqRel, Acquire, Release};
+use super::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use super::atomic::{AtomicPtr, AtomicUsize};
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -23,7 +23,6 @@ pub struct Exchange<T> {
 /// The one writer of an [`Exchange`].
 pub struct Writer<T> {
     exchange: Arc<Exchange<T>>,
-    sequence: usize,
     barrier: Barrier,
 }
 
@@ -39,7 +38,7 @@ impl<T> Exchange<T> {
     pub fn new(value: T) -> (Arc<Self>, Writer<T>) {
         let current = AtomicPtr::new(Box::into_raw(Box::new(value)));
         let exchange = Arc::new(Self { current, sequence: AtomicUsize::new(0), owns: PhantomData });
-        (exchange.clone(), Writer { exchange, sequence: 0, barrier: Barrier::of_this_system() })
+        (exchange.clone(), Writer { exchange, barrier: Barrier::of_this_system() })
     }
 
     /// Swaps a fresh value into each exchange, at the cost of one barrier for all.
@@ -74,25 +73,30 @@ impl<T> Writer<T> {
     #[inline(always)]
     pub fn write<R>(&mut self, change: impl FnOnce(&mut T) -> R) -> R {
         /// Ends the write even if `change` panics, or a taker would wait for ever.
-        struct End<'a>(&'a AtomicUsize, usize);
+        struct End<'a>(&'a AtomicUsize);
 
         impl Drop for End<'_> {
             #[inline(always)]
             fn drop(&mut self) {
-                self.0.store(self.1, Release);
+                advance(self.0);
             }
         }
 
         let exchange = &*self.exchange;
         // A release too: a taker that sees this store takes the previous write as finished.
-        exchange.sequence.store(self.sequence.wrapping_add(1), Release);
-        self.sequence = self.sequence.wrapping_add(2);
-        let _end = End(&exchange.sequence, self.sequence);
+        advance(&exchange.sequence);
+        let _end = End(&exchange.sequence);
         self.barrier.light();
         // SAFETY: there is one writer, borrowed mutably here. If a taker has swapped this value out,
         // it has also seen the odd sequence, and leaves the value alone until `_end` changes that.
         change(unsafe { &mut *exchange.current.load(Acquire) })
     }
+}
+
+/// Only the writer changes the sequence, so it needs no atomic addition.
+#[inline(always)]
+fn advance(sequence: &AtomicUsize) {
+    sequence.store(sequence.load(Relaxed).wrapping_add(1), Release);
 }
 
 impl<T> Retired<T> {
