@@ -131,9 +131,17 @@ pub fn run() {
 
 /// Apart from the rest, since a change of settings sends every row's next call down the slow path.
 fn switches() {
-    let times = rounds(ROUNDS, &mut [operations_with(|config, _| config), operations_with(Config::paused)]);
+    let mut with_trace = operations_with(Config::trace);
+    let traced = Box::new(move || {
+        let ns = with_trace();
+        // A full trace would only count the calls, which costs less than keeping them.
+        assert_eq!(profiler::flush().profile().trace.as_ref().map(|trace| trace.dropped), Some(0));
+        ns
+    });
+    let times = rounds(ROUNDS, &mut [operations_with(|config, _| config), operations_with(Config::paused), traced]);
     print_heading("#[profile_op] with a setting", "of plain");
     print_row("paused", median(&times[1]), ratio(&times[1], &times[0]), None);
+    print_row("traced", median(&times[2]), ratio(&times[2], &times[0]), Some(1.5));
 }
 
 /// Against the floor on two threads, which two threads of one core slow down too.

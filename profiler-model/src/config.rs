@@ -104,6 +104,10 @@ settings! {
     shapes(bool): bool = true, "PROFILER_SHAPES", SWITCH;
     /// Whether heap figures are taken. They are by default.
     memory(bool): bool = true, "PROFILER_MEMORY", SWITCH;
+    /// Also keeps a timeline of single calls, which is saved with the run.
+    trace(bool): bool = false, "PROFILER_TRACE", SWITCH;
+    /// The most calls in that timeline, 100,000 by default. Later ones are counted as dropped.
+    max_trace_events(usize): usize = 100_000, "PROFILER_MAX_TRACE_EVENTS", COUNT;
     /// The steps at the start of each cycle in which nothing is recorded.
     wait_steps(u64): u64 = 0, "PROFILER_WAIT_STEPS", STEPS;
     /// The steps after those, which are kept apart from the rest.

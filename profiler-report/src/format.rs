@@ -21,6 +21,8 @@ choice! {
         Pprof = "pprof",
         /// `prometheus`: the text exposition format.
         Prometheus = "prometheus" | "prom",
+        /// `trace`: single calls, for Perfetto. The run must have been recorded with `PROFILER_TRACE=1`.
+        Trace = "trace" | "perfetto",
     }
 }
 
@@ -31,6 +33,7 @@ impl Format {
             Self::Markdown => "md",
             Self::Pprof => "pb.gz",
             Self::Prometheus => "prom",
+            Self::Trace => "trace.json",
             _ => self.name(),
         }
     }

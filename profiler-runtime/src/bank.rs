@@ -5,6 +5,7 @@ use crate::heap::HeapUse;
 use crate::place::Place;
 use crate::recorder::Used;
 use crate::tally::{Description, MetricTally, RareTally, SignatureTally};
+use crate::trace::Events;
 use profiler_model::histogram::{self, OCTAVES, STEPS};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -19,6 +20,7 @@ pub(crate) struct Bank {
     /// The histograms' counts, one doubling at a time, so that memory follows the doublings in use.
     octaves: Vec<[u64; STEPS]>,
     pub news: Vec<News>,
+    pub events: Events,
 }
 
 /// Something that the recorder has met for the first time. Each kind is numbered in order.

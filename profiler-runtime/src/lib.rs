@@ -33,6 +33,7 @@ mod sync;
 mod tally;
 mod thread;
 mod timing;
+mod trace;
 
 pub use build::{add_peaks, calibrate};
 pub use collect::{Account, flush, is_flushed, snapshot};

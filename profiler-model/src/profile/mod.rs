@@ -42,6 +42,7 @@ mod run;
 mod steps;
 mod system;
 mod thresholds;
+mod trace;
 mod usage;
 #[cfg(feature = "serde")]
 mod wide_count;
@@ -59,6 +60,7 @@ pub use run::{Note, NoteKind, Overhead, Run, Totals};
 pub use steps::{Phase, Step, StepPart, StepSplit, Steps, WARM_UP};
 pub use system::{Fragmentation, FragmentationMethod, Gpu, Peak, PeakOrigin, Sampling, System, Unmeasured};
 pub use thresholds::Thresholds;
+pub use trace::{SubjectKind, Trace, TraceEvent, TraceSubject};
 pub use usage::{
     CoreUsage, Flow, GpuMoment, GpuUsage, Level, MachineUsage, Moment, PhaseUsage, ProcessUsage,
     ThrottleCause, Throttling, Usage,
@@ -110,5 +112,7 @@ record! {
         pub system: System,
         /// The runs that were merged into this profile. `None` for a single run.
         pub merged: Option<Merged>,
+        /// Single calls. `None` unless the `trace` setting was on.
+        pub trace: Option<Trace>,
     }
 }

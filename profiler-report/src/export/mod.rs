@@ -10,6 +10,7 @@ mod pprof;
 mod prometheus;
 mod rows;
 mod stacks;
+pub(crate) mod trace;
 
 use std::io::{self, ErrorKind, Write};
 
@@ -30,6 +31,7 @@ pub(crate) fn exporter(format: Format) -> io::Result<Exporter> {
         Format::Dot => Some(dot::write),
         Format::Pprof => cfg_select! { feature = "pprof" => { Some(pprof::write) } _ => { None } },
         Format::Prometheus => Some(prometheus::write),
+        Format::Trace => Some(trace::write),
     };
     exporter.ok_or_else(|| {
         let message = format!(

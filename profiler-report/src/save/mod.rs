@@ -16,13 +16,14 @@ use profiler_model::profile::Profile;
 
 pub(crate) use self::atomic::write_atomically;
 use crate::Error;
-use crate::export::html;
+use crate::export::{Exporter, html, trace};
 
 const PROFILE_FILE: &str = "profile.json";
 const PAGE_FILE: &str = "report.html";
+const TRACE_FILE: &str = "trace.json";
 
 /// Every file that a run's folder may hold. The history deletes no folder that holds another.
-const RUN_FILES: [&str; 3] = [PROFILE_FILE, PAGE_FILE, "trace.json"];
+const RUN_FILES: [&str; 3] = [PROFILE_FILE, PAGE_FILE, TRACE_FILE];
 
 pub(crate) fn save_run(profile: &Profile, dir: &Path) -> Result<PathBuf, Error> {
     let name = timestamp::folder_name(profile.run.ended_unix_ms.unwrap_or_else(now_unix_ms));
@@ -38,10 +39,15 @@ pub(crate) fn save_run(profile: &Profile, dir: &Path) -> Result<PathBuf, Error> 
 
 /// The profile goes last: readers and the history take a folder that has one for a whole run.
 fn write_files(profile: &Profile, run: &Path) -> Result<(), Error> {
-    let page = run.join(PAGE_FILE);
-    write_atomically(&page, |out| html::write(profile, out)).map_err(|cause| Error::new(page, cause))?;
-    let file = run.join(PROFILE_FILE);
-    write_atomically(&file, |out| json::write(profile, out)).map_err(|cause| Error::new(file, cause))
+    let write = |name, write: Exporter| {
+        let file = run.join(name);
+        write_atomically(&file, |out| write(profile, out)).map_err(|cause| Error::new(file, cause))
+    };
+    write(PAGE_FILE, html::write)?;
+    if profile.trace.is_some() {
+        write(TRACE_FILE, trace::write)?;
+    }
+    write(PROFILE_FILE, |profile, mut out| json::write(profile, &mut out))
 }
 
 fn now_unix_ms() -> u64 {

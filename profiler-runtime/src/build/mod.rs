@@ -12,6 +12,7 @@ mod peaks;
 mod rows;
 mod run;
 mod totals;
+mod trace;
 mod view;
 mod work;
 
@@ -40,6 +41,7 @@ pub(crate) fn profile(tree: &Tree, books: &Books, circumstances: &Circumstances)
         phases: phases(tree, books, &view, &rows),
         steps: books.steps.to_record(),
         metrics: rows.loose_metrics(),
+        trace: trace::of(tree, &books.ledger.events, circumstances),
         never_ran: FunctionSite::never_ran(),
         notes: notes::all(books, &view, circumstances),
     });

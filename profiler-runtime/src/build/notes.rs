@@ -36,6 +36,12 @@ pub(super) fn all(books: &Books, view: &View<'_>, circumstances: &Circumstances)
         );
     }
 
+    let (dropped, capacity) = (books.ledger.events.dropped, settings.max_trace_events);
+    let full_trace = format!(
+        "The trace was full at {capacity} calls, and dropped {dropped} later ones. PROFILER_MAX_TRACE_EVENTS raises the limit."
+    );
+    note(dropped > 0, NoteKind::LimitReached, &full_trace);
+
     let (paths, depth, signatures) = (settings.max_paths, settings.max_depth, settings.max_signatures);
     let past_paths = format!(
         "Calls past {paths} paths on a thread, or {depth} levels, are in rows named {OTHER}. Totals are right. \

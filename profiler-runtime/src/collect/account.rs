@@ -49,8 +49,8 @@ impl Account {
         Self::with_books(|collector, key| {
             let mut books = Books::default();
             if let Some(flush) = collector.books.get(&FLUSH) {
-                books.ledger.merge(&flush.ledger);
-                books.warmup.merge(&flush.warmup);
+                books.ledger.merge(&flush.ledger, usize::MAX);
+                books.warmup.merge(&flush.warmup, usize::MAX);
                 books.steps = flush.steps.clone();
                 flush.opened.iter().for_each(|opened| books.open(opened.at_ns));
             }

@@ -35,6 +35,7 @@ impl Drain {
         let retired =
             Exchange::swap_all(entries.iter().map(|entry| (&entry.bank, Bank::with_size(&entry.size))));
         Stamp::invalidate();
+        crate::trace::renew_allowance();
 
         let (mut ledger, start) = (Ledger::default(), Instant::now());
         for (source, retired) in self.sources.iter_mut().zip(retired) {

@@ -5,12 +5,14 @@ use crate::bank::Bank;
 use crate::heap::HeapUse;
 use crate::tally::{MetricTally, RareTally, SignatureTally};
 use crate::timing::Timing;
+use crate::trace::{Event, Events};
 use profiler_model::hash::FastMap;
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
     pub nodes: FastMap<NodeId, Sums>,
+    pub events: Events,
 }
 
 /// The calls of one node.
@@ -30,6 +32,11 @@ pub(crate) struct Sums {
 
 impl Ledger {
     pub(super) fn add_bank(&mut self, bank: &Bank, mirror: &Mirror) {
+        self.events.append(&bank.events, usize::MAX, |event| Event {
+            node: mirror.nodes.get(event.node as usize).copied().unwrap_or_default(),
+            signature: event.signature.and_then(|id| Some(mirror.signatures.get(id as usize)?.1)),
+            ..*event
+        });
         for ((tally, rare), &node) in bank.nodes.iter().zip(&bank.rare).zip(&mirror.nodes) {
             if tally.has_calls() || *rare != RareTally::default() {
                 let timing = Timing {
@@ -68,7 +75,8 @@ impl Ledger {
         }
     }
 
-    pub(super) fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self, most_events: usize) {
+        self.events.append(&other.events, most_events, |event| *event);
         other.nodes.iter().for_each(|(&node, sums)| self.nodes.entry(node).or_default().merge(sums));
     }
 }

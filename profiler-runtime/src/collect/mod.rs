@@ -72,9 +72,10 @@ impl Collector {
     fn catch_up(&mut self) {
         let drained = self.drain.take(&mut self.tree);
         let (is_warmup, has_shared_bytes) = (self.stage == Stage::WarmUp, heap::was_shared());
+        let most_events = control::read(|options| options.settings.max_trace_events);
         for books in self.books() {
             books.has_shared_bytes |= has_shared_bytes;
-            if is_warmup { &mut books.warmup } else { &mut books.ledger }.merge(&drained);
+            if is_warmup { &mut books.warmup } else { &mut books.ledger }.merge(&drained, most_events);
             if let Some(first_call) = crate::startup::first_call_ns() {
                 books.open(first_call);
             }

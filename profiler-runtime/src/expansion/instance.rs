@@ -87,7 +87,10 @@ impl<'a> Instance<'a> {
 
     #[inline(always)]
     pub(crate) fn type_name(&self) -> Option<&'static str> {
-        self.facts.name.map(|name| name())
+        self.facts.name.map(
+            #[inline(always)]
+            |name| name(),
+        )
     }
 
     pub(crate) fn type_id(&self) -> Option<TypeId> {
@@ -108,13 +111,16 @@ impl<'a> Instance<'a> {
     /// A number, a tensor or an empty `Option` is no layer, whatever its methods are called.
     #[inline(always)]
     pub(super) fn may_be_layer(&self) -> bool {
-        self.type_name().is_none_or(|name| {
-            let is_primitive = matches!(
-                name,
-                "f32" | "f64" | "u8" | "u32" | "u64" | "usize" | "i32" | "i64" | "bool" | "str"
-            );
-            !is_primitive && Framework::of_tensor(name).is_none() && !self.pointer.is_null()
-        })
+        self.type_name().is_none_or(
+            #[inline(always)]
+            |name| {
+                let is_primitive = matches!(
+                    name,
+                    "f32" | "f64" | "u8" | "u32" | "u64" | "usize" | "i32" | "i64" | "bool" | "str"
+                );
+                !is_primitive && Framework::of_tensor(name).is_none() && !self.pointer.is_null()
+            },
+        )
     }
 
     /// Whether it is one of the standard library's, which has no annotated method.

@@ -7,6 +7,7 @@ use crate::bank::{Sample, Tallies};
 use crate::heap::HeapUse;
 use crate::place::Key;
 use crate::tally::RareTally;
+use crate::trace::Event;
 use profiler_model::FinishedCall;
 
 impl Recorder {
@@ -88,10 +89,36 @@ impl Recorder {
         self.last_closed = frame.token;
         self.frames.pop();
         let sample = self.sample(node, words_start, start, total.ns, own, heap);
-        let size = &self.size;
-        self.bank.write(|bank| bank.add(sample, size));
+        self.add_plain(sample);
         self.expect_again(node, function, sample.signature);
         self.tensors.words.truncate(words_start);
+    }
+
+    #[inline(always)]
+    pub(super) fn add_plain(&mut self, sample: Sample) {
+        let (size, tracer) = (&self.size, &mut self.tracer);
+        self.bank.write(
+            #[inline(always)]
+            |bank| {
+                bank.add(sample, size);
+                if tracer.is_on() {
+                    let event = Event::new(
+                        sample.node,
+                        Some(sample.signature),
+                        sample.start,
+                        sample.total_ns,
+                        sample.heap,
+                    );
+                    tracer.write(event, &mut bank.events);
+                }
+            },
+        );
+    }
+
+    pub(super) fn trace(&mut self, event: Event) {
+        if self.tracer.is_on() {
+            self.bank.write(|bank| self.tracer.write(event, &mut bank.events));
+        }
     }
 
     #[inline(always)]
@@ -171,6 +198,14 @@ impl Recorder {
                 }
             }
         });
+        let event = Event::new(
+            frame.node,
+            sample.map(|sample| sample.signature),
+            frame.start,
+            end.saturating_sub(frame.start),
+            heap,
+        );
+        self.trace(Event { is_detached: extra.idle_ns.is_some_and(|idle| idle > 0), ..event });
         if frame.flags.any(Flags::OBSERVED) {
             self.call_back(frame.node, total.ns, own.ns);
         }

@@ -57,6 +57,7 @@ pub(super) struct Lane {
     heap: HeapMark,
     /// In the clock's own units.
     start: u64,
+    /// The clock is the bare counter, and there is no trace to write.
     reads_counter: bool,
 }
 
@@ -119,7 +120,7 @@ impl Recorder {
 
     #[inline(never)]
     fn enter_unready_lane(&mut self, entry: u64, address: usize) -> Option<Token> {
-        if self.lane_state() != ANNOUNCED {
+        if !matches!(self.lane_state(), READY | ANNOUNCED) {
             self.ready_lane();
         }
         match self.expects(entry) {
@@ -169,7 +170,7 @@ impl Recorder {
         let top = *self.top();
         if !top.flags.any(Flags::CLAIMABLE) && !self.is_exiting && self.reads_shapes {
             (self.lane.expected, self.lane.previous) = (top.expected, top.previous);
-            self.lane.reads_counter = self.clock.reads_counter();
+            self.lane.reads_counter = self.clock.reads_counter() && !self.tracer.is_on();
             self.set_lane_state(READY);
         }
     }
@@ -197,7 +198,10 @@ impl Recorder {
         self.step.add(self.lane.exit.part, ns);
         self.lane.finished_ns = self.lane.finished_ns.wrapping_add(ns);
         let tallies = Tallies { node: self.lane.previous, signature: self.lane.exit.signature };
-        if !(self.lane.heap.is_untouched() && self.bank.write(|bank| bank.add_ordinary(tallies, ns))) {
+        if !(READS_COUNTER
+            && self.lane.heap.is_untouched()
+            && self.bank.write(|bank| bank.add_ordinary(tallies, ns)))
+        {
             return self.record_from_lane(ns);
         }
         self.lane.heap.end_untouched();
@@ -208,9 +212,7 @@ impl Recorder {
         let heap = self.lane.heap.end();
         self.credit_top(Used::of(0, heap));
         let tallies = Tallies { node: self.lane.previous, signature: self.lane.exit.signature };
-        let (sample, size) =
-            (Sample::new(tallies, self.lane_start_ns(), ns, Used::of(ns, heap), heap), &self.size);
-        self.bank.write(|bank| bank.add(sample, size));
+        self.add_plain(Sample::new(tallies, self.lane_start_ns(), ns, Used::of(ns, heap), heap));
     }
 
     fn lane_start_ns(&self) -> u64 {

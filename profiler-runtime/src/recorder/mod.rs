@@ -32,6 +32,7 @@ use crate::place::{Key, Place};
 use crate::registry::Entry;
 use crate::steps::StepClock;
 use crate::sync::Writer;
+use crate::trace::Tracer;
 use frame::{Extra, Flags, Frame};
 use nodes::{Node, NodeFacts, NodeId, ROOT};
 use profiler_model::Tensors;
@@ -54,6 +55,7 @@ pub(crate) struct Recorder {
     signatures: signatures::Signatures,
     unowned: Unowned,
     step: StepClock,
+    tracer: Tracer,
     last_token: Token,
     /// The call that ended last, by which its site sees that the callee has closed it.
     pub last_closed: Token,
@@ -103,6 +105,7 @@ impl Recorder {
             signatures: Default::default(),
             unowned: Unowned::now(),
             step: StepClock::default(),
+            tracer: Tracer::default(),
             last_token: first_token,
             last_closed: Token::NONE,
             reads_shapes: true,
@@ -153,6 +156,7 @@ impl Recorder {
         self.clock = Clock::new(options.clock);
         self.common_flags = if options.callback.is_some() { Flags::OBSERVED } else { Flags::NONE };
         self.reads_shapes = options.settings.shapes;
+        self.tracer.capacity = if options.settings.trace { options.settings.max_trace_events } else { 0 };
         self.settings = options.settings;
         let replaced = std::mem::replace(&mut self.callback, options.callback);
         shielded(|| drop(replaced));

@@ -21,6 +21,7 @@ impl Recorder {
     /// Makes the recorder ready for another thread.
     pub fn change_hands(&mut self) {
         self.is_exiting = false;
+        self.tracer.forget_thread();
         self.step.restart(self.step.start.map(|_| self.clock.now()));
     }
 }

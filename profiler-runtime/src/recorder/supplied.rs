@@ -6,6 +6,7 @@ use crate::heap::HeapUse;
 use crate::place::{Key, Label, Role};
 use crate::site::Line;
 use crate::tally::{Count, WorkTally};
+use crate::trace::Event;
 use profiler_model::Measured;
 use std::fmt::Display;
 
@@ -44,6 +45,7 @@ impl Recorder {
                 rare.supplied_calls += 1;
             }
         });
+        self.trace(Event { is_detached: true, ..Event::new(node, None, start, ns, HeapUse::default()) });
         self.call_back(node, ns, ns);
     }
 }

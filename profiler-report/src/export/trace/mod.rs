@@ -1,0 +1,101 @@
+//! Chrome's trace format, as Perfetto reads it.
+
+mod counters;
+mod events;
+mod nesting;
+
+use std::io::{self, ErrorKind, Write};
+
+use profiler_model::profile::{Profile, Step, SubjectKind, Trace, TraceEvent, TraceSubject};
+use serde_json::json;
+
+use self::events::{Events, Slice};
+use self::nesting::{Interval, nest};
+
+pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let missing = "the run has no timeline of single calls; record it with PROFILER_TRACE=1";
+    let trace = profile.trace.as_ref().ok_or_else(|| io::Error::new(ErrorKind::NotFound, missing))?;
+    let steps = profile.steps.as_ref().map_or(&[][..], |steps| &steps.history);
+    let starts =
+        trace.events.iter().map(|event| event.start_ns).chain(steps.iter().map(|step| step.start_ns));
+    let metadata = json!({ "capacity": trace.capacity, "dropped_events": trace.dropped });
+    let mut events = Events::begin(out, starts.fold(profile.run.started_ns, u64::min), &metadata)?;
+
+    let program = profile.run.program.as_deref().unwrap_or("program");
+    match trace.dropped {
+        0 => events.name_process(program),
+        dropped => {
+            events.name_process(&format!("{program} (the trace was full: {dropped} later calls dropped)"))
+        }
+    }?;
+    write_steps(steps, &mut events)?;
+    write_calls(trace, &mut events)?;
+    counters::write(profile, &mut events)?;
+    events.end()
+}
+
+/// The track of the steps. Those of the threads follow it.
+const STEP_TRACK: u64 = 1;
+
+fn write_steps(steps: &[Step], events: &mut Events<'_>) -> io::Result<()> {
+    if !steps.is_empty() {
+        events.name_track(STEP_TRACK, "steps")?;
+    }
+    let intervals = steps.iter().map(|step| Interval::new(STEP_TRACK, step.start_ns, step.total_ns, false));
+    for (position, interval) in nest(intervals) {
+        let step = &steps[position];
+        let name = match step.count {
+            0 | 1 => format!("step {}", step.number),
+            count => format!("steps {} to {}", step.number, step.number.saturating_add(count - 1)),
+        };
+        let (forward_ns, backward_ns) = (step.split.forward_ns, step.split.backward_ns);
+        let args = json!({ "samples": step.samples, "warmup": step.warmup, "forward_ns": forward_ns, "backward_ns": backward_ns });
+        events.slice(&Slice { name: &name, category: "step", interval, args })?;
+    }
+    Ok(())
+}
+
+fn write_calls(trace: &Trace, events: &mut Events<'_>) -> io::Result<()> {
+    let track_of = |thread: u64| STEP_TRACK + 1 + thread;
+    for (thread, name) in (0..).zip(&trace.threads) {
+        events.name_track(track_of(thread), name)?;
+    }
+    let interval = |event: &TraceEvent| {
+        Interval::new(track_of(event.thread.into()), event.start_ns, event.duration_ns, event.detached)
+    };
+    for (position, interval) in nest(trace.events.iter().map(interval)) {
+        let event = &trace.events[position];
+        let Some(subject) = trace.subjects.get(event.subject as usize) else { continue };
+        let is_backward_layer = subject.backward && subject.kind == SubjectKind::Layer;
+        let name = if is_backward_layer { &format!("{} (backward)", subject.name) } else { &subject.name };
+        events.slice(&Slice {
+            name,
+            category: category_of(subject),
+            interval,
+            args: args_of(event, subject),
+        })?;
+    }
+    Ok(())
+}
+
+fn category_of(subject: &TraceSubject) -> &'static str {
+    match subject.kind {
+        SubjectKind::Layer => "layer",
+        SubjectKind::Op => "op",
+        SubjectKind::Phase => "phase",
+        _ => "scope",
+    }
+}
+
+/// Shapes are text, since Perfetto would show each number of a nested list on a line of its own.
+fn args_of(event: &TraceEvent, subject: &TraceSubject) -> serde_json::Value {
+    let text = |shapes: &Option<Vec<Vec<u64>>>| shapes.as_ref().map(|shapes| format!("{shapes:?}"));
+    let mut args = json!({
+        "inputs": text(&subject.input_shapes),
+        "outputs": text(&subject.output_shapes),
+        "allocated_bytes": event.allocated_bytes,
+        "net_bytes": event.net_bytes,
+    });
+    args.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    args
+}
