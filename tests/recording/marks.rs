@@ -47,7 +47,7 @@ fn every_row_is_split_by_phase_and_keeps_its_path() {
     run(100);
     // The new phase begins before the old one ends.
     drop(std::mem::replace(&mut phase, profiler::phase("decode")));
-    [2, 2, 2].map(run);
+    [2, 2, 2].into_iter().for_each(run);
     drop(phase);
     run(50);
     let report = profiler::flush();
@@ -99,7 +99,7 @@ fn sessions_overlap_and_take_nothing_from_a_flush() {
     run(1);
     let first = first.finish();
     let listed: Vec<_> = profiler::sessions().into_iter().map(|each| (each.name, each.is_active)).collect();
-    [1, 1].map(run);
+    [1, 1].into_iter().for_each(run);
 
     assert!(listed.ends_with(&[("first".into(), false), ("second".into(), true)]));
     assert_eq!(
@@ -118,7 +118,7 @@ fn sessions_overlap_and_take_nothing_from_a_flush() {
 fn a_pause_records_nothing_and_lets_open_calls_finish() {
     let _turn = begin();
     MODEL.forward(&[], &profiler::pause);
-    [1, 1].map(run);
+    [1, 1].into_iter().for_each(run);
     assert!(profiler::snapshot().profile().notes.iter().any(|note| note.kind == NoteKind::Paused));
     profiler::resume();
     run(1);
@@ -129,7 +129,7 @@ fn a_pause_records_nothing_and_lets_open_calls_finish() {
 fn each_switch_drops_only_its_own_figures_and_says_so() {
     let with = |switch: fn(Config, bool) -> Config| {
         let _turn = begin_with(|config| switch(config, false));
-        [3, 3, 3].map(run);
+        [3, 3, 3].into_iter().for_each(run);
         let report = profiler::flush();
         assert!(report.profile().notes.iter().any(|note| note.kind == NoteKind::Settings));
         let inner = report.layer("Outer.inner").and_then(|layer| layer.forward.as_ref());
@@ -185,7 +185,7 @@ fn a_metric_goes_to_the_innermost_row() {
 #[test]
 fn the_callback_hears_of_each_call_and_is_charged_to_none() {
     let _turn = begin();
-    [4, 4].map(run);
+    [4, 4].into_iter().for_each(run);
     let heard = Arc::new(Mutex::new(Vec::new()));
     let log = heard.clone();
     profiler::on_call(move |call| {
@@ -206,7 +206,7 @@ fn the_callback_hears_of_each_call_and_is_charged_to_none() {
 #[test]
 fn the_trace_keeps_single_calls_and_counts_those_that_do_not_fit() {
     let _turn = begin_with(|config| config.trace(true).max_trace_events(7));
-    [4, 4, 9].map(run);
+    [4, 4, 9].into_iter().for_each(run);
     let report = profiler::flush();
     let trace = report.profile().trace.as_ref().unwrap();
 

@@ -49,7 +49,7 @@ fn history(report: &Report) -> Vec<(u64, u64, bool)> {
 #[test]
 fn a_step_is_split_and_the_parts_sum_to_it() {
     let _turn = begin();
-    [120, 320].map(train);
+    [120, 320].into_iter().for_each(train);
     let report = profiler::flush();
     let steps = report.profile().steps.as_ref().unwrap();
 
@@ -64,7 +64,7 @@ fn a_step_is_split_and_the_parts_sum_to_it() {
 fn warm_up_is_shown_apart_or_left_out() {
     for is_shown in [true, false] {
         let _turn = begin_with(|config| config.warmup_steps(2).show_warmup(is_shown));
-        [5000, 3000, 100, 100, 100].map(train);
+        [5000, 3000, 100, 100, 100].into_iter().for_each(train);
         let report = profiler::flush();
         let steps = report.profile().steps.as_ref().unwrap();
 

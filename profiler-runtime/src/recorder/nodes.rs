@@ -43,6 +43,7 @@ pub(super) struct Node {
 pub(super) struct NodeFacts {
     /// `None` for [`ROOT`].
     pub place: Option<&'static Place>,
+    pub parent: NodeId,
     pub depth: usize,
     pub signatures: usize,
     pub described: Stamp,
@@ -100,14 +101,21 @@ impl Recorder {
             return known;
         }
         let label = label(self);
-        if self.label(parent).is_some_and(|label| label.is_other) {
-            return parent;
-        }
-        let settings = &self.settings;
-        if self.nodes.len() <= settings.max_paths && self.facts[parent as usize].depth < settings.max_depth {
+        let (settings, is_below_other) = (&self.settings, self.is_other(parent));
+        if !is_below_other
+            && self.nodes.len() <= settings.max_paths
+            && self.facts[parent as usize].depth < settings.max_depth
+        {
             return self.add_node(parent, key, label);
         }
         let key = Key { site: Key::OTHER, detail: (label.role as u64) << 1 | u64::from(label.backward) };
+        // Below such an entry there is one for each sort of row, however deep the calls go.
+        let above = std::iter::successors(Some(parent), |&node| Some(self.facts[node as usize].parent));
+        if let Some(same) =
+            above.take_while(|&node| self.is_other(node)).find(|&node| self.nodes[node as usize].key == key)
+        {
+            return same;
+        }
         let other = || Label { backward: label.backward, is_other: true, ..Label::new(label.role, OTHER) };
         self.children.get(&(parent, key)).copied().unwrap_or_else(|| self.add_node(parent, key, other()))
     }
@@ -115,7 +123,12 @@ impl Recorder {
     fn add_node(&mut self, parent: NodeId, key: Key, label: Label) -> NodeId {
         let (id, above) = (self.nodes.len() as NodeId, &self.facts[parent as usize]);
         let place = Place::leak(above.place, key, label);
-        self.facts.push(NodeFacts { place: Some(place), depth: above.depth + 1, ..NodeFacts::default() });
+        self.facts.push(NodeFacts {
+            place: Some(place),
+            parent,
+            depth: above.depth + 1,
+            ..NodeFacts::default()
+        });
         let part = self.step.part_of(&place.label, self.nodes[parent as usize].part);
         self.nodes.push(Node { key, part, ..Node::default() });
         self.children.insert((parent, key), id);
@@ -144,13 +157,17 @@ impl Recorder {
         self.place(node).map(|place| &place.label)
     }
 
+    fn is_other(&self, node: NodeId) -> bool {
+        self.label(node).is_some_and(|label| label.is_other)
+    }
+
     pub(super) fn role(&self, node: NodeId) -> Option<Role> {
         self.label(node).map(|label| label.role)
     }
 
     /// Lets calls open `node` unchecked until the stamp changes.
     pub(super) fn allow_fast_path(&mut self, node: NodeId) {
-        if !self.label(node).is_some_and(|label| label.is_other) {
+        if !self.is_other(node) {
             let (stamp, flags) = (self.stamp, self.common_flags);
             let node = &mut self.nodes[node as usize];
             (node.fast, node.flags) = (stamp, flags);
@@ -161,6 +178,9 @@ impl Recorder {
     pub(super) fn is_open(&self, node: NodeId) -> bool {
         if self.top().node == node {
             return true;
+        }
+        if self.nodes[node as usize].key.site == Key::OTHER {
+            return self.frames.iter().rev().any(|frame| frame.node == node);
         }
         let mut position = if self.top().repeats == 0 { 0 } else { self.frames.len() - 1 };
         while position > 0 {

@@ -28,6 +28,7 @@ merge_table! {
         critical_path: dropped,
         system: nested,
         merged: nested_known,
+        trace: dropped,
     }
     Run {
         program: if_same,

@@ -30,7 +30,7 @@ fn a_file_gets_what_a_writer_gets_and_replaces_the_old_one() {
 #[test]
 fn a_format_without_its_feature_names_the_feature_and_writes_nothing() {
     let dir = tempfile::tempdir().unwrap();
-    for &format in Format::ALL {
+    for &format in Format::ALL.iter().filter(|&&format| format != Format::Trace) {
         let path = dir.path().join(format.extension());
         let result = Report::new(small()).export_to(format, &path);
         assert_eq!(path.exists(), formats().any(|built| built == format));

@@ -12,6 +12,7 @@ mod msgpack;
 #[cfg(feature = "pprof")]
 mod pprof;
 mod prometheus;
+mod trace;
 
 use std::io::{ErrorKind, Seek, Write};
 use std::process::Command;
@@ -33,10 +34,13 @@ fn text(profile: &Profile, format: Format) -> String {
     String::from_utf8(bytes(profile, format)).unwrap()
 }
 
-/// The formats that this build has.
+/// The formats that this build has and that any profile can take.
 pub fn formats() -> impl Iterator<Item = Format> {
-    let optional =
-        [(Format::MessagePack, cfg!(feature = "msgpack")), (Format::Pprof, cfg!(feature = "pprof"))];
+    let optional = [
+        (Format::MessagePack, cfg!(feature = "msgpack")),
+        (Format::Pprof, cfg!(feature = "pprof")),
+        (Format::Trace, false),
+    ];
     Format::ALL.iter().copied().filter(move |&format| !optional.contains(&(format, false)))
 }
 
