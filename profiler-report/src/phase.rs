@@ -17,7 +17,7 @@ pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
     }
     copy_rows(phase, &mut part);
     part.metrics = phase.pass.iter().flat_map(|pass| &pass.metrics).cloned().collect();
-    (part.notes, part.thresholds) = (whole.notes.clone(), whole.thresholds.clone());
+    (part.notes, part.thresholds) = (whole.notes.clone(), whole.thresholds);
     part.system = system_in(&whole.system, name);
     analyse(&mut part);
     Some(part)
