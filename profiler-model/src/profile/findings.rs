@@ -168,6 +168,8 @@ names! {
         SlowFirstCall,
         /// A few calls are much slower than the rest.
         LatencyTail,
+        /// Other processes had the cores, and made some calls slow.
+        BusyMachine,
         /// Retained bytes keep growing.
         Leak,
         /// A tensor held NaN or an infinity.

@@ -41,13 +41,14 @@ fn write_findings(context: &Context, findings: Vec<&Finding>, page: &mut Page) {
         let mut title = Text::styled(Style::Strong, &finding.title)
             .then(Style::Faint, " · ")
             .then(style, severity(finding.severity));
-        for detail in finding.recommendation.iter().map(grades).chain(place(finding)) {
-            title = title.then(Style::Faint, format!(" · {detail}"));
+        if let Some(recommendation) = &finding.recommendation {
+            title = title.then(Style::Faint, format!(" · {}", grades(recommendation)));
         }
         page.item(Text::styled(Style::Strong, format!("{number}. ")), title);
         let unnamed = finding.path.as_ref().filter(|&path| !finding.message.contains(path));
         let see = unnamed.map(|path| format!(" See `{path}`.")).unwrap_or_default();
-        page.item(indent(), Text::plain(format!("{}{see}", finding.message)));
+        let line = place(finding).map(|place| format!(" {place}")).unwrap_or_default();
+        page.item(indent(), Text::plain(format!("{}{see}", finding.message)).then(Style::Faint, line));
         let Some(recommendation) = &finding.recommendation else { continue };
         page.item(indent().then(Style::Accent, "→ "), Text::plain(&recommendation.advice));
         for line in recommendation.example.iter().filter(|_| context.full).flat_map(|code| code.lines()) {

@@ -31,6 +31,14 @@ pub(super) fn busy_cores(facts: &Facts) -> Option<f64> {
     usage.process.cpu_cores.average.filter(|_| usage.machine.cpu_busy.average < Some(MACHINE_IS_FULL))
 }
 
+/// The cores that other processes kept busy, where they filled the machine and took half of it.
+pub(super) fn taken_by_others(facts: &Facts) -> Option<f64> {
+    let usage = facts.usage()?;
+    let cores = usage.machine.cores.len().max(facts.profile.run.threads? as usize) as f64;
+    let busy = usage.machine.cpu_busy.average.filter(|&busy| busy >= MACHINE_IS_FULL)?;
+    Some(busy * cores - usage.process.cpu_cores.average?).filter(|&taken| taken >= cores / 2.0)
+}
+
 pub(super) fn idle(facts: &Facts) -> Option<Draft> {
     let cores = facts.profile.run.threads.filter(|&cores| cores > 1)?;
     let average = busy_cores(facts)?;

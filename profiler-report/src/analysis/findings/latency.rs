@@ -3,6 +3,7 @@
 use profiler_model::histogram::{bucket_of, middle_of};
 use profiler_model::profile::{Effort, FindingKind, FindingRule, Latency, Layer, Pass, Signature, Unit};
 
+use super::cores::taken_by_others;
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, heaviest, time};
 use crate::graph::directions;
@@ -27,6 +28,11 @@ const STEADY: Advice = Advice {
     text: "Look for work that happens now and then: a buffer that grows, a lock, logging, or more threads than \
         free cores. A trace shows what each slow call did.",
     example: Some("PROFILER_TRACE=1 cargo run --release --features profile"),
+};
+const QUIET_MACHINE: Advice = Advice {
+    effort: Effort::Low,
+    text: "Profile on an idle machine, or give the program cores of its own. Until then, trust medians over sums.",
+    example: None,
 };
 
 /// The calls of one row, or the steps.
@@ -133,7 +139,7 @@ pub(super) fn long_tail(facts: &Facts) -> Option<Draft> {
             .then_some(excess_ns)
     })?;
     let (latency, (slow, _)) = (series.latency, tail(&series, runs));
-    let mut message = format!(
+    let message = format!(
         "{} of {} calls of {} took over {SLOW}× the median of {}, and the slowest {}. Their excess is {}.",
         exact(slow as u64),
         exact(series.calls() as u64),
@@ -143,15 +149,26 @@ pub(super) fn long_tail(facts: &Facts) -> Option<Draft> {
         facts.describe(excess_ns),
     );
     let pushed_off = facts.profile.system.usage.process.involuntary_switches.total;
-    if let Some(switches) = pushed_off.filter(|&switches| switches as f64 >= slow) {
-        message += &format!(" Threads were pushed off their cores {} times.", exact(switches));
-    }
-    let draft =
-        Draft::new(FindingKind::Synchronization, FindingRule::LatencyTail, "Long latency tail", message)
-            .at(series.layer)
-            .share(facts.share(excess_ns))
-            .evidence("median", series.median_ns(), Unit::Nanoseconds)
-            .evidence("99th percentile", latency.p99_ns as f64, Unit::Nanoseconds)
-            .evidence("slow calls", slow, Unit::Number);
-    Some(draft.advise(&STEADY, facts.time_saving(excess_ns)?))
+    let crowd = taken_by_others(facts).zip(pushed_off).filter(|&(_, switches)| switches as f64 >= slow);
+    let kind = FindingKind::Synchronization;
+    let (draft, advice) = match crowd {
+        // The layer is not to blame.
+        Some((cores, switches)) => {
+            let message = format!(
+                "Other processes kept {cores:.1} cores busy, and pushed this one off its cores {} times. {message}",
+                exact(switches)
+            );
+            (Draft::new(kind, FindingRule::BusyMachine, "Busy machine", message), &QUIET_MACHINE)
+        }
+        None => (
+            Draft::new(kind, FindingRule::LatencyTail, "Long latency tail", message).at(series.layer),
+            &STEADY,
+        ),
+    };
+    let draft = draft
+        .share(facts.share(excess_ns))
+        .evidence("median", series.median_ns(), Unit::Nanoseconds)
+        .evidence("99th percentile", latency.p99_ns as f64, Unit::Nanoseconds)
+        .evidence("slow calls", slow, Unit::Number);
+    Some(draft.advise(advice, facts.time_saving(excess_ns)?))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use profiler_model::profile::{Caller, Effort, FindingKind, FindingRule, Layer, Pass, Unit};
 
-use super::cores::busy_cores;
+use super::cores::{busy_cores, taken_by_others};
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, Node, and_more, heaviest};
 use super::purpose::Purpose;
@@ -101,7 +101,9 @@ fn stalls<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Stall<'a>> {
 /// The time in which a layer without child layers was suspended, or no thread of the process ran.
 pub(super) fn waiting_ns(facts: &Facts, node: &Node) -> f64 {
     let of_pass = |pass: &Pass| {
-        let running_ns = pass.busy_ns.or(pass.cpu_ns.filter(|_| !facts.any_accelerator))?;
+        let running_ns = pass
+            .busy_ns
+            .or(pass.cpu_ns.filter(|_| !facts.any_accelerator && taken_by_others(facts).is_none()))?;
         let idle_ns = pass.total_ns.saturating_sub(running_ns).min(pass.self_ns) as f64;
         (idle_ns >= MOSTLY * pass.total_ns as f64).then_some(idle_ns)
     };

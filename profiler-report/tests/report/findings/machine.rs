@@ -17,6 +17,20 @@ fn idle_cores_matter_only_for_large_work_on_a_machine_with_room() {
 }
 
 #[test]
+fn a_tail_on_a_crowded_machine_is_not_the_layers_fault() {
+    let crowded = |machine_busy, slow_ns| {
+        let mut profile = sampled(calls(&[MS, MS, MS, MS, MS, MS, MS, MS, MS, slow_ns].repeat(5)), 0.6);
+        profile.system.usage.machine.cpu_busy = level(machine_busy);
+        profile.system.usage.process.involuntary_switches.total = Some(30);
+        profile
+    };
+    let finding = planted(FindingRule::BusyMachine, |tail| crowded(1.0, if tail { 9 * MS } else { MS }));
+    assert_eq!(finding.path, None);
+    assert_says(&finding, "Other processes kept 7.4 cores busy");
+    assert_eq!(rules(crowded(0.1, 9 * MS)), [FindingRule::LatencyTail]);
+}
+
+#[test]
 fn io_wait_counts_where_this_process_used_the_disk() {
     let finding = planted(FindingRule::DiskWait, |ours| {
         let mut profile = sampled(even(), 0.6);
