@@ -40,6 +40,7 @@
 mod allocator;
 mod bench;
 mod control;
+mod health;
 #[cfg(feature = "enabled")]
 mod live;
 mod marks;
@@ -50,6 +51,9 @@ mod supplied;
 pub use allocator::Allocator;
 pub use bench::{Bench, BenchResult};
 pub use control::{clear_on_call, configure, on_call, pause, resume};
+pub use health::gradients;
+#[cfg(feature = "burn")]
+pub use health::module_gradients;
 pub use marks::{Context, Guard, context, metric, phase, scope, step};
 pub use profiler_macros::{profile_layer, profile_op};
 pub use profiler_model::config::Config;

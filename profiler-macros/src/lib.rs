@@ -28,7 +28,7 @@ enum Attribute {
 ///
 /// On an `impl` block, a trait or an inline `mod` it covers the functions named `forward*` and
 /// `backward*`. The options are `name = expr`, `kind = "…"`, `backward`, `flops = expr`,
-/// `params = expr`, `shallow` and `crate = path`.
+/// `params = expr`, `shallow`, `autograd` and `crate = path`.
 #[proc_macro_attribute]
 pub fn profile_layer(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Attribute::Layer, options, item)

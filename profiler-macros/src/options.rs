@@ -16,6 +16,7 @@ pub struct Options {
     pub kind: Option<LitStr>,
     pub backward: bool,
     pub shallow: bool,
+    pub autograd: bool,
     pub flops: Option<Expr>,
     pub bytes: Option<Expr>,
     pub params: Option<Expr>,
@@ -33,7 +34,7 @@ impl Attribute {
 
     fn options(self) -> &'static [&'static str] {
         match self {
-            Self::Layer => &["name", "kind", "backward", "flops", "params", "shallow", "crate"],
+            Self::Layer => &["name", "kind", "backward", "flops", "params", "shallow", "autograd", "crate"],
             Self::Op => &["name", "flops", "bytes", "crate"],
         }
     }
@@ -70,6 +71,7 @@ impl Options {
             "crate" => self.crate_path = Some(value(option, "crate = my_crate::profiler")?),
             "backward" => self.backward = flag(option, name)?,
             "shallow" => self.shallow = flag(option, name)?,
+            "autograd" => self.autograd = flag(option, name)?,
             _ => self.owner = Some(value(option, OWNER)?),
         }
         match self.literal_name() {

@@ -108,6 +108,9 @@ settings! {
     trace(bool): bool = false, "PROFILER_TRACE", SWITCH;
     /// The most calls in that timeline, 100,000 by default. Later ones are counted as dropped.
     max_trace_events(usize): usize = 100_000, "PROFILER_MAX_TRACE_EVENTS", COUNT;
+    /// Whether tensors' values are read. On, each layer's outputs and parameters are. Off, not even
+    /// `profiler::gradients` reads any. By default only that call does.
+    health(bool): Option<bool> = None, "PROFILER_HEALTH", OPTIONAL_SWITCH;
     /// The steps at the start of each cycle in which nothing is recorded.
     wait_steps(u64): u64 = 0, "PROFILER_WAIT_STEPS", STEPS;
     /// The steps after those, which are kept apart from the rest.

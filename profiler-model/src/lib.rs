@@ -3,6 +3,7 @@
 //! Use it through the `layer-profiler` crate, which re-exports what is stable.
 
 pub mod adapters;
+pub mod autograd;
 mod call;
 pub mod config;
 pub mod flops;

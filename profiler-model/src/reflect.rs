@@ -57,6 +57,23 @@ impl Tensors {
     }
 }
 
+/// The values of `elements`, if they are `f32` or `f64`.
+pub(crate) fn floats<'a, A: 'a>(elements: impl Iterator<Item = &'a A>) -> Option<impl Iterator<Item = f64>> {
+    let is_double = typeid::of::<A>() == TypeId::of::<f64>();
+    let value = move |element: *const A| {
+        // SAFETY: the pointer is a reference's, and the closure runs only where `A` is `f64` or `f32`.
+        unsafe {
+            if size_of::<A>() == size_of::<f64>() {
+                *element.cast()
+            } else {
+                f64::from(*element.cast::<f32>())
+            }
+        }
+    };
+    (is_double || typeid::of::<A>() == TypeId::of::<f32>())
+        .then(|| elements.map(move |element| value(element)))
+}
+
 struct TensorSearch {
     id: TypeId,
     name: &'static str,

@@ -6,6 +6,7 @@ use crate::place::Place;
 use crate::recorder::Used;
 use crate::tally::{Description, MetricTally, RareTally, SignatureTally};
 use crate::trace::Events;
+use crate::training::Training;
 use profiler_model::histogram::{self, OCTAVES, STEPS};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -21,6 +22,7 @@ pub(crate) struct Bank {
     octaves: Vec<[u64; STEPS]>,
     pub news: Vec<News>,
     pub events: Events,
+    pub training: Training,
 }
 
 /// Something that the recorder has met for the first time. Each kind is numbered in order.

@@ -34,6 +34,7 @@ mod tally;
 mod thread;
 mod timing;
 mod trace;
+mod training;
 
 pub use build::{add_peaks, calibrate};
 pub use collect::{Account, flush, is_flushed, snapshot};
@@ -42,7 +43,7 @@ pub use control::{
 };
 pub use heap::Allocator;
 pub use inventory::submit;
-pub use marks::{Context, Region, metric, supply};
+pub use marks::{Context, Region, gradients, metric, supply};
 pub use startup::Service;
 pub use steps::step;
 pub use thread::{aside, unrecorded};

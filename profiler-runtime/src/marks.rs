@@ -5,7 +5,7 @@ use crate::place::{Place, Role};
 use crate::recorder::{Recorder, Token};
 use crate::site::Line;
 use crate::thread::Checkout;
-use profiler_model::{Measured, RowKind};
+use profiler_model::{Measured, RowKind, Tensors};
 use std::fmt::Display;
 use std::marker::PhantomData;
 use std::panic::Location;
@@ -94,6 +94,13 @@ impl Context {
 pub fn metric(name: &dyn Display, value: f64) {
     if let Some(mut recorder) = recording() {
         recorder.metric(name, value);
+    }
+}
+
+/// Reads the gradients that `list` lists.
+pub fn gradients(list: &dyn Fn(&mut Tensors)) {
+    if let Some(mut recorder) = recording() {
+        recorder.read_gradients(list);
     }
 }
 

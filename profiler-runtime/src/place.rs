@@ -19,6 +19,7 @@ impl Key {
     pub const SAME_LAYER: usize = 3;
     pub const PHASE: usize = 4;
     pub const SUPPLIED: usize = 5;
+    pub const AUTOGRAD: usize = 7;
     /// The detail of a function's row on a thread that runs only its closures.
     pub const STAND_IN: u64 = 1;
 

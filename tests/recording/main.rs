@@ -1,6 +1,8 @@
 //! Annotated code, run and reported within this process.
 
+mod autograd;
 mod findings;
+mod health;
 mod marks;
 mod rows;
 mod steps;

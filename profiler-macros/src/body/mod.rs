@@ -31,6 +31,7 @@ pub struct Context<'a> {
     pub parameters: Vec<String>,
     pub rewrites_calls: bool,
     pub reads_returns: bool,
+    pub taps_results: bool,
     pub is_async: bool,
 }
 
@@ -156,7 +157,12 @@ impl<'a> Rewriter<'a> {
                 self.visit_expr_mut(value);
                 if self.context.reads_returns && self.nesting == 0 {
                     let (runtime, reader, span) = (self.runtime, local("reader"), local("span"));
-                    **value = Expr::Verbatim(quote!(#runtime::Span::returning(#reader, #value, &#span)));
+                    let result = quote!(#runtime::Span::returning(#reader, #value, &#span));
+                    **value = Expr::Verbatim(crate::function::finish_autograd(
+                        runtime,
+                        self.context.taps_results,
+                        result,
+                    ));
                 }
             }
             // Assigning to a parameter does not read it.

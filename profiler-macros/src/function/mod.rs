@@ -1,8 +1,11 @@
 //! Puts a guard into a function. Its braces, spans and, unless it is `async`, signature stay the user's.
 
 mod asynchronous;
+mod autograd;
 mod given;
 mod tensors;
+
+pub use autograd::finish_autograd;
 
 use crate::body::{rewrite, Context, Rewritten};
 use crate::options::Options;
@@ -73,9 +76,14 @@ impl Function<'_> {
             parameters: tensors::bindings(&self.signature).map(|(_, name)| name_of(&name)).collect(),
             rewrites_calls: self.attribute == Attribute::Layer && !self.options.shallow,
             reads_returns: self.output.is_some(),
+            taps_results: self.taps_results(),
             is_async: self.is_async,
         };
         rewrite(&context, body)
+    }
+
+    fn is_backward(&self) -> bool {
+        self.options.backward || direction_of(&name_of(&self.signature.ident)) == Some(true)
     }
 
     fn site(&self) -> TokenStream {
@@ -85,7 +93,7 @@ impl Function<'_> {
             (name_of(ident), ident.span().unwrap().file(), tokens::line_of(ident.span()));
         let owner = options.owner.as_ref().map(syn::LitStr::value).unwrap_or_default();
         let is_op = self.attribute == Attribute::Op;
-        let backward = !is_op && (options.backward || direction_of(&function) == Some(true));
+        let backward = !is_op && self.is_backward();
         let (name, kind) = (optional(options.literal_name()), optional(options.kind.as_ref()));
         quote! {
             static #site: #runtime::FunctionSite = #runtime::FunctionSite::new(#runtime::FunctionInfo {
@@ -116,8 +124,8 @@ impl Function<'_> {
             None if self.is_async => quote!(enter_with(#arguments, #runtime::Given::NONE)),
             None => quote!(enter(#arguments)),
         };
-        let declarations = &rewritten.declarations;
-        quote!(#reader let #span = #runtime::Span::#enter; #declarations)
+        let (autograd, declarations) = (self.begin_autograd(), &rewritten.declarations);
+        quote!(#reader let #span = #runtime::Span::#enter; #autograd #declarations)
     }
 
     fn instance(&self) -> TokenStream {
@@ -155,7 +163,11 @@ impl Function<'_> {
             quote!(#(#items)* #leave #(#rest)*),
         );
         match self.output {
-            Some(_) => quote!(#runtime::Span::close(#reader, #label: #block, #span)),
+            Some(_) => finish_autograd(
+                runtime,
+                self.taps_results(),
+                quote!(#runtime::Span::close(#reader, #label: #block, #span)),
+            ),
             None => quote!(#label: #block),
         }
     }

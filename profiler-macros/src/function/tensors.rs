@@ -39,7 +39,7 @@ pub fn reader(runtime: &TokenStream, output: &Type) -> TokenStream {
 }
 
 /// A tuple is read item by item, since its other items need no trait.
-fn list(probe: TokenStream, ty: Option<&Type>) -> TokenStream {
+pub fn list(probe: TokenStream, ty: Option<&Type>) -> TokenStream {
     let tensors = local("tensors");
     ty.and_then(|ty| list_items(&probe, ty)).unwrap_or_else(|| quote!(#probe.probe_tensors(#tensors);))
 }

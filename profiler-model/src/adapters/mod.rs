@@ -4,7 +4,7 @@
 #[doc(hidden)]
 pub mod burn;
 #[cfg(feature = "candle")]
-mod candle;
+pub(crate) mod candle;
 mod framework;
 #[cfg(feature = "ndarray")]
 mod ndarray;

@@ -2,14 +2,13 @@
 
 use super::{TypeVisitor, visit_common_forms};
 use crate::{DType, TensorInfo, TensorLike, Tensors};
-use ndarray::{ArcArray, Array, ArrayBase, ArrayRef, ArrayView, ArrayViewMut, CowArray, Dimension, RawData};
+use ndarray::{ArcArray, Array, ArrayBase, ArrayRef, ArrayView, ArrayViewMut, CowArray, Data, Dimension};
 use ndarray::{Ix1, Ix2, Ix3, Ix4, Ix5, IxDyn};
 
-impl<S: RawData, D: Dimension> TensorLike for ArrayBase<S, D> {
+impl<S: Data, D: Dimension> TensorLike for ArrayBase<S, D> {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
-        let id = self.as_ptr().addr() as u64;
-        tensors.push(TensorInfo::new(self.shape(), DType::of::<S::Elem>()).id(id));
+        ArrayRef::describe(self, tensors);
     }
 }
 
@@ -17,7 +16,7 @@ impl<A, D: Dimension> TensorLike for ArrayRef<A, D> {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
         let id = self.as_ptr().addr() as u64;
-        tensors.push(TensorInfo::new(self.shape(), DType::of::<A>()).id(id));
+        tensors.push_elements(TensorInfo::new(self.shape(), DType::of::<A>()).id(id), || self.iter());
     }
 }
 

@@ -1,7 +1,7 @@
 //! [`TensorLike`] for the standard library's types.
 
-use super::{DType, Purpose, TensorInfo, TensorLike, Tensors};
-use std::{borrow::Cow, rc::Rc, sync::Arc};
+use super::{DType, TensorInfo, TensorLike, Tensors};
+use std::{any::Any, borrow::Cow, rc::Rc, sync::Arc};
 
 /// A lone number is no tensor, but implementing the trait lets it stand in a tuple beside one.
 macro_rules! numbers {
@@ -13,7 +13,7 @@ macro_rules! numbers {
             #[inline]
             fn describe_slice(items: &[Self], tensors: &mut Tensors) {
                 let id = items.as_ptr().addr() as u64;
-                tensors.push(TensorInfo::new(&[items.len()], DType::of::<Self>()).id(id));
+                tensors.push_elements(TensorInfo::new(&[items.len()], DType::of::<Self>()).id(id), || items.iter());
             }
         }
     )*};
@@ -46,12 +46,20 @@ impl<T: TensorLike> TensorLike for [T] {
     fn describe(&self, tensors: &mut Tensors) {
         T::describe_slice(self, tensors);
     }
+
+    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        self.iter_mut().for_each(|item| item.visit_mut(visit));
+    }
 }
 
 impl<T: TensorLike, const N: usize> TensorLike for [T; N] {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
         T::describe_slice(self, tensors);
+    }
+
+    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        self.iter_mut().for_each(|item| item.visit_mut(visit));
     }
 }
 
@@ -60,6 +68,10 @@ impl<T: TensorLike> TensorLike for Vec<T> {
     fn describe(&self, tensors: &mut Tensors) {
         // Through `add`, so that naming a `Vec` also teaches the list to read its slices.
         tensors.add(self.as_slice());
+    }
+
+    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        self.iter_mut().for_each(|item| item.visit_mut(visit));
     }
 }
 
@@ -70,6 +82,10 @@ impl<T: TensorLike> TensorLike for Option<T> {
             tensors.add(value);
         }
     }
+
+    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        self.iter_mut().for_each(|item| item.visit_mut(visit));
+    }
 }
 
 impl<T: TensorLike, E> TensorLike for Result<T, E> {
@@ -77,9 +93,13 @@ impl<T: TensorLike, E> TensorLike for Result<T, E> {
     fn describe(&self, tensors: &mut Tensors) {
         match self {
             Ok(value) => tensors.add(value),
-            Err(_) if tensors.purpose() == Purpose::Parameters => {}
+            Err(_) if !tensors.purpose().is_signature() => {}
             Err(_) => tensors.words.push_failure(),
         }
+    }
+
+    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        self.iter_mut().for_each(|item| item.visit_mut(visit));
     }
 }
 
@@ -89,6 +109,10 @@ macro_rules! tuples {
             #[inline]
             fn describe(&self, tensors: &mut Tensors) {
                 $(tensors.add(&self.$index);)+
+            }
+
+            fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+                $(self.$index.visit_mut(visit);)+
             }
         }
     )*};

@@ -1,6 +1,7 @@
 //! The list that values describe their tensors into.
 
-use super::{TensorInfo, TensorLike};
+use super::{Moments, Readings, TensorInfo, TensorLike};
+use crate::Number;
 #[cfg(feature = "reflect")]
 use crate::reflect::Readers;
 use crate::signature::Words;
@@ -15,6 +16,8 @@ pub struct Tensors {
     pub words: Words,
     #[doc(hidden)]
     pub parameters: Vec<Parameter>,
+    #[doc(hidden)]
+    pub readings: Readings,
     purpose: Purpose,
     #[cfg(feature = "reflect")]
     pub(crate) readers: Readers,
@@ -30,6 +33,16 @@ pub enum Purpose {
     Learning,
     /// A layer's parameters.
     Parameters,
+    /// The tensors' elements.
+    Values,
+}
+
+impl Purpose {
+    /// Whether the listing is that of a call.
+    #[inline]
+    pub fn is_signature(self) -> bool {
+        matches!(self, Self::Signature | Self::Learning)
+    }
 }
 
 /// One weight tensor of a layer.
@@ -41,6 +54,8 @@ pub struct Parameter {
     pub storage: Option<usize>,
     /// It is a strided view, perhaps of another parameter.
     pub is_view: bool,
+    /// Whether it gets a gradient, where the framework says.
+    pub requires_grad: Option<bool>,
     /// Its number of elements.
     pub count: u64,
     /// Its size. `None` where only a count was given.
@@ -61,10 +76,44 @@ impl Tensors {
     /// Lists one tensor.
     #[inline]
     pub fn push(&mut self, tensor: TensorInfo<'_>) {
-        if self.purpose == Purpose::Parameters {
-            self.parameters.extend(Parameter::of(tensor));
-        } else {
+        self.push_reading(tensor, || None);
+    }
+
+    /// Lists one tensor with its elements, which are read only for tensor health.
+    #[inline]
+    pub fn push_with_values(&mut self, tensor: TensorInfo<'_>, values: impl IntoIterator<Item: Number>) {
+        self.push_reading(tensor, || Some(Moments::of(values.into_iter().map(Number::to_f64))));
+    }
+
+    /// The same, for elements of any type.
+    #[inline]
+    #[cfg_attr(not(feature = "reflect"), expect(unused_variables, reason = "nothing reads them"))]
+    pub(crate) fn push_elements<'a, A: 'a, I>(&mut self, tensor: TensorInfo<'_>, elements: impl FnOnce() -> I)
+    where
+        I: Iterator<Item = &'a A>,
+    {
+        #[cfg(feature = "reflect")]
+        self.push_reading(tensor, || crate::reflect::floats(elements()).map(Moments::of));
+        #[cfg(not(feature = "reflect"))]
+        self.push(tensor);
+    }
+
+    #[inline]
+    fn push_reading(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
+        if self.purpose.is_signature() {
             self.words.push_tensor(tensor);
+        } else {
+            self.examine(tensor, read);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn examine(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
+        if self.purpose == Purpose::Values {
+            self.readings.add(tensor, read);
+        } else {
+            self.parameters.extend(Parameter::of(tensor));
         }
     }
 
@@ -85,6 +134,13 @@ impl Parameter {
     #[cold]
     pub(crate) fn of(tensor: TensorInfo<'_>) -> Option<Self> {
         let (count, bytes) = (tensor.elements()? as u64, tensor.bytes());
-        Some(Self { id: tensor.id, storage: None, is_view: false, count, bytes })
+        Some(Self {
+            id: tensor.id,
+            storage: None,
+            is_view: false,
+            requires_grad: tensor.requires_grad,
+            count,
+            bytes,
+        })
     }
 }

@@ -45,6 +45,7 @@ pub(crate) fn profile(tree: &Tree, books: &Books, circumstances: &Circumstances)
         never_ran: FunctionSite::never_ran(),
         notes: notes::all(books, &view, circumstances),
     });
+    books.ledger.training.complete(&books.warmup.training, &mut profile);
     if let Some(opened) = &books.opened {
         let (system, notes) = opened.window.read(books.steps.samples());
         profile.system = system;

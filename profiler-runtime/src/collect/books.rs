@@ -27,6 +27,7 @@ impl Books {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.ledger.nodes.is_empty() && self.warmup.nodes.is_empty() && self.steps.is_empty()
+        let is_empty = |ledger: &Ledger| ledger.nodes.is_empty() && ledger.training.is_empty();
+        is_empty(&self.ledger) && is_empty(&self.warmup) && self.steps.is_empty()
     }
 }

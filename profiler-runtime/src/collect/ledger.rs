@@ -6,6 +6,7 @@ use crate::heap::HeapUse;
 use crate::tally::{MetricTally, RareTally, SignatureTally};
 use crate::timing::Timing;
 use crate::trace::{Event, Events};
+use crate::training::Training;
 use profiler_model::hash::FastMap;
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 pub(crate) struct Ledger {
     pub nodes: FastMap<NodeId, Sums>,
     pub events: Events,
+    pub training: Training,
 }
 
 /// The calls of one node.
@@ -37,6 +39,7 @@ impl Ledger {
             signature: event.signature.and_then(|id| Some(mirror.signatures.get(id as usize)?.1)),
             ..*event
         });
+        self.training.merge(&bank.training);
         for ((tally, rare), &node) in bank.nodes.iter().zip(&bank.rare).zip(&mirror.nodes) {
             if tally.has_calls() || *rare != RareTally::default() {
                 let timing = Timing {
@@ -78,6 +81,7 @@ impl Ledger {
     pub(super) fn merge(&mut self, other: &Self, most_events: usize) {
         self.events.append(&other.events, most_events, |event| *event);
         other.nodes.iter().for_each(|(&node, sums)| self.nodes.entry(node).or_default().merge(sums));
+        self.training.merge(&other.training);
     }
 }
 

@@ -272,6 +272,9 @@ pub trait Item<const AT: usize> {
 
     /// The item.
     fn item(&self) -> &Self::Type;
+
+    /// The same, to change it.
+    fn item_mut(&mut self) -> &mut Self::Type;
 }
 
 macro_rules! tuples {
@@ -297,6 +300,10 @@ macro_rules! tuples {
             #[inline(always)]
             fn item(&self) -> &$item {
                 &self.$at
+            }
+
+            fn item_mut(&mut self) -> &mut $item {
+                &mut self.$at
             }
         }
     };

@@ -13,8 +13,8 @@ use std::marker::PhantomData;
 
 /// An open call of an annotated function. Dropping it ends the call.
 pub struct Span {
-    token: Token,
-    is_borrowed: bool,
+    pub(super) token: Token,
+    pub(super) is_borrowed: bool,
 }
 
 impl Span {
@@ -189,6 +189,9 @@ pub(super) fn end_at_site(token: Token, outputs: impl Fn(&mut Tensors)) {
 #[inline(never)]
 fn end_off_lane(token: Token, stays_open: bool, outputs: &dyn Fn(&mut Tensors)) {
     if let Some(mut recorder) = Checkout::existing().filter(|recorder| recorder.last_closed != token) {
+        if recorder.reads_values {
+            recorder.read_outputs(token, &outputs);
+        }
         let start = list(&mut recorder, |tensors| {
             tensors.words.push_outputs();
             outputs(tensors);

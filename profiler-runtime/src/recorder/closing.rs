@@ -207,6 +207,7 @@ impl Recorder {
         );
         self.trace(Event { is_detached: extra.idle_ns.is_some_and(|idle| idle > 0), ..event });
         if frame.flags.any(Flags::OBSERVED) {
+            self.tape_end(frame, extra, words_start);
             self.call_back(frame.node, total.ns, own.ns);
         }
     }

@@ -50,6 +50,7 @@ impl Recorder {
         // Otherwise the callee, which knows better, is about to do it.
         if !self.is_claimed(node) {
             let layer = instance.layer(cast);
+            self.read_parameters(node, layer);
             let has_parameters = self.list_parameters(layer, None);
             let kind = kind_of(layer).or(instance.type_name().map(short_type_name));
             self.publish_description(node, kind.unwrap_or("unknown"), has_parameters, None);
@@ -58,6 +59,7 @@ impl Recorder {
 
     pub(super) fn describe_callee(&mut self, node: NodeId, callee: &Callee<'_>) {
         let (site, layer) = (callee.site, callee.instance.layer(None));
+        self.read_parameters(node, layer);
         let has_parameters = self.list_parameters(layer, callee.given);
         let kind = site.info.kind.or(kind_of(layer)).or(callee.instance.type_name().map(short_type_name));
         self.publish_description(node, kind.unwrap_or(site.bare_name()), has_parameters, Some(site.line()));
@@ -144,5 +146,5 @@ fn kind_of(layer: Option<&dyn LayerLike>) -> Option<&str> {
 }
 
 fn only_counted(count: u64) -> Parameter {
-    Parameter { id: None, storage: None, is_view: false, count, bytes: None }
+    Parameter { id: None, storage: None, is_view: false, requires_grad: None, count, bytes: None }
 }

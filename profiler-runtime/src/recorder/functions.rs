@@ -247,7 +247,7 @@ impl Recorder {
         !frame.flags.any(Flags::TRANSPARENT.and(Flags::CARRIED)) && self.role(frame.node) == Some(Role::Layer)
     }
 
-    fn innermost_layer(&self) -> Option<usize> {
+    pub(super) fn innermost_layer(&self) -> Option<usize> {
         let position = self
             .frames
             .iter()

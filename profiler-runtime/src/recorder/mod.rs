@@ -13,16 +13,21 @@ mod metrics;
 mod nodes;
 mod ranges;
 mod regions;
+mod retraced;
+mod retracing;
 mod signatures;
 mod stepping;
 mod supplied;
 mod suspension;
+mod taping;
+mod values;
 
 pub(crate) use calls::Opening;
 pub(crate) use frame::{Identity, Token, Used};
 pub(crate) use functions::Entered;
 pub(crate) use nodes::Claim;
 pub(crate) use suspension::Suspended;
+pub(crate) use taping::Tape;
 
 use crate::bank::{Bank, BankSize, News};
 use crate::clock::Clock;
@@ -60,6 +65,7 @@ pub(crate) struct Recorder {
     /// The call that ended last, by which its site sees that the callee has closed it.
     pub last_closed: Token,
     pub reads_shapes: bool,
+    pub reads_values: bool,
     pub is_exiting: bool,
 
     /// By the position of their frames.
@@ -71,6 +77,9 @@ pub(crate) struct Recorder {
     mentions: Vec<calls::Mention>,
     ranges: Vec<ranges::Remembered>,
     spare_suspensions: Vec<Box<Suspended>>,
+    taping: Option<Box<taping::Taping>>,
+    retracing: retracing::Retracing,
+    unsettled: Vec<values::Unsettled>,
     scratch_name: String,
     scratch_places: Vec<&'static Place>,
     scratch_words: Vec<usize>,
@@ -109,6 +118,7 @@ impl Recorder {
             last_token: first_token,
             last_closed: Token::NONE,
             reads_shapes: true,
+            reads_values: false,
             is_exiting: false,
             extras: Vec::with_capacity(64),
             facts: vec![NodeFacts::default()],
@@ -118,6 +128,9 @@ impl Recorder {
             mentions: Vec::new(),
             ranges: Vec::new(),
             spare_suspensions: Vec::new(),
+            taping: None,
+            retracing: Default::default(),
+            unsettled: Vec::new(),
             scratch_name: String::new(),
             scratch_places: Vec::new(),
             scratch_words: Vec::new(),
@@ -154,18 +167,28 @@ impl Recorder {
         let was_paused = std::mem::replace(&mut self.stamp, stamp).is_paused();
         let changes_clock = self.clock.is_injected() != options.clock.is_some();
         self.clock = Clock::new(options.clock);
-        self.common_flags = if options.callback.is_some() { Flags::OBSERVED } else { Flags::NONE };
         self.reads_shapes = options.settings.shapes;
         self.tracer.capacity = if options.settings.trace { options.settings.max_trace_events } else { 0 };
+        self.reads_values = options.settings.health == Some(true);
         self.settings = options.settings;
         let replaced = std::mem::replace(&mut self.callback, options.callback);
         shielded(|| drop(replaced));
+        self.choose_common_flags();
         if !stamp.is_paused() {
             crate::startup::on_first_call(&mut self.clock, &self.settings);
         }
         if was_paused || changes_clock || self.step.start.is_none() {
             self.step.restart((!stamp.is_paused()).then(|| self.clock.now()));
         }
+    }
+
+    fn choose_common_flags(&mut self) {
+        let is_observed = self.callback.is_some() || self.taping.is_some() || self.reads_values;
+        self.common_flags = if is_observed { Flags::OBSERVED } else { Flags::NONE };
+    }
+
+    pub fn now(&mut self) -> u64 {
+        self.clock.now()
     }
 
     #[inline(always)]
@@ -216,13 +239,16 @@ impl Recorder {
     }
 
     /// The frame that a call of `node` begins with, off the fast path.
-    fn frame_for(&self, node: NodeId, flags: Flags, words_start: usize) -> Frame {
+    fn frame_for(&mut self, node: NodeId, flags: Flags, words_start: usize) -> Frame {
         let (flags, expected) = (flags.and(self.common_flags), self.nodes[node as usize].first);
         let mut frame = Frame { node, expected, flags, words_start: words_start as u32, ..Frame::default() };
         if flags.any(Flags::RECURSIVE) || self.is_open(node) {
             frame.flags.set(Flags::RECURSIVE);
             frame.repeats = self.top().repeats + 1;
             frame.stop_predicting();
+        }
+        if flags.any(Flags::OBSERVED) {
+            self.tape_start(&mut frame);
         }
         frame
     }
@@ -239,7 +265,8 @@ impl Recorder {
 
     /// Starts the top frame's clock anew, after the profiler has done work of its own in it.
     pub fn restart_clock(&mut self) {
-        self.top_mut().start = self.clock.now();
+        let discounted_ns = self.extra(self.frames.len() - 1).discounted_ns;
+        self.top_mut().start = self.clock.now().saturating_sub(discounted_ns);
     }
 
     #[inline(always)]
@@ -266,11 +293,16 @@ impl Recorder {
         let start = self.clock.now();
         let result = work(self);
         let ns = self.clock.now().saturating_sub(start);
+        self.discount_ns(ns);
+        result
+    }
+
+    /// Takes the time of such work off the open calls and the step.
+    pub fn discount_ns(&mut self, ns: u64) {
         self.step.start = self.step.start.map(|start| start.saturating_add(ns));
         if self.has_open_call() {
             self.extra_mut(self.frames.len() - 1).discounted_ns += ns;
         }
-        result
     }
 
     fn tell(&mut self, news: News) {

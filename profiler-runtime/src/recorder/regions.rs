@@ -25,7 +25,8 @@ impl Recorder {
         // A name that is open already is re-entered, so that recursion does not nest without end.
         let open = self.place(self.top().node).filter(|place| place.key == key).map(|_| self.top().node);
         let node = open.unwrap_or_else(|| self.child_of_top(key, label));
-        self.push_started(self.frame_for(node, Flags::REGION, 0))
+        let frame = self.frame_for(node, Flags::REGION, 0);
+        self.push_started(frame)
     }
 
     /// Ends a region. Whatever was opened in it and is still open goes on without it.

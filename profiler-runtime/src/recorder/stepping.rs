@@ -8,6 +8,10 @@ impl Recorder {
         // Catching up with the settings would begin a step that has in fact gone unseen.
         let has_begun = self.step.start.is_some();
         self.refresh();
+        if self.reads_values {
+            // Each layer is then described anew, which reads its parameters.
+            crate::control::Stamp::invalidate();
+        }
         self.step.lap(self.clock.now()).filter(|_| has_begun)
     }
 

@@ -1,7 +1,7 @@
 //! The parameters below any burn module.
 
 use super::tensors::dtype;
-use crate::tensor::Parameter;
+use crate::tensor::{Parameter, Purpose};
 use crate::{TensorInfo, Tensors};
 use burn_core::module::{self, Module, ModuleVisitor, Param};
 use burn_core::tensor::{Tensor, kind::Basic};
@@ -14,7 +14,14 @@ pub fn module_parameters<M: Module>(module: &M, params: &mut Tensors) {
     // else tells the two apart. So a parameter is what two visits find at one address.
     let [first, second] = [visit(module), visit(module)];
     let lasting = first.iter().zip(&second).filter(|(first, second)| first.is_same_as(second));
-    params.parameters.extend(lasting.filter_map(|(_, second)| second.parameter));
+    let parameters = lasting.filter_map(|(_, second)| second.parameter);
+    if params.purpose() == Purpose::Values {
+        let mut ids: Vec<_> = parameters.filter_map(|parameter| parameter.id).collect();
+        ids.sort_unstable();
+        super::values::read_parameters(module, &ids, params);
+    } else {
+        params.parameters.extend(parameters);
+    }
 }
 
 fn visit(module: &impl Module) -> Vec<Sighting> {
@@ -55,5 +62,12 @@ where
     let count = shape.iter().try_fold(1u64, |count, &length| count.checked_mul(length as u64))?;
     let bytes =
         param.is_initialized().then(|| TensorInfo::new(&shape, dtype(param.dtype())).bytes()).flatten();
-    Some(Parameter { id: Some(param.id.val()), storage: None, is_view: false, count, bytes })
+    Some(Parameter {
+        id: Some(param.id.val()),
+        storage: None,
+        is_view: false,
+        requires_grad: None,
+        count,
+        bytes,
+    })
 }

@@ -5,6 +5,7 @@
 use super::device::locate;
 use super::parameters::parameter;
 use crate::adapters::{TypeVisitor, visit_common_forms};
+use crate::autograd::SAW_BURN_AUTODIFF;
 use crate::tensor::Purpose;
 use crate::{DType, TensorInfo, TensorLike, Tensors};
 use burn_core::module::Param;
@@ -13,6 +14,7 @@ use burn_core::tensor::quantization::QuantValue;
 use burn_core::tensor::{Bool, BoolStore, DType as BurnDType, Float, Int, Tensor};
 use burn_nn::attention::MhaOutput;
 use burn_nn::{LstmState, RnnState};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Stands in for `Tensor::is_tracked`, which exists only with burn's `autodiff` feature. Where the
 /// program turns that on, the inherent method wins.
@@ -34,7 +36,14 @@ fn push<const D: usize, K: Basic>(tensor: &Tensor<D, K>, requires_grad: bool, te
 impl<const D: usize> TensorLike for Tensor<D> {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
-        push(self, self.is_tracked(), tensors);
+        if tensors.purpose() == Purpose::Values {
+            return super::values::read(self, None, tensors);
+        }
+        let is_tracked = self.is_tracked();
+        if is_tracked && !SAW_BURN_AUTODIFF.load(Relaxed) {
+            SAW_BURN_AUTODIFF.store(true, Relaxed);
+        }
+        push(self, is_tracked, tensors);
     }
 }
 
@@ -61,7 +70,7 @@ macro_rules! params {
                     tensors.parameters.extend(parameter(self));
                 } else if self.is_initialized() {
                     tensors.add::<Tensor<D, $kind>>(self);
-                } else {
+                } else if tensors.purpose().is_signature() {
                     let device = self.lazy_device();
                     let dtype = dtype(device.settings().$default_dtype.into());
                     tensors.push(TensorInfo::new(&self.lazy_shape(), dtype).device(locate(&device)));

@@ -59,6 +59,7 @@ impl LayerLike for QMatMul {
                 id: Some(std::ptr::from_ref::<QTensor>(weight).addr() as u64),
                 storage: None,
                 is_view: false,
+                requires_grad: Some(false),
                 count: weight.shape().elem_count() as u64,
                 bytes: Some(weight.storage_size_in_bytes() as u64),
             }),

@@ -5,16 +5,21 @@ use crate::tensor::{Parameter, Purpose};
 use crate::{DType, Device, TensorInfo, TensorLike, Tensors};
 use candle_core::{DeviceLocation, Result, Tensor, Var};
 use candle_nn::rnn::{GRUState, LSTMState};
+use std::any::Any;
 use std::hash::{Hash, Hasher};
 
 impl TensorLike for Tensor {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
-        if tensors.purpose() == Purpose::Parameters {
-            tensors.parameters.extend(parameter(self));
-        } else {
+        if tensors.purpose().is_signature() {
             tensors.push(info(self));
+        } else {
+            examine(self, tensors);
         }
+    }
+
+    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        visit(self);
     }
 }
 
@@ -29,11 +34,20 @@ impl TensorLike for LSTMState {
     fn describe(&self, tensors: &mut Tensors) {
         tensors.add(&(self.h(), self.c()));
     }
+
+    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        visit(&mut self.h);
+        visit(&mut self.c);
+    }
 }
 
 impl TensorLike for GRUState {
     fn describe(&self, tensors: &mut Tensors) {
         tensors.add(self.h());
+    }
+
+    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        visit(&mut self.h);
     }
 }
 
@@ -46,6 +60,14 @@ pub(super) fn info(tensor: &Tensor) -> TensorInfo<'_> {
 }
 
 #[cold]
+fn examine(tensor: &Tensor, tensors: &mut Tensors) {
+    if tensors.purpose() == Purpose::Values {
+        super::values::read(tensor, tensor.id(), tensors);
+    } else {
+        tensors.parameters.extend(parameter(tensor));
+    }
+}
+
 fn parameter(tensor: &Tensor) -> Option<Parameter> {
     let storage = std::ptr::from_ref(&*tensor.storage_and_layout().0).addr();
     let whole = Parameter::of(info(tensor).id(number_of(tensor.id())))?;
@@ -53,7 +75,7 @@ fn parameter(tensor: &Tensor) -> Option<Parameter> {
 }
 
 /// The number inside a `TensorId`, which only its `Hash` gives away.
-fn number_of(id: candle_core::TensorId) -> u64 {
+pub(super) fn number_of(id: candle_core::TensorId) -> u64 {
     struct LastWord(u64);
 
     impl Hasher for LastWord {

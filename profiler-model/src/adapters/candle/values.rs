@@ -1,0 +1,36 @@
+//! The elements of candle's tensors and gradients.
+
+use super::tensors::{info, number_of};
+use crate::tensor::{Moments, Purpose};
+use crate::{TensorLike, Tensors};
+use candle_core::backprop::GradStore;
+use candle_core::{DType, Result, Tensor, TensorId};
+
+/// It is listed only for its values, and then only with the gradients of known parameters.
+impl TensorLike for GradStore {
+    fn describe(&self, tensors: &mut Tensors) {
+        if tensors.purpose() != Purpose::Values {
+            return;
+        }
+        tensors.readings.is_store = true;
+        for &id in self.get_ids() {
+            if let Some(gradient) = self.get_id(id)
+                && tensors.readings.owners.contains_key(&number_of(id))
+            {
+                read(gradient, id, tensors);
+            }
+        }
+    }
+}
+
+pub(super) fn read(tensor: &Tensor, id: TensorId, tensors: &mut Tensors) {
+    tensors.readings.add(info(tensor).id(number_of(id)), || moments(tensor).ok());
+}
+
+fn moments(tensor: &Tensor) -> Result<Moments> {
+    let flat = tensor.detach().flatten_all()?;
+    Ok(match flat.dtype() {
+        DType::F64 => Moments::of(flat.to_vec1::<f64>()?.into_iter()),
+        _ => Moments::of(flat.to_dtype(DType::F32)?.to_vec1::<f32>()?.into_iter().map(f64::from)),
+    })
+}

@@ -1,0 +1,110 @@
+//! Says why backward time or tensor health is missing, and what to do about it.
+
+use profiler_model::autograd::{Refusal, saw_burn_autodiff};
+use profiler_model::profile::{Layer, Note, NoteKind, Profile};
+use std::collections::BTreeSet;
+
+/// The most places that one note names.
+const NAMED: usize = 3;
+
+const WHOLE_PASS: &str =
+    "burn interleaves the layers in its backward pass, so only the whole pass can be timed.";
+
+/// Something that could not be measured, and where.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Gap {
+    pub cause: Cause,
+    /// Empty outside every layer.
+    pub path: &'static str,
+    pub op: Option<&'static str>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Cause {
+    /// A call took a tracked tensor or weight, and gave an untracked one.
+    CutsGraph,
+    /// A layer's nodes ran when its taps did not fire.
+    Bypassed,
+    Refused(Refusal),
+    UnreadValues,
+    UnownedGradients,
+}
+
+pub(super) fn notes(gaps: &BTreeSet<Gap>, profile: &Profile) -> Vec<Note> {
+    let is_burn = saw_burn_autodiff();
+    let gaps: Vec<_> =
+        gaps.iter().filter(|gap| !is_burn || gap.cause != Cause::Refused(Refusal::NoTensor)).collect();
+    let note = |same: &[&Gap]| same[0].cause.note(&list(same));
+    let mut notes: Vec<_> = gaps.chunk_by(|one, other| one.cause == other.cause).map(note).collect();
+    if notes.iter().all(|note| note.kind != NoteKind::Autograd) {
+        notes.extend(unsplit_pass(profile, is_burn).map(|message| Note::new(NoteKind::Autograd, message)));
+    }
+    notes
+}
+
+fn list(gaps: &[&Gap]) -> String {
+    let name = |gap: &&Gap| match gap.op {
+        Some(op) => format!("`{op}` in `{}`", gap.path),
+        None => format!("`{}`", gap.path),
+    };
+    let named = gaps.iter().take(NAMED).map(name).collect::<Vec<_>>().join(", ");
+    if gaps.len() > NAMED { format!("{named} and {} more", gaps.len() - NAMED) } else { named }
+}
+
+impl Cause {
+    fn note(&self, places: &str) -> Note {
+        let untimed = format!("No backward time is taken through the result of {places}");
+        let message = match self {
+            Self::CutsGraph => format!(
+                "Autograd does not track the output of {places}, so no gradient flows back through it. candle's \
+                 fused layer norm, RMS norm and `softmax_last_dim` have no backward pass; `layer_norm_slow`, \
+                 `rms_norm_slow` and `softmax` do."
+            ),
+            Self::Bypassed => format!(
+                "Backward figures of {places} are missing in whole or in part: the loss came to them first \
+                 through a tensor that the model keeps, or an output that feeds another. Put the term of the \
+                 model's last output first in the loss."
+            ),
+            Self::Refused(Refusal::NoTensor) => format!(
+                "{untimed}: it shows no candle tensor. For a type of your own, implement `TensorLike::visit_mut`."
+            ),
+            Self::Refused(Refusal::Untracked) => format!("{untimed}: autograd does not track it."),
+            Self::Refused(Refusal::Strides) => {
+                format!("{untimed}: it is a view whose elements repeat. Return it `contiguous()`.")
+            }
+            Self::Refused(Refusal::Failed(error)) => format!("{untimed}: candle refused the taps ({error})."),
+            Self::UnreadValues => format!(
+                "Tensor health leaves out some values of {places}. A tensor type of your own gives them with \
+                 `Tensors::push_with_values`."
+            ),
+            Self::UnownedGradients => "Some gradients belong to no layer, and were not read. Give a store of \
+                them on the thread that ran the forward pass, whose layers must expose their parameters. Give \
+                plain tensors inside their layer's backward function."
+                .into(),
+        };
+        let is_health = matches!(self, Self::UnreadValues | Self::UnownedGradients);
+        Note::new(if is_health { NoteKind::Other } else { NoteKind::Autograd }, message)
+    }
+}
+
+/// For a model under autograd whose layers have no backward time.
+fn unsplit_pass(profile: &Profile, is_burn: bool) -> Option<String> {
+    let is_tracked = |layer: &&Layer| {
+        let signatures = layer.forward.iter().flat_map(|pass| &pass.signatures);
+        signatures.flat_map(|signature| &signature.outputs).any(|tensor| tensor.requires_grad == Some(true))
+    };
+    let root = &profile.layers.iter().find(is_tracked)?.path;
+    let is_timed = profile.layers.iter().any(|layer| layer.backward.is_some());
+    match (is_burn, is_timed) {
+        (true, true) => Some(WHOLE_PASS.into()),
+        (true, false) => Some(format!(
+            "{WHOLE_PASS} Call `backward` in a function under `#[profile_layer(name = \"{root}\", backward)]`."
+        )),
+        // Without steps, tracked outputs are as likely to be inference on weights that are variables.
+        (false, false) if profile.steps.is_some() => Some(format!(
+            "Autograd tracks the output of `{root}`, but no backward pass was timed. If there is one, put \
+             `#[profile_layer(autograd)]` on that layer's forward."
+        )),
+        (false, _) => None,
+    }
+}

@@ -1,0 +1,102 @@
+//! What is known of layers beside their calls: their tensors' values, and why backward time is missing.
+//!
+//! It goes by path and not by node, and travels from a bank to the ledgers like any other tally.
+
+mod gaps;
+mod health;
+
+pub(crate) use gaps::{Cause, Gap};
+pub(crate) use health::{Moment, Sighting};
+
+use health::LayerHealth;
+use profiler_model::profile::{Layer, NonFinite, Profile, WARM_UP};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// An error's text is part of a gap, so paths alone do not bound them.
+const MAX_GAPS: usize = 1 << 12;
+
+/// A layer's path, and the phase that was open.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Subject {
+    pub path: &'static str,
+    pub phase: Option<&'static str>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Training {
+    layers: BTreeMap<Subject, LayerHealth>,
+    first_non_finite: Option<(Moment, NonFinite)>,
+    gaps: BTreeSet<Gap>,
+}
+
+impl Training {
+    pub fn is_empty(&self) -> bool {
+        self.layers.is_empty() && self.gaps.is_empty()
+    }
+
+    pub fn add_values(&mut self, subject: Subject, sighting: &Sighting) {
+        self.layers.entry(subject).or_default().add(sighting);
+        if !sighting.moments.is_finite() {
+            let found = record!(NonFinite {
+                path: subject.path.into(),
+                step: sighting.at.step,
+                tensor: sighting.role,
+                is_nan: sighting.moments.has_nan(),
+            });
+            self.keep_earlier(&(sighting.at, found));
+        }
+    }
+
+    pub fn add_gradient_bytes(&mut self, subject: Subject, bytes: u64) {
+        self.layers.entry(subject).or_default().add_gradient_bytes(Some(bytes));
+    }
+
+    pub fn add_gap(&mut self, gap: Gap) {
+        if self.gaps.len() < MAX_GAPS {
+            self.gaps.insert(gap);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other
+            .layers
+            .iter()
+            .for_each(|(&subject, health)| self.layers.entry(subject).or_default().merge(health));
+        other.first_non_finite.iter().for_each(|found| self.keep_earlier(found));
+        other.gaps.iter().for_each(|gap| self.add_gap(gap.clone()));
+    }
+
+    fn keep_earlier(&mut self, found: &(Moment, NonFinite)) {
+        if self.first_non_finite.as_ref().is_none_or(|(at, _)| found.0 < *at) {
+            self.first_non_finite = Some(found.clone());
+        }
+    }
+
+    /// Completes a profile whose rows are made. A NaN counts even if it came in a warm-up step.
+    pub fn complete(&self, warmup: &Self, profile: &mut Profile) {
+        self.fill(&mut profile.layers, None);
+        for phase in &mut profile.phases {
+            let is_warmup = phase.name == WARM_UP && phase.pass.is_none();
+            let (source, only) = if is_warmup { (warmup, None) } else { (self, Some(&*phase.name)) };
+            source.fill(&mut phase.layers, only);
+        }
+        let earliest = self.first_non_finite.iter().chain(&warmup.first_non_finite).min_by_key(|(at, _)| at);
+        profile.first_non_finite = earliest.map(|(_, found)| found.clone());
+        let notes = gaps::notes(&self.gaps, profile);
+        profile.notes.extend(notes);
+    }
+
+    fn fill(&self, layers: &mut [Layer], only_phase: Option<&str>) {
+        let mut by_path: BTreeMap<&str, LayerHealth> = BTreeMap::new();
+        for (subject, health) in &self.layers {
+            if only_phase.is_none() || subject.phase == only_phase {
+                by_path.entry(subject.path).or_default().merge(health);
+            }
+        }
+        for layer in layers {
+            if let Some(health) = by_path.get(&*layer.path) {
+                (layer.health, layer.gradient_bytes) = (health.to_record(), health.gradient_bytes);
+            }
+        }
+    }
+}
