@@ -1,7 +1,7 @@
 //! A small convolutional network that tells horizontal stripes from vertical ones.
 
 use burn::module::Module;
-use burn::tensor::{Device, Distribution, Int, Tensor, TensorData};
+use burn::tensor::{Device, Distribution, Gradients, Int, Tensor, TensorData};
 use burn_core as burn;
 use burn_nn::conv::{Conv2d, Conv2dConfig};
 use burn_nn::pool::{AdaptiveAvgPool2d, AdaptiveAvgPool2dConfig, MaxPool2d, MaxPool2dConfig};
@@ -62,6 +62,12 @@ impl Cnn {
         }
         self.head.forward(self.pool.forward(x).flatten(1, 3))
     }
+}
+
+/// burn's backward pass cannot be split by layer, so all of it goes to the network's row.
+#[profile_layer(name = "Cnn", backward)]
+pub fn backward(loss: &Tensor<1>) -> Gradients {
+    loss.backward()
 }
 
 /// Noisy images with their labels: 0 for horizontal stripes, 1 for vertical ones.

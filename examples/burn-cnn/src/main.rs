@@ -1,6 +1,6 @@
 //! Trains the network for a few steps. Run it with `--features profile` to see where the time goes.
 
-use burn_cnn::{Cnn, stripes};
+use burn_cnn::{Cnn, backward, stripes};
 use burn_core::module::{Module, ModuleMapper, Param};
 use burn_core::tensor::{Device, Gradients, Tensor};
 use burn_nn::loss::CrossEntropyLossConfig;
@@ -27,11 +27,11 @@ fn main() {
     for step in 1..=STEPS {
         let (images, labels) = stripes(BATCH, &device);
         let loss = cross_entropy.forward(model.forward(images), labels);
-        let gradients = {
-            let _scope = profiler::scope("backward");
-            loss.backward()
-        };
+        let gradients = backward(&loss);
+        profiler::module_gradients(&model, &gradients);
+        let optimizer = profiler::scope("optimizer");
         model = model.map(&mut Descend(gradients));
+        drop(optimizer);
         profiler::step(BATCH);
         if step % 5 == 0 {
             println!("step {step:2}: loss {:.4}", loss.into_scalar::<f32>());

@@ -3,13 +3,13 @@
 use crate::support::{cpu, ones};
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
-use burn_cnn::{Cnn, stripes};
+use burn_cnn::{Cnn, backward, stripes};
 use burn_core as burn;
 use burn_nn::attention::{MhaCache, MhaInput, MultiHeadAttention, MultiHeadAttentionConfig};
 use burn_nn::conv::{Conv2d, Conv2dConfig};
 use burn_nn::{Linear, LinearConfig, Lstm, LstmConfig, Relu};
-use profiler::{Report, profile_layer};
-use profiler_model::profile::Pass;
+use profiler::{Config, Report, profile_layer};
+use profiler_model::profile::{NoteKind, Pass};
 use profiler_model::{LayerLike, Tensors};
 use std::sync::{Mutex, PoisonError};
 
@@ -55,6 +55,60 @@ fn the_network_has_a_row_for_each_layer() {
         (&[2, 8, 8, 8][..], &[2, 16, 8, 8][..])
     );
     assert_eq!(report.op("relu").map(|op| op.pass.calls), Some(2));
+}
+
+#[test]
+fn the_backward_pass_is_timed_as_a_whole_and_the_report_says_so() {
+    let device = cpu().autodiff();
+    let loss = || Cnn::new(&device).forward(stripes(2, &device).0).sum();
+    let note = |report: &Report| {
+        let mut notes = report.profile().notes.iter().filter(|note| note.kind == NoteKind::Autograd);
+        notes.next().unwrap().message.clone()
+    };
+    assert!(note(&record(|| loss().backward())).contains(r#"#[profile_layer(name = "Cnn", backward)]"#));
+
+    let report = record(|| backward(&loss()));
+    let timed = report.layers().iter().filter(|layer| layer.backward.is_some());
+    assert_eq!(timed.map(|layer| &layer.path).collect::<Vec<_>>(), ["Cnn"]);
+    assert!(note(&report).contains("only the whole pass"));
+}
+
+#[derive(Module, Debug)]
+struct Scaled {
+    linear: Linear,
+    scale: Param<Tensor<2>>,
+}
+
+#[profile_layer(autograd)]
+impl Scaled {
+    fn forward(&self, x: Tensor<2>) -> Tensor<2> {
+        self.linear.forward(x) * self.scale.val()
+    }
+}
+
+#[test]
+fn values_go_to_the_layer_that_owns_them() {
+    let device = cpu().autodiff();
+    let mut linear = LinearConfig::new(2, 1).with_bias(false).init(&device);
+    linear.weight = Param::from_data([[1.0], [0.0]], &device);
+    let model = Scaled { linear, scale: Param::from_data([[2.0]], &device) };
+    let report = record(|| {
+        profiler::configure(Config::new().health(true));
+        let output = model.forward(Tensor::from_data([[3.0, 4.0]], &device));
+        profiler::module_gradients(&model, &output.sum().backward());
+        profiler::configure(Config::new().health(false));
+    });
+
+    // The parameters, the output and the gradients.
+    let norms = |path| {
+        let health = report.layer(path).unwrap().health.clone().unwrap();
+        [health.parameters, health.activations, health.gradients]
+            .map(|values| values.unwrap().l2_norm.unwrap())
+    };
+    assert_eq!((norms("Scaled.linear"), norms("Scaled")), ([1.0, 3.0, 10.0], [2.0, 6.0, 3.0]));
+    assert_eq!(report.layer("Scaled.linear").unwrap().gradient_bytes, Some(8));
+    let notes = report.profile().notes.iter().filter(|note| note.kind == NoteKind::Autograd);
+    assert_eq!(notes.map(|note| note.message.starts_with("burn")).collect::<Vec<_>>(), [true]);
 }
 
 #[derive(Module, Debug)]
