@@ -5,8 +5,6 @@ const LONGEST_LIST = 8;
 const perSecond = (count, pass) =>
   pass.too_short ? null : ratio(count && 1e9 * count, pass.total_ns) || null;
 const allFlops = (pass) => (pass.flops ?? 0) + (pass.elementwise_flops ?? 0);
-const rooflineShare = ({ roofline_share, bound }) =>
-  roofline_share == null ? null : joined([percent(roofline_share), bound && `${bound}-bound`], ", ");
 
 const TIME_FIGURES = {
   Calls: (pass) => exact(pass.calls),
@@ -28,7 +26,8 @@ const WORK_FIGURES = {
   Compute: (pass) => flopRate(perSecond(pass.flops, pass)),
   Bandwidth: (pass) => byteRate(perSecond(pass.bytes_moved, pass)),
   "FLOPs a byte": (pass) => number(ratio(pass.flops || null, pass.bytes_moved)),
-  Roofline: rooflineShare,
+  Roofline: (pass) => percent(pass.roofline_share),
+  "Bound by": (pass) => pass.bound,
 };
 
 const VALUE_FIGURES = {

@@ -64,11 +64,20 @@ function framesInSight(top, { start, span }, width) {
         found.push(child);
         crowd = null;
       } else if (crowd && crowd.span < span / 8) {
-        crowd.span += child.span;
-        crowd.label = `${exact(++crowd.count)} narrow frames`;
+        const colour = crowd.row ? colourOf(crowd.row) : crowd.colour;
+        const [count, span] = [crowd.count + 1, crowd.span + child.span];
+        Object.assign(crowd, {
+          count,
+          span,
+          label: `${exact(count)} narrow frames`,
+          ns: span,
+          row: null,
+          calls: null,
+        });
+        crowd.colour = colour === colourOf(child.row) ? colour : NEUTRAL;
       } else {
-        const { start, span, depth, label } = child;
-        found.push((crowd = { start, span, depth, label, parent, count: 1, children: [] }));
+        crowd = { ...child, count: 1, children: [] };
+        found.push(crowd);
       }
     }
   }
@@ -80,14 +89,14 @@ function frameNode(frame, zoom, width) {
   const [left, right] = [edge(frame.start), edge(frame.start + frame.span)];
   const { row, direction } = frame;
   // A frame that mostly encloses others is pale, in the colour of its direction.
-  const isWork = row && sum(frame.children, (child) => child.span) < frame.span / 2;
+  const isWork = frame.parent && sum(frame.children, (child) => child.span) < frame.span / 2;
   const style = {
     left: percentOf(left),
     width: percentOf(right - left),
     top: `${frame.depth * FRAME_HEIGHT}px`,
-    "--colour": isWork ? colourOf(row) : row ? `var(--${direction})` : NEUTRAL,
+    "--colour": frame.colour ?? (isWork ? colourOf(row) : row ? `var(--${direction})` : NEUTRAL),
   };
-  const isFirstBackward = direction === "backward" && frame.parent.direction !== direction;
+  const isFirstBackward = direction === "backward" && row && frame.parent.direction !== direction;
   const label = frame.label + (isFirstBackward ? " (backward)" : "");
   const selector = joined(
     ["button", isWork && "work", (right - left) * width < NARROWEST_LABEL && "narrow"],
@@ -124,7 +133,7 @@ function flameSection(view) {
     const ns = frame.ns || frame.span;
     tooltip.show(x, y, row?.name ?? frame.label, [
       ["Kind", row?.kind],
-      ["Pass", direction],
+      ["Pass", row ? direction : null],
       [row?.callers ? "Self time" : "Time", time(ns)],
       ["Share", percent(view.share(ns))],
       ["Calls", exact(calls)],

@@ -3,6 +3,7 @@
 const ROW_HEIGHT = 28;
 const ROWS_IN_SIGHT = 16;
 const SPARE_ROWS = 6;
+const leastWidth = (pixels) => `min(${pixels}px, 50vw)`;
 const alphabetical = new Intl.Collator("en", { numeric: true }).compare;
 
 // `columns` each have a `title`, a `width`, a `value` to sort by and a `cell` to show. `list` gives the
@@ -25,8 +26,10 @@ class Grid {
         "aria-label": label,
         tabindex: 0,
         style: {
-          "--columns": columns.map(({ width, grows }) => `minmax(${width}px, ${grows ?? 0}fr)`).join(" "),
-          "--least-width": `${sum(columns, (column) => column.width)}px`,
+          "--columns": columns
+            .map(({ width, grows }) => `minmax(${leastWidth(width)}, ${grows ?? 0}fr)`)
+            .join(" "),
+          "--least-width": columns.map(({ width }) => leastWidth(width)).join(" + "),
           "--row": `${ROW_HEIGHT}px`,
           "--rows": ROWS_IN_SIGHT,
         },

@@ -9,6 +9,9 @@ const NO_ROOF =
   "To draw the whole roof, run with `PROFILER_CALIBRATE=1`, or set `PROFILER_PEAK_FLOPS` and " +
   "`PROFILER_PEAK_BANDWIDTH`.";
 
+const rooflineShare = ({ roofline_share, bound }) =>
+  roofline_share == null ? null : joined([percent(roofline_share), bound && `${bound}-bound`], ", ");
+
 // Layers that enclose others would only repeat their dots.
 function rooflineDots(view) {
   const leaves = view.layers.filter((row) => !row.children.length);
