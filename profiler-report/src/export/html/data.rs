@@ -37,7 +37,13 @@ impl<'a> Data<'a> {
         };
         Self {
             run: &profile.run,
-            whole: Rows::new(None, &profile.totals, &profile.layers, &profile.ops, &profile.scopes),
+            whole: Rows::new(
+                profile.run.phase.as_deref(),
+                &profile.totals,
+                &profile.layers,
+                &profile.ops,
+                &profile.scopes,
+            ),
             phases: profile.phases.iter().map(of_phase).collect(),
             analysed: profile.thresholds.is_some(),
             findings: &profile.findings,

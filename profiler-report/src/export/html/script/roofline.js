@@ -42,10 +42,11 @@ function roof(plot, [from, to], compute, bandwidth) {
   ];
 }
 
-// Names the slowest dot of each coloured kind, where there is room.
+// Names each coloured kind below its lowest dot, where there is room.
 function dotLabels(plot, dots, radius) {
   const placed = [];
-  for (const [dot] of Map.groupBy(dots, ({ row }) => row.group).values()) {
+  for (const group of Map.groupBy(dots, ({ row }) => row.group).values()) {
+    const dot = largestFirst(group, ({ y }) => y).at(-1);
     const [x, y] = [plot.x(dot.x), plot.y(dot.y) + radius(dot) + 14];
     const isFree = placed.every((label) => Math.abs(label.x - x) > 80 || Math.abs(label.y - y) > 13);
     if (isFree && groupColours.has(dot.row.group)) placed.push({ x, y, name: groupName(dot.row) });
