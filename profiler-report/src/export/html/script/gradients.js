@@ -1,7 +1,7 @@
 // Gradient norms by layer, and over the steps.
 
 const NO_GRADIENTS =
-  "Reading gradients is opt-in. Pass them to `profiler::gradients` after each backward pass.";
+  "Reading gradients is opt-in. After each backward pass, give them to `profiler::gradients` (in burn, `profiler::module_gradients`).";
 
 const gradientChoices = {};
 
