@@ -2,12 +2,14 @@
 
 mod lines;
 
+use std::collections::HashSet;
+
 use profiler_model::profile::{Growth, HeapPeak, Holder, Layer, Memory, MemorySnapshot, Pass, SizeClass};
 
 pub(crate) use self::lines::{levels, lines};
 use super::cells;
 use super::layout::{Column, Page, Table, Text};
-use super::{Context, Room, lists, sum, units};
+use super::{Context, Room, lists, ops, sum, units};
 
 const LAYERS: usize = 3;
 const PATH_COLUMNS: usize = 40;
@@ -36,8 +38,14 @@ fn tensor_bytes(layer: &Layer) -> u64 {
     sum([layer.param_bytes, layer.activation_bytes, layer.gradient_bytes].into_iter().flatten())
 }
 
-fn write_layers(context: &Context, layers: Vec<&Layer>, page: &mut Page) {
-    let (rows, cut) = context.keep_heaviest(layers, LAYERS, |layer| (&layer.path, tensor_bytes(layer)));
+fn write_layers(context: &Context, mut layers: Vec<&Layer>, page: &mut Page) {
+    let all = layers.len();
+    let mut seen = HashSet::new();
+    // Twins would fill the table with one story.
+    layers.retain(|layer| {
+        context.full || seen.insert((ops::without_indexes(&layer.path), tensor_bytes(layer)))
+    });
+    let (rows, _) = context.keep_heaviest(layers, LAYERS, |layer| (&layer.path, tensor_bytes(layer)));
     if rows.is_empty() {
         return;
     }
@@ -54,7 +62,7 @@ fn write_layers(context: &Context, layers: Vec<&Layer>, page: &mut Page) {
             column("bwd peak", &|layer| peak(&layer.backward)).rank(1),
         ])
         .write(page);
-    lists::write_cut(cut.len(), "smaller layer", page);
+    lists::write_cut(all - rows.len(), "more layer", page);
 }
 
 fn owner(layer: Option<&str>, backward: bool) -> Text {
