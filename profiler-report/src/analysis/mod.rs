@@ -17,6 +17,7 @@ use profiler_model::profile::{Layer, Pass, Profile};
 /// Calling it again, for example with other peaks, replaces its earlier results.
 pub fn analyse(profile: &mut Profile) {
     rates::fill(profile);
+    rates::fill_phases(profile);
     #[cfg(feature = "enabled")]
     {
         profile.critical_path = critical_path::of(profile);

@@ -1,6 +1,8 @@
 //! Work against time, and against the machine's peaks.
 
-use profiler_model::profile::{Bound, Note, NoteKind, Pass, Peak, PeakOrigin, Profile, Rates};
+use std::mem::take;
+
+use profiler_model::profile::{Bound, Note, NoteKind, Pass, Peak, PeakOrigin, Phase, Profile, Rates};
 
 use super::devices::Devices;
 
@@ -28,6 +30,18 @@ pub(super) fn fill(profile: &mut Profile) {
     profile.notes.extend(roofline.low_peak_note());
     if roofline.compute.withheld || roofline.memory.withheld {
         profile.notes.push(Note::new(NoteKind::Other, NO_ACCELERATOR_PEAK));
+    }
+}
+
+/// The notes that the phases would give repeat those of the whole.
+pub(super) fn fill_phases(profile: &mut Profile) {
+    let mut part = Profile::default();
+    part.system.peak_flops = profile.system.peak_flops.clone();
+    part.system.peak_bandwidth = profile.system.peak_bandwidth.clone();
+    for Phase { layers, ops, scopes, .. } in &mut profile.phases {
+        (part.layers, part.ops, part.scopes) = (take(layers), take(ops), take(scopes));
+        fill(&mut part);
+        (*layers, *ops, *scopes) = (take(&mut part.layers), take(&mut part.ops), take(&mut part.scopes));
     }
 }
 

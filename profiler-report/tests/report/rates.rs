@@ -86,3 +86,12 @@ fn a_calibration_of_the_cpu_does_not_judge_a_gpu() {
     assert!(calibrated.notes[0].message.contains("PROFILER_PEAK_FLOPS"));
     assert_eq!(roofline(&analysed(pass, Some(Setting))).0, Some(0.5));
 }
+
+#[test]
+fn the_rows_of_a_phase_have_rates_too() {
+    let rows = profile(&Spec { flops: Some(4_000), ..leaf("Net", "Net", 2_000) });
+    let mut profile = make!(Profile { phases: vec![make!(Phase { layers: rows.layers })] });
+    analyse(&mut profile);
+    let rates = profile.phases[0].layers[0].forward.clone().unwrap().rates.unwrap();
+    assert_eq!(rates.flops_per_second, Some(2e9));
+}
