@@ -122,7 +122,7 @@ def judge(command, runs, case, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=60)
-    parser.add_argument("--passes", type=int, default=30, help="passes through the model in each run")
+    parser.add_argument("--passes", type=int, default=20, help="passes through the model in each run")
     parser.add_argument("--weights", help="a folder with the model, in place of the Hugging Face hub")
     parser.add_argument("--keep", type=Path, help="keep the runs in this folder, and reuse those in it")
     parser.add_argument("--target-dir", type=Path, default=ROOT / "target", help="for the release build")

@@ -1,6 +1,6 @@
 //! Tells one row's slowdown from noise. `docs/regressions.md` explains the method.
 
-use super::reading::Statistic;
+use super::reading::Statistic::{self, FasterHalf, Fastest, Mean};
 use super::subjects::Subject;
 use super::{Check, Slowdown};
 use crate::runs::stats::{centre_and_spread, upper_tail};
@@ -9,6 +9,11 @@ use crate::runs::stats::{centre_and_spread, upper_tail};
 const LAYER_NOISE: f64 = 0.025;
 /// The assumed noise between runs weighs as much as this many more runs.
 const ASSUMED_RUNS: f64 = 3.0;
+/// How far the faster half of calls lies above the fastest, at most, on a machine with cores to spare.
+const IDLE_LAG: f64 = 0.15;
+/// The noise of a reading, for each part of lag beyond that. Identical runs of MiniLM on two cores
+/// with a load of 10 to 18 needed this much.
+const NOISE_OF_LAG: f64 = 1.2;
 const MOST_PEERS: usize = 256;
 const LEAST_PEER_SHARE: f64 = 0.001;
 
@@ -25,6 +30,9 @@ pub(super) struct Court<'a> {
     peers: Vec<usize>,
     /// For each side, the logarithm of the peers' mean time to their faster half's.
     interruptions: [f64; 2],
+    /// The standard deviation that waiting for a core adds to a change. It holds up long calls and
+    /// spares short ones, so the peers cannot stand for it.
+    pub(super) crowding: f64,
 }
 
 impl<'a> Court<'a> {
@@ -35,21 +43,26 @@ impl<'a> Court<'a> {
         let mut peers: Vec<usize> = (0..subjects.len()).filter(is_peer).collect();
         peers.sort_by(|&one, &other| shares[other].total_cmp(&shares[one]));
         peers.truncate(MOST_PEERS);
-        let interruptions = [0, 1].map(|side| {
-            let [faster_half, mean] = Statistic::BOTH.map(|statistic| {
-                let peers = peers.iter().map(|&peer| &subjects[peer]);
+        let lag = |side: usize, statistics: [Statistic; 2], counts: fn(&Subject) -> bool| {
+            let [faster, slower] = statistics.map(|statistic| {
+                let peers = peers.iter().map(|&peer| &subjects[peer]).filter(|peer| counts(peer));
                 peers.map(|peer| peer.levels(statistic)[side].ns * peer.calls_per_pass).sum::<f64>()
             });
-            (mean / faster_half).ln().max(0.0)
+            (slower / faster).ln().max(0.0)
+        };
+        let interruptions = [0, 1].map(|side| lag(side, [FasterHalf, Mean], |_| true));
+        let [base, new] = [0, 1].map(|side| {
+            let excess = (lag(side, [Fastest, FasterHalf], |peer| peer.is_uniform) - IDLE_LAG).max(0.0);
+            NOISE_OF_LAG * excess / subjects[0].levels(FasterHalf)[side].runs.sqrt()
         });
-        Self { check, subjects, peers, interruptions }
+        Self { check, subjects, peers, interruptions, crowding: base.hypot(new) }
     }
 
     pub(super) fn rule(&self, row: usize, allowed_chance: f64) -> Ruling {
         let others: Vec<usize> =
             self.peers.iter().copied().filter(|&peer| !self.is_within(peer, row)).collect();
         let [faster_half, mean] =
-            Statistic::BOTH.map(|statistic| self.test(row, &others, statistic, allowed_chance));
+            [FasterHalf, Mean].map(|statistic| self.test(row, &others, statistic, allowed_chance));
         if mean.slowdown.significant && !faster_half.slowdown.significant { mean } else { faster_half }
     }
 
@@ -61,11 +74,13 @@ impl<'a> Court<'a> {
         let excused =
             if subject.is_leaf { 0.0 } else { (self.interruptions[1] - self.interruptions[0]).max(0.0) };
 
+        // The mean takes in the slower half too, where most of the waiting is.
+        let crowding = (self.crowding * if statistic == Mean { 2.0 } else { 1.0 }).powi(2);
         let assumed = self.check.run_noise.powi(2) * ASSUMED_RUNS;
         let between_runs =
             (assumed + base.squares + new.squares) / (ASSUMED_RUNS + base.runs + new.runs - 2.0);
         let variance = between_runs * (1.0 / base.runs + 1.0 / new.runs) + scatter;
-        let on_its_own = (growth - excused) / variance.sqrt();
+        let on_its_own = (growth - excused) / (variance + crowding).sqrt();
 
         let growths: Vec<f64> = others.iter().map(|&other| self.subjects[other].growth(statistic)).collect();
         let common = centre_and_spread(&growths);
@@ -73,7 +88,7 @@ impl<'a> Court<'a> {
             common.filter(|(centre, _)| growth - centre > limit).map_or(0.0, |(centre, spread)| {
                 let variance =
                     (spread.powi(2).max(scatter) + LAYER_NOISE.powi(2)) * (1.0 + 1.0 / growths.len() as f64);
-                (growth - centre - excused) / variance.sqrt()
+                (growth - centre - excused) / (variance + crowding).sqrt()
             });
 
         let chance = if growth > limit { upper_tail(on_its_own.max(against_others)) } else { 1.0 };
@@ -82,9 +97,9 @@ impl<'a> Court<'a> {
             backward: subject.key.1,
             base_ns: base.ns,
             new_ns: new.ns,
-            by_mean: statistic == Statistic::Mean,
+            by_mean: statistic == Mean,
             others_ratio: common.map(|(centre, _)| centre.exp()),
-            effect_ns: (new.ns - base.ns) * subject.calls_per_pass,
+            effect_ns: subject.effect_ns(statistic),
             significant: chance < allowed_chance,
         };
         Ruling { slowdown, chance }

@@ -3,6 +3,7 @@
 use profiler_model::profile::Profile;
 
 use super::court::{Court, Ruling};
+use super::reading::Statistic::{FasterHalf, Mean};
 use super::subjects::{FEWEST_CALLS, Subject, subjects};
 use super::{Check, Outcome, Slowdown};
 use crate::runs::words::change;
@@ -10,6 +11,10 @@ use crate::terminal::units::percent;
 
 /// The chance of a false alarm that the whole is allowed, and that all the layers share.
 const FALSE_ALARMS: f64 = 0.01;
+/// Noise this far past the limit would hide what the check is there to find.
+const BEARABLE_CROWDING: f64 = 0.05;
+/// Readings from histograms add up only roughly.
+const READING_ERROR: f64 = 0.05;
 
 pub(super) fn judge(check: &Check, base: &[&Profile], new: &[&Profile], outcome: &mut Outcome) {
     let Some(subjects) = subjects(base, new) else {
@@ -46,7 +51,14 @@ pub(super) fn judge(check: &Check, base: &[&Profile], new: &[&Profile], outcome:
     }
     let slowdown = court.rule(0, FALSE_ALARMS).slowdown;
     let ratio = slowdown.new_ns / slowdown.base_ns;
-    if !slowdown.significant && ratio > 1.0 + check.max_regression && outcome.regressions.is_empty() {
+    let is_acquitted = !slowdown.significant && outcome.regressions.is_empty();
+    if is_acquitted && court.crowding > check.max_regression.ln_1p() + BEARABLE_CROWDING {
+        outcome.doubts.push(
+            "Even the faster calls took much longer than the fastest, as they do when other work keeps every \
+             core busy. Record on a quieter machine, or give more runs a side."
+                .into(),
+        );
+    } else if is_acquitted && ratio > 1.0 + check.max_regression {
         outcome.doubts.push(format!(
             "A pass changed by {}, past the limit of {}, but identical runs can differ by as much. Give more \
              runs a side, taken in turns.",
@@ -64,18 +76,22 @@ fn blame(
     rulings: &[Option<Ruling>],
     accused: fn(&Ruling) -> bool,
 ) -> Vec<Slowdown> {
-    let (mut explained_ns, mut blamed) = (vec![0.0; subjects.len()], Vec::new());
+    // What the accused below a row add to a pass, by each statistic, since the two do not compare.
+    let (mut explained_ns, mut blamed) = (vec![[0.0; 2]; subjects.len()], Vec::new());
     for (row, subject) in subjects.iter().enumerate().rev() {
         if let Some(Ruling { slowdown, .. }) = rulings[row].as_ref().filter(|ruling| accused(ruling)) {
             let expected_ns = slowdown.base_ns * slowdown.others_ratio.unwrap_or(1.0).max(1.0);
-            let rest_ns = slowdown.new_ns - explained_ns[row] / subject.calls_per_pass;
-            if explained_ns[row] == 0.0 || rest_ns > expected_ns * (1.0 + check.max_regression) {
+            let below_ns = explained_ns[row][usize::from(slowdown.by_mean)] / subject.calls_per_pass;
+            let rest_ns = slowdown.new_ns - below_ns * (1.0 + READING_ERROR);
+            if explained_ns[row] == [0.0; 2] || rest_ns > expected_ns * (1.0 + check.max_regression) {
                 blamed.push(slowdown.clone());
             }
-            explained_ns[row] = slowdown.effect_ns.max(explained_ns[row]);
+            for (explained, statistic) in explained_ns[row].iter_mut().zip([FasterHalf, Mean]) {
+                *explained = subject.effect_ns(statistic).max(*explained);
+            }
         }
         if let Some(parent) = subject.parent {
-            explained_ns[parent] += explained_ns[row];
+            explained_ns[parent] = [0, 1].map(|by| explained_ns[parent][by] + explained_ns[row][by]);
         }
     }
     blamed.sort_by(|one: &Slowdown, other| other.effect_ns.total_cmp(&one.effect_ns));

@@ -1,6 +1,6 @@
 //! A row's time for a call in one run, and on one side, with its uncertainty.
 
-use profiler_model::histogram::{bucket_of, middle_of};
+use profiler_model::histogram::{bucket_of, middle_of, percentile};
 use profiler_model::profile::{Latency, Pass};
 
 use crate::runs::halves::outer_calls;
@@ -13,6 +13,8 @@ pub(super) enum Statistic {
     FasterHalf,
     /// The mean without the first call, which sees a slowdown of only some calls.
     Mean,
+    /// The 5th percentile. It is too jumpy to judge by, but shows how far the others were held up.
+    Fastest,
 }
 
 /// A time and its standard error.
@@ -23,12 +25,15 @@ pub(super) struct Reading {
 }
 
 impl Statistic {
-    pub(super) const BOTH: [Self; 2] = [Self::FasterHalf, Self::Mean];
+    pub(super) const ALL: [Self; 3] = [Self::FasterHalf, Self::Mean, Self::Fastest];
 
     pub(super) fn read(self, pass: &Pass) -> Reading {
         let calls = outer_calls(pass);
         match (self, pass.latency.as_ref().filter(|_| calls > 1.0)) {
             (Self::FasterHalf, Some(latency)) if !latency.histogram.is_empty() => faster_half(latency, calls),
+            (Self::Fastest, Some(latency)) if let Some(ns) = percentile(&latency.histogram, 0.05) => {
+                Reading { ns: ns.max(latency.min_ns).min(latency.max_ns) as f64, error_ns: 0.0 }
+            }
             (_, Some(latency)) => mean_without_first(latency, calls),
             (_, None) => Reading { ns: pass.total_ns as f64 / calls, error_ns: 0.0 },
         }

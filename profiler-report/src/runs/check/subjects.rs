@@ -13,7 +13,7 @@ pub(super) const FEWEST_CALLS: f64 = 5.0;
 
 type Key<'a> = (&'a str, bool);
 /// The base and the new level, by each statistic.
-type Levels = [[Level; 2]; 2];
+type Levels = [[Level; 2]; Statistic::ALL.len()];
 
 /// A row, or the whole pass.
 pub(super) struct Subject<'a> {
@@ -26,6 +26,8 @@ pub(super) struct Subject<'a> {
     /// On the side that has fewer.
     pub(super) calls: f64,
     pub(super) too_short: bool,
+    /// All its calls in a run had the same tensors, and so should take the same time.
+    pub(super) is_uniform: bool,
     levels: Levels,
 }
 
@@ -38,6 +40,12 @@ impl Subject<'_> {
     pub(super) fn growth(&self, statistic: Statistic) -> f64 {
         let [base, new] = self.levels(statistic);
         (new.ns / base.ns).ln()
+    }
+
+    /// What its change adds to a pass.
+    pub(super) fn effect_ns(&self, statistic: Statistic) -> f64 {
+        let [base, new] = self.levels(statistic);
+        (new.ns - base.ns) * self.calls_per_pass
     }
 
     /// Its share of a pass, on the side where that is larger.
@@ -103,6 +111,7 @@ pub(super) fn subjects<'a>(base: &[&'a Profile], new: &[&'a Profile]) -> Option<
         calls_per_pass: 1.0,
         calls: fewer(sides, |run| run.passes),
         too_short: sides[1].iter().flat_map(|run| &run.outermost).all(|pass| pass.too_short),
+        is_uniform: false,
         levels: levels(sides, Rows::whole)?,
     };
     let (mut subjects, mut positions) = (vec![whole], HashMap::new());
@@ -127,6 +136,7 @@ pub(super) fn subjects<'a>(base: &[&'a Profile], new: &[&'a Profile]) -> Option<
             calls_per_pass: median(per_pass)?,
             calls: fewer(sides, |run| pass_in(run).map_or(0.0, outer_calls)),
             too_short: sides[1].iter().filter_map(pass_in).all(|pass| pass.too_short),
+            is_uniform: runs.iter().filter_map(pass_in).all(|pass| pass.signatures.len() <= 1),
             levels,
         });
     }
@@ -137,12 +147,12 @@ fn levels<'a>(
     sides: [&[Rows<'a>]; 2],
     read: impl Fn(&Rows<'a>, Statistic) -> Option<Reading>,
 ) -> Option<Levels> {
-    let [faster_half, mean] = Statistic::BOTH.map(|statistic| {
+    let [faster_half, mean, fastest] = Statistic::ALL.map(|statistic| {
         let [base, new] = sides
             .map(|runs| Level::of(&runs.iter().filter_map(|run| read(run, statistic)).collect::<Vec<_>>()));
         Some([base?, new?])
     });
-    Some([faster_half?, mean?])
+    Some([faster_half?, mean?, fastest?])
 }
 
 fn fewer<'a>(sides: [&[Rows<'a>]; 2], calls: impl Fn(&Rows<'a>) -> f64) -> f64 {

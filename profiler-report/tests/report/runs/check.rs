@@ -143,3 +143,41 @@ fn backward_passes_and_profiles_without_layers_are_judged() {
     };
     assert_eq!(at_fault(&check(ops(1_000_000), ops(3_000_000))), ["solve"]);
 }
+
+/// Calls wait for a core once for each millisecond that they run, so short ones mostly escape.
+fn crowded(dice: &mut Dice, load: f64, factor: impl Fn(&str) -> f64) -> Report {
+    let mut paths = net();
+    paths.extend((0..30).map(|index| format!("Net.short{index}.norm")));
+    Report::new(record(&paths, 20, |path, _| {
+        let ns = usual_ns(path) * factor(path);
+        let waits = (ns / MS + dice.unit()) as usize;
+        ns + (0..waits).map(|_| -dice.unit().ln() * load * MS).sum::<f64>()
+    }))
+}
+
+#[test]
+fn a_machine_with_no_core_to_spare_cannot_be_judged_unless_the_change_is_gross() {
+    let mut dice = Dice::new(6);
+    for _ in 0..20 {
+        let load = 3.0 + 6.0 * dice.unit();
+        let outcome = check(crowded(&mut dice, 3.0, |_| 1.0), crowded(&mut dice, load, |_| 1.0));
+        assert_eq!(outcome.verdict, Verdict::TooLittleData, "{outcome}");
+        assert!(outcome.doubts[0].contains("keeps every core busy"), "{outcome}");
+    }
+    let gross = check(crowded(&mut dice, 3.0, |_| 1.0), crowded(&mut dice, 3.0, only(SLOW, 50.0)));
+    assert_eq!(at_fault(&gross), [SLOW], "{gross}");
+}
+
+#[test]
+fn calls_of_many_shapes_are_not_taken_for_a_busy_machine() {
+    let growing = |factor| {
+        let mut profile = record(&net(), 200, |path, pass| {
+            usual_ns(path) * only(SLOW, factor)(path) * (1 + pass % 50) as f64
+        });
+        let passes = profile.layers.iter_mut().flat_map(|layer| &mut layer.forward);
+        passes.for_each(|pass| pass.signatures = vec![Default::default(); 50]);
+        Report::new(profile)
+    };
+    assert_eq!(check(growing(1.0), growing(1.0)).verdict, Verdict::Passed);
+    assert_eq!(at_fault(&check(growing(1.0), growing(1.6))), [SLOW]);
+}
