@@ -15,8 +15,6 @@ struct Block {
     extra_ns: u64,
     scratch_bytes: usize,
     scratch_buffers: usize,
-    keeps: bool,
-    kept: Vec<Vec<u8>>,
 }
 
 #[profile_layer]
@@ -27,8 +25,7 @@ impl Block {
         for _ in 0..self.scratch_buffers {
             black_box(Vec::<u8>::with_capacity(self.scratch_bytes));
         }
-        let output = black_box(vec![1_u8; 200_000]);
-        self.kept.extend(self.keeps.then_some(output));
+        black_box(vec![1_u8; 200_000]);
     }
 }
 
