@@ -66,10 +66,12 @@ pub use reports::{ReportGuard, flush, report, report_on_exit, snapshot};
 pub use session::{ActiveSession, Session, SessionStatus, sessions};
 pub use supplied::{record_layer, record_op};
 
-/// For the attributes' expansions and the project's own tests. It may change in any release.
+/// For the attributes' expansions, `layer-profiler run` and the project's own tests. It may change in any release.
 #[cfg(feature = "enabled")]
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::live::injected::report_at_exit;
+    pub use profiler_macros::profile_closure;
     pub use profiler_runtime::expansion::*;
-    pub use profiler_runtime::{reset_options, set_clock};
+    pub use profiler_runtime::{Injection, before_main, reset_options, set_clock};
 }

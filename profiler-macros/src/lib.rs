@@ -6,6 +6,8 @@
 #[cfg(feature = "enabled")]
 mod body;
 #[cfg(feature = "enabled")]
+mod closure;
+#[cfg(feature = "enabled")]
 mod function;
 #[cfg(feature = "enabled")]
 mod groups;
@@ -40,6 +42,13 @@ pub fn profile_layer(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn profile_op(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Attribute::Op, options, item)
+}
+
+#[cfg(feature = "enabled")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn profile_closure(input: TokenStream) -> TokenStream {
+    closure::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 #[cfg(feature = "enabled")]

@@ -9,6 +9,8 @@ use syn::{Error, Expr, ExprLit, Lit, LitStr, Path, Result, Token};
 
 /// Passed from an `impl` block to its functions, for the list of those that never ran.
 pub const OWNER: &str = "__owner";
+/// Written by `layer-profiler run` on a function that is not a pass.
+const HELPER: &str = "__helper";
 
 #[derive(Default)]
 pub struct Options {
@@ -21,6 +23,8 @@ pub struct Options {
     pub bytes: Option<Expr>,
     pub params: Option<Expr>,
     pub owner: Option<LitStr>,
+    pub is_helper: bool,
+    pub is_closure: bool,
     crate_path: Option<Path>,
 }
 
@@ -46,7 +50,7 @@ impl Options {
         let parse_one = |option: ParseNestedMeta<'_>| {
             let name = option.path.to_token_stream().to_string();
             let refuse = |message: String| Err(Error::new_spanned(&option.path, message));
-            if !attribute.options().contains(&&*name) && name != OWNER {
+            if !attribute.options().contains(&&*name) && ![OWNER, HELPER].contains(&&*name) {
                 let known = attribute.options().join("`, `");
                 return refuse(format!("`#[{}]` has no option `{name}`; it has `{known}`", attribute.name()));
             }
@@ -72,6 +76,7 @@ impl Options {
             "backward" => self.backward = flag(option, name)?,
             "shallow" => self.shallow = flag(option, name)?,
             "autograd" => self.autograd = flag(option, name)?,
+            HELPER => self.is_helper = flag(option, name)?,
             _ => self.owner = Some(value(option, OWNER)?),
         }
         match self.literal_name() {

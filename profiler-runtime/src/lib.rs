@@ -20,6 +20,7 @@ mod collect;
 mod control;
 pub mod expansion;
 mod heap;
+mod injection;
 mod listing;
 pub mod machine;
 mod marks;
@@ -42,6 +43,7 @@ pub use control::{
     Callback, configure, now_ns, reset_options, set_callback, set_clock, set_paused, settings, warn,
 };
 pub use heap::Allocator;
+pub use injection::Injection;
 pub use inventory::submit;
 pub use marks::{Context, Region, gradients, metric, supply};
 pub use startup::Service;

@@ -35,16 +35,25 @@ pub(crate) fn sites() -> impl Iterator<Item = &'static FunctionSite> {
     std::iter::successors(last, |link| link.previous.get()).map(|link| link.site)
 }
 
-/// Lists a site through the loader's table of constructors. Where there is none, nothing is listed.
+/// Lists a site.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! list_site {
     ($site:ident) => {
+        $crate::before_main! {{
+            static LINK: $crate::expansion::Listed = $crate::expansion::Listed::new(&$site);
+            LINK.join();
+        }}
+    };
+}
+
+/// Runs a block through the loader's table of constructors. Where there is none, it never runs.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! before_main {
+    ($body:block) => {
         const _: () = {
-            extern "C" fn join() {
-                static LINK: $crate::expansion::Listed = $crate::expansion::Listed::new(&$site);
-                LINK.join();
-            }
+            extern "C" fn run() $body
 
             #[used]
             #[cfg_attr(all(unix, not(target_vendor = "apple")), unsafe(link_section = ".init_array"))]
@@ -53,7 +62,7 @@ macro_rules! list_site {
                 unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs")
             )]
             #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-            static CONSTRUCTOR: extern "C" fn() = join;
+            static CONSTRUCTOR: extern "C" fn() = run;
         };
     };
 }

@@ -1,5 +1,6 @@
 //! The statics that the attributes leave in the program, one for each function and each call.
 
+use crate::injection::{self, Injection};
 use once_cell::race::OnceBox;
 use profiler_model::profile::{Function, Source};
 use profiler_model::work::Work;
@@ -51,6 +52,10 @@ impl FunctionSite {
         }
     }
 
+    pub(crate) fn has_run(&self) -> bool {
+        self.ran.load(Relaxed)
+    }
+
     pub(crate) fn bare_name(&self) -> &'static str {
         self.info.function
     }
@@ -67,8 +72,10 @@ impl FunctionSite {
             function.source = site.line().into();
             function
         };
-        let sites = crate::listing::sites();
-        let mut functions: Vec<_> = sites.filter(|site| !site.ran.load(Relaxed)).map(describe).collect();
+        // A library that was annotated as a whole holds many models that the program never meant to run.
+        let is_injected = |site| Injection::current().is_some_and(|injection| injection.covers(site));
+        let sites = crate::listing::sites().filter(|site| !is_injected(site));
+        let mut functions: Vec<_> = sites.filter(|site| !site.has_run()).map(describe).collect();
         functions.sort();
         functions
     }
@@ -132,7 +139,7 @@ pub(crate) struct Line {
 impl From<Line> for Source {
     fn from(line: Line) -> Self {
         let mut source = Self::default();
-        source.file = line.file.into();
+        source.file = injection::original_path(line.file).into();
         source.line = line.line;
         source
     }

@@ -1,6 +1,7 @@
 //! Joins the runtime, which makes profiles, to the report crate, which reads them. It exists only
 //! with profiling on.
 
+pub(crate) mod injected;
 mod saving;
 pub(crate) mod sessions;
 

@@ -11,6 +11,7 @@ mod ranges;
 mod sequence;
 
 pub use bindings::bound_names;
+pub use op_table::is_op_function;
 
 use crate::tokens::{local, name_of};
 use bindings::Bindings;

@@ -88,6 +88,10 @@ pub fn method(name: &str) -> Option<Op> {
     })
 }
 
+pub fn is_op_function(name: &str) -> bool {
+    function(None, name).is_some()
+}
+
 /// `owner` is the module or the type before the name.
 pub fn function(owner: Option<&str>, name: &str) -> Option<Op> {
     Some(match (owner, name) {

@@ -7,7 +7,7 @@ mod tensors;
 
 pub use autograd::finish_autograd;
 
-use crate::body::{rewrite, Context, Rewritten};
+use crate::body::{is_op_function, rewrite, Context, Rewritten};
 use crate::options::Options;
 use crate::tokens::{self, direction_of, local, name_of, SITE};
 use crate::Attribute;
@@ -33,7 +33,10 @@ struct Function<'a> {
 pub fn instrument(attribute: Attribute, options: &Options, item: &mut ItemFn) {
     let is_site =
         |statement: &Stmt| matches!(statement, Stmt::Item(Item::Static(found)) if found.ident == SITE);
-    if item.block.stmts.iter().any(is_site) {
+    // Its callers count it as an operation already.
+    let is_op =
+        options.is_helper && item.sig.receiver().is_none() && is_op_function(&name_of(&item.sig.ident));
+    if is_op || item.block.stmts.iter().any(is_site) {
         return;
     }
     let crate_path = options.crate_path();
@@ -130,6 +133,9 @@ impl Function<'_> {
 
     fn instance(&self) -> TokenStream {
         let runtime = &self.runtime;
+        if self.options.is_closure {
+            return quote!(#runtime::Instance::closure());
+        }
         let (Some(receiver), Some(this), Attribute::Layer) =
             (self.signature.receiver(), &self.this, self.attribute)
         else {

@@ -3,6 +3,7 @@
 use super::Circumstances;
 use super::view::View;
 use crate::collect::Books;
+use crate::injection::Injection;
 use profiler_model::adapters::Framework;
 use profiler_model::profile::{Note, NoteKind, OTHER};
 
@@ -54,5 +55,24 @@ pub(super) fn all(books: &Books, view: &View<'_>, circumstances: &Circumstances)
          rest share one entry, and totals are right."
     );
     note(kept.any(|&id| view.tree.signatures.get(id).is_none()), NoteKind::LimitReached, &past_signatures);
+    if Injection::current().is_some() {
+        notes.iter_mut().for_each(advise_without_features);
+    }
     notes
+}
+
+/// The user of `layer-profiler run` sets no features, so advice about them would mislead.
+fn advise_without_features(note: &mut Note) {
+    let message = match note.kind {
+        NoteKind::NoAllocator => {
+            "Heap figures are missing: the program has a global allocator of its own. To get them, run it \
+             without its `#[global_allocator]`."
+        }
+        NoteKind::MissingAdapter => {
+            "Shapes, parameters and FLOPs are missing: the tensors are of a framework version that has no \
+             adapter, or of a framework that no annotated crate depends on."
+        }
+        _ => return,
+    };
+    note.message = message.into();
 }

@@ -21,6 +21,9 @@ pub struct Instance<'a> {
     borrow: PhantomData<&'a ()>,
 }
 
+/// Stands for the layer that an annotated closure is the body of.
+struct Closure;
+
 struct TypeFacts {
     name: Option<fn() -> &'static str>,
     id: Option<fn() -> TypeId>,
@@ -59,6 +62,12 @@ impl<'a> Instance<'a> {
             pointer,
             ..Self::NONE
         }
+    }
+
+    /// For a closure that is a layer.
+    #[inline(always)]
+    pub fn closure() -> Self {
+        Self::of::<Closure>(None)
     }
 
     #[inline(always)]
@@ -132,6 +141,9 @@ impl<'a> Instance<'a> {
     pub(crate) fn claim(&self) -> Claim {
         match (self.type_name(), self.facts.target.map(|target| target())) {
             _ if self.is_trait_object() => Claim::SameAddress,
+            (Some(name), _) if name.trim_start_matches('&').starts_with("candle_nn::func::Func") => {
+                Claim::Target(key_of::<Closure>())
+            }
             (_, Some((name, key))) if !name.starts_with("dyn ") && !is_standard(name) => Claim::Target(key),
             (Some(name), None) if !is_standard(name) => Claim::NoOther,
             // A `Vec` of layers with a `forward` of its own is a layer above its elements.

@@ -1,0 +1,18 @@
+//! The report at the exit of a program that `layer-profiler run` has built.
+
+use profiler_runtime::{Injection, is_flushed, warn};
+
+/// Reports at exit whatever the program has not reported or flushed itself.
+pub fn report_at_exit(injection: Injection) {
+    injection.install(|injection| {
+        if !is_flushed() {
+            super::report();
+        }
+        for package in injection.silent_packages() {
+            warn(format_args!(
+                "{package} recorded nothing: none of its annotated functions ran. Name the crate that holds \
+                 the model with --crate, or name its functions with --function PATTERN."
+            ));
+        }
+    });
+}
