@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -27,9 +28,24 @@ pub struct GlobalOptions {
     width: Option<u16>,
 }
 
+impl GlobalOptions {
+    fn variables(&self) -> Vec<(&'static str, OsString)> {
+        let forced = self.color.filter(|&choice| choice != ColorChoice::Auto);
+        let given = [
+            self.dir.clone().map(|dir| ("PROFILER_DIR", dir.into())),
+            forced
+                .map(|choice| ("PROFILER_COLOR", u8::from(choice == ColorChoice::Always).to_string().into())),
+            self.width.map(|width| ("PROFILER_WIDTH", width.to_string().into())),
+        ];
+        given.into_iter().flatten().collect()
+    }
+}
+
 pub struct Context {
     /// The folder of saved runs.
     pub dir: PathBuf,
+    /// The global options as the variables that say the same to a profiled program.
+    pub variables: Vec<(&'static str, OsString)>,
     color: Option<bool>,
     width: Option<usize>,
     defaults: Settings,
@@ -40,6 +56,7 @@ impl Context {
         let (settings, warnings) = Settings::from_variables(|name| env::var_os(name));
         warnings.iter().for_each(output::warn);
         Self {
+            variables: options.variables(),
             dir: options.dir.or(settings.save_dir().map(Into::into)).unwrap_or(Settings::default().dir),
             color: match options.color {
                 None => settings.color,

@@ -16,6 +16,7 @@ const BAD_INPUT: u8 = 2;
 
 const AFTER_HELP: &str = "\
 Examples:
+  layer-profiler run -- --release           Profile this package, with no edit
   layer-profiler show                       The newest run
   layer-profiler diff previous latest       What the last change did
   layer-profiler check baseline.json latest --max-regression 10%
@@ -25,7 +26,7 @@ A RUN is a run's folder, its JSON or MessagePack file, a name that `list` prints
 
 Exit status: 0 success, 1 a check failed, 2 bad usage, bad input or too little data to judge.";
 
-/// Read, compare, gate and merge the runs that layer-profiler saved
+/// Profile a program, and read, compare, gate and merge the saved runs
 #[derive(Parser)]
 #[command(name = "layer-profiler", version, after_help = AFTER_HELP)]
 struct Cli {

@@ -6,6 +6,7 @@ mod diff;
 mod export;
 mod list;
 mod merge;
+mod run;
 mod show;
 mod watch;
 
@@ -17,6 +18,7 @@ use crate::context::Context;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Run(run::Options),
     Show(show::Options),
     List(list::Options),
     Watch(watch::Options),
@@ -30,6 +32,7 @@ pub enum Command {
 impl Command {
     pub fn run(&self, context: &Context) -> Result<ExitCode> {
         match self {
+            Self::Run(options) => return run::run(options, context),
             Self::Check(options) => return check::run(options, context),
             Self::Show(options) => show::run(options, context),
             Self::List(options) => list::run(options, context),

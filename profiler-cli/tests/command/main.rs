@@ -3,6 +3,8 @@
 mod compare;
 mod merge;
 mod read;
+#[cfg(unix)]
+mod run;
 mod support;
 mod usage;
 mod watch;

@@ -2,7 +2,8 @@ use std::io;
 
 use crate::support::{Project, profile};
 
-const SUBCOMMANDS: [&str; 8] = ["show", "list", "watch", "diff", "check", "merge", "export", "completions"];
+const SUBCOMMANDS: [&str; 9] =
+    ["run", "show", "list", "watch", "diff", "check", "merge", "export", "completions"];
 
 #[test]
 fn every_subcommand_has_examples_and_completions() {

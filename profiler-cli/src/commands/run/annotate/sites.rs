@@ -1,0 +1,187 @@
+//! Walks a file's syntax, and notes what to write where.
+
+use std::ops::Range;
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{Attribute, Block, Expr, ExprCall, ExprMethodCall, Ident, Meta, Signature, Type, Visibility};
+
+use super::modules::is_for_tests;
+use super::selection::{Role, Selection, is_pass};
+use super::{Edit, Site, SourceFile};
+use crate::commands::run::SHIM;
+use crate::commands::run::lessons::hash_of;
+
+/// The calls by which candle makes a layer of a closure.
+const CLOSURE_LAYERS: &[&[&str]] = &[&["Func", "new"], &["FuncT", "new"], &["func"], &["func_t"]];
+
+pub fn find(
+    file: &mut SourceFile,
+    syntax: &syn::File,
+    module: &[String],
+    selection: &Selection<'_>,
+    allows_lints: bool,
+) {
+    let offset = syntax.shebang.as_ref().map_or(0, String::len);
+    let place = Place { path: module.to_vec(), ..Place::default() };
+    Finder { file, selection, offset, allows_lints, place }.visit_file(syntax);
+}
+
+struct Finder<'a> {
+    file: &'a mut SourceFile,
+    selection: &'a Selection<'a>,
+    /// Where in the text the parser's positions start.
+    offset: usize,
+    allows_lints: bool,
+    place: Place,
+}
+
+/// What lies around the walk.
+#[derive(Clone, Default)]
+struct Place {
+    path: Vec<String>,
+    /// The type of the `impl` block, or the trait.
+    owner: Option<String>,
+    /// The user has put the attribute here or on a block around, which covers the passes.
+    is_marked: bool,
+    /// The attribute on the function reaches its closures.
+    is_recorded: bool,
+}
+
+impl Finder<'_> {
+    fn within(&mut self, name: Option<&Ident>, attributes: &[Attribute], walk: impl FnOnce(&mut Self)) {
+        if is_for_tests(attributes) {
+            return;
+        }
+        let outer = self.place.clone();
+        self.place.path.extend(name.map(|name| name.unraw().to_string()));
+        let is_ours = |attribute: &Attribute| {
+            attribute.path().segments.last().is_some_and(|last| last.ident == "profile_layer")
+        };
+        self.place.is_marked |= attributes.iter().any(is_ours);
+        walk(self);
+        self.place = outer;
+    }
+
+    /// The attribute goes last, so one that the function has already is expanded first and wins.
+    fn function(&mut self, visibility: &Visibility, signature: &Signature, body: &Block) {
+        let (name, owner) = (self.place.path.join("::"), self.place.owner.take());
+        let role = self.selection.role_of(&name, owner.as_deref(), signature, body);
+        self.place.is_recorded = role.is_some();
+        let Some(role) = role else { return };
+        let first = if let Visibility::Inherited = visibility { signature.span() } else { visibility.span() };
+        let helper = if role == Role::Helper { "__helper, " } else { "" };
+        let attribute = format!("#[::{SHIM}::profile_layer({helper}crate = ::{SHIM})] ");
+        let edit = (!self.place.is_marked || !is_pass(&signature.ident))
+            .then(|| Edit::insert(self.bytes(first).start, attribute));
+        self.add_site(name, first, body.brace_token.span.close(), edit.into_iter().collect());
+    }
+
+    /// A closure that is a layer goes by the name of the function that makes it.
+    fn closure(&mut self, argument: Option<&Expr>) {
+        let (Some(Expr::Closure(closure)), Some(maker)) = (argument, self.place.path.last()) else { return };
+        let name = self.place.path.join("::");
+        if self.place.is_recorded || self.selection.skips(&name) {
+            return;
+        }
+        let (span, options) =
+            (closure.span(), format!("name = {maker:?}, kind = {maker:?}, crate = ::{SHIM}"));
+        let Range { start, end } = self.bytes(span);
+        let opening = Edit::insert(start, format!("::{SHIM}::__private::profile_closure!(({options}) "));
+        self.add_site(name, span, span, vec![opening, Edit::insert(end, ")".into())]);
+    }
+
+    fn add_site(&mut self, name: String, first: Span, last: Span, edits: Vec<Edit>) {
+        let fingerprint = hash_of((&name, &self.file.text[self.bytes(first).start..self.bytes(last).end]));
+        self.file.sites.push(Site { name, lines: first.start().line..=last.end().line, fingerprint, edits });
+    }
+
+    fn bytes(&self, span: Span) -> Range<usize> {
+        let Range { start, end } = span.byte_range();
+        start + self.offset..end + self.offset
+    }
+
+    fn allow_lint(&mut self, level: &Ident) {
+        if level == "deny" || level == "forbid" {
+            self.file.edits.push(Edit { bytes: self.bytes(level.span()), text: "allow".into() });
+        }
+    }
+
+    fn allow_lints_in(&mut self, tokens: TokenStream) {
+        for pair in tokens.into_iter().collect::<Vec<_>>().windows(2) {
+            if let [TokenTree::Ident(level), TokenTree::Group(_)] = pair {
+                self.allow_lint(level);
+            }
+        }
+    }
+}
+
+impl Visit<'_> for Finder<'_> {
+    fn visit_item_mod(&mut self, item: &syn::ItemMod) {
+        self.within(Some(&item.ident), &item.attrs, |finder| visit::visit_item_mod(finder, item));
+    }
+
+    fn visit_item_impl(&mut self, item: &syn::ItemImpl) {
+        let owner = match &*item.self_ty {
+            Type::Path(owner) => owner.path.segments.last().map(|last| &last.ident),
+            _ => None,
+        };
+        self.within(owner, &item.attrs, |finder| {
+            finder.place.owner = owner.map(Ident::to_string);
+            visit::visit_item_impl(finder, item);
+        });
+    }
+
+    fn visit_item_trait(&mut self, item: &syn::ItemTrait) {
+        self.within(Some(&item.ident), &item.attrs, |finder| visit::visit_item_trait(finder, item));
+    }
+
+    fn visit_item_fn(&mut self, item: &syn::ItemFn) {
+        self.within(Some(&item.sig.ident), &item.attrs, |finder| {
+            finder.function(&item.vis, &item.sig, &item.block);
+            visit::visit_item_fn(finder, item);
+        });
+    }
+
+    fn visit_impl_item_fn(&mut self, item: &syn::ImplItemFn) {
+        self.within(Some(&item.sig.ident), &item.attrs, |finder| {
+            finder.function(&item.vis, &item.sig, &item.block);
+            visit::visit_impl_item_fn(finder, item);
+        });
+    }
+
+    fn visit_trait_item_fn(&mut self, item: &syn::TraitItemFn) {
+        let Some(body) = &item.default else { return };
+        self.within(Some(&item.sig.ident), &item.attrs, |finder| {
+            finder.function(&Visibility::Inherited, &item.sig, body);
+            visit::visit_trait_item_fn(finder, item);
+        });
+    }
+
+    fn visit_expr_call(&mut self, call: &ExprCall) {
+        if let Expr::Path(function) = &*call.func {
+            let names: Vec<_> =
+                function.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+            let names: Vec<_> = names.iter().map(String::as_str).collect();
+            self.closure(call.args.first().filter(|_| CLOSURE_LAYERS.iter().any(|end| names.ends_with(end))));
+        }
+        visit::visit_expr_call(self, call);
+    }
+
+    fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
+        visit::visit_expr_method_call(self, call);
+        self.closure(call.args.first().filter(|_| call.method == "add_fn"));
+    }
+
+    /// Cargo caps the lints of a downloaded package, and an old one may rely on that.
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        let (true, Meta::List(list)) = (self.allows_lints, &attribute.meta) else { return };
+        match list.path.get_ident() {
+            Some(name) if name == "cfg_attr" => self.allow_lints_in(list.tokens.clone()),
+            Some(level) => self.allow_lint(level),
+            None => {}
+        }
+    }
+}

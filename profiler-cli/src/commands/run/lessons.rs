@@ -1,0 +1,45 @@
+//! What failed builds have shown, kept so that the next run does not repeat them.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use anyhow::Result;
+use cargo_metadata::camino::Utf8PathBuf;
+
+use super::shadow::write_if_changed;
+
+/// Each lesson is the hash of all that it depends on, so an edit makes it lapse.
+pub struct Lessons {
+    file: Utf8PathBuf,
+    known: BTreeSet<u64>,
+}
+
+impl Lessons {
+    pub fn load(file: Utf8PathBuf) -> Self {
+        let text = fs::read_to_string(&file).unwrap_or_default();
+        Self { known: text.lines().filter_map(|line| line.parse().ok()).collect(), file }
+    }
+
+    pub fn has(&self, lesson: u64) -> bool {
+        self.known.contains(&lesson)
+    }
+
+    /// Says whether it is new.
+    pub fn learn(&mut self, lesson: u64) -> bool {
+        self.known.insert(lesson)
+    }
+
+    pub fn save(&self) -> Result<()> {
+        write_if_changed(
+            &self.file,
+            self.known.iter().map(|lesson| format!("{lesson}\n")).collect::<String>(),
+        )
+    }
+}
+
+pub fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (env!("CARGO_PKG_VERSION"), value).hash(&mut hasher);
+    hasher.finish()
+}
