@@ -173,3 +173,30 @@ fn generating_without_a_cache_is_found_from_the_shapes() {
     // Positions 6 + 7 + … + 16 are repeated, at 4 ms each.
     assert!(matches!(&generate(false)[..], [only] if only.saving.unwrap().amount == 484 * MS));
 }
+
+struct Logarithm;
+
+#[profile_layer]
+impl Logarithm {
+    fn forward(&self, x: &[f32]) -> Vec<f32> {
+        x.iter().map(|value| value.ln()).collect()
+    }
+}
+
+#[test]
+fn the_first_nan_is_named_with_its_layer_and_step() {
+    let _turn = begin_with(|config| config.health(true));
+    let run = |inputs: [f32; 3]| {
+        for input in inputs {
+            Logarithm.forward(&[2.0, input]);
+            profiler::step(1);
+        }
+        profiler::flush()
+    };
+    assert!(findings(&run([1.0, 2.0, 3.0])).is_empty());
+    let report = run([1.0, -2.0, 3.0]);
+    let finding = only(&report, FindingRule::NonFinite, Some("Logarithm"));
+    let second_step = report.profile().steps.as_ref().unwrap().history[1].number;
+    assert_eq!(finding.evidence[0].value, second_step as f64);
+    assert_eq!(report.findings()[0], finding, "it comes before the debug build");
+}

@@ -101,7 +101,7 @@ pub(crate) fn all_clear(profile: &Profile) -> Option<String> {
     let gaps = [
         (profile.steps.is_none(), "leaks (call `profiler::step`)"),
         (profile.system.peak_flops.is_none(), "the roofline (PROFILER_CALIBRATE=1)"),
-        (profile.layers.iter().all(|layer| layer.health.is_none()), "the values of tensors"),
+        (profile.layers.iter().all(|layer| layer.health.is_none()), "NaN in tensors (PROFILER_HEALTH=1)"),
     ];
     let gaps: Vec<_> = gaps.into_iter().filter_map(|(is_missing, what)| is_missing.then_some(what)).collect();
     let unchecked =
