@@ -3,12 +3,67 @@
 //! Such a fragment arrives in a group with no delimiters, which the compiler ignores in a procedural
 //! macro's output. `$e * 3` with `1 + 2` would become 7.
 
-use crate::tokens::generated_at;
+use crate::tokens::{self, generated_at};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
-use syn::{token, Expr, ExprParen, GenericArgument, Item, Stmt, Type, TypeParen};
+use syn::{token, Expr, ExprParen, GenericArgument, Item, Macro, Stmt, Type, TypeParen};
 
 pub fn make_visible(item: &mut Item) {
     Parenthesize.visit_item_mut(item);
+}
+
+/// The same for tokens that are not parsed. A fragment is left as it is unless something could bind to it,
+/// since it may be no expression, or be there for `stringify!`.
+pub fn make_visible_in(input: TokenStream) -> TokenStream {
+    let input: Vec<_> = input.into_iter().collect();
+    let convert = |(at, token): (usize, &TokenTree)| {
+        let TokenTree::Group(group) = token else { return token.clone().into() };
+        let (inner, span) = (make_visible_in(group.stream()), group.span());
+        let is_exposed = group.delimiter() == Delimiter::None
+            && (ends_in_operator(&input[..at]) || starts_with_operator(&input[at + 1..]))
+            && syn::parse2(inner.clone())
+                .is_ok_and(|expr| !is_atom(&expr) && !matches!(expr, Expr::Block(_)));
+        match is_exposed {
+            true => tokens::group(Delimiter::Parenthesis, generated_at(span), inner),
+            false => tokens::group(group.delimiter(), span, inner),
+        }
+    };
+    if !has_invisible(input.iter().cloned().collect()) {
+        return input.into_iter().collect();
+    }
+    input.iter().enumerate().flat_map(convert).collect()
+}
+
+pub fn has_invisible(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => group.delimiter() == Delimiter::None || has_invisible(group.stream()),
+        _ => false,
+    })
+}
+
+fn ends_in_operator(tokens: &[TokenTree]) -> bool {
+    let is = |token: &TokenTree, marks: &str| matches!(token, TokenTree::Punct(mark) if marks.contains(mark.as_char()));
+    match tokens {
+        [.., first, last] if is(first, "=") && is(last, ">") => false,
+        [.., first, last] if is(first, "=!<>") && is(last, "=") => true,
+        [.., TokenTree::Ident(word)] => word == "mut",
+        [.., last] => is(last, "+-*/%^!&|<>."),
+        [] => false,
+    }
+}
+
+fn starts_with_operator(tokens: &[TokenTree]) -> bool {
+    match tokens {
+        [TokenTree::Punct(first), TokenTree::Punct(second), ..] if first.as_char() == '=' => {
+            second.as_char() == '='
+        }
+        [TokenTree::Punct(mark), ..] => "+-*/%^!&|<>.?".contains(mark.as_char()),
+        [TokenTree::Ident(word), ..] => word == "as",
+        [TokenTree::Group(group), ..] => {
+            matches!(group.delimiter(), Delimiter::Parenthesis | Delimiter::Bracket)
+        }
+        _ => false,
+    }
 }
 
 struct Parenthesize;
@@ -42,6 +97,13 @@ impl VisitMut for Parenthesize {
         }
     }
 
+    fn visit_macro_mut(&mut self, invocation: &mut Macro) {
+        invocation.tokens = make_visible_in(std::mem::take(&mut invocation.tokens));
+    }
+
+    /// The value in `#[doc = $text]` may take no parentheses.
+    fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+
     fn visit_type_mut(&mut self, ty: &mut Type) {
         visit_mut::visit_type_mut(self, ty);
         let Type::Group(group) = ty else { return };
@@ -58,6 +120,7 @@ fn is_atom(expr: &Expr) -> bool {
         Expr::Lit(literal) => !quote::ToTokens::to_token_stream(literal).to_string().starts_with('-'),
         Expr::Path(_) | Expr::Paren(_) | Expr::Tuple(_) | Expr::Array(_) | Expr::Call(_) => true,
         Expr::MethodCall(_) | Expr::Index(_) | Expr::Try(_) => true,
+        Expr::Macro(invocation) => !matches!(invocation.mac.delimiter, syn::MacroDelimiter::Brace(_)),
         _ => false,
     }
 }

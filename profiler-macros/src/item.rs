@@ -13,6 +13,7 @@ pub fn expand(
     arguments: TokenStream,
     tokens: TokenStream,
 ) -> Result<Option<TokenStream>> {
+    let arguments = groups::make_visible_in(arguments);
     let options = Options::parse(attribute, arguments.clone())?;
     if let Ok(TraitItemFn { sig, default: None, .. }) = syn::parse2(tokens.clone()) {
         let message = format!("`#[{}]` needs a body; put it on the implementations", attribute.name());

@@ -102,6 +102,8 @@ impl TypeVisitor for TensorSearch {
 pub struct LayerCast {
     id: TypeId,
     alignment: usize,
+    /// The type is a reference to the layer.
+    is_indirect: bool,
     cast: fn(*const ()) -> *const dyn LayerLike,
 }
 
@@ -119,8 +121,9 @@ impl LayerCast {
     /// `layer` must point to a value of the type `id` that may be read for `'a`.
     pub unsafe fn apply<'a>(&self, id: TypeId, layer: *const ()) -> Option<&'a dyn LayerLike> {
         // SAFETY: the type and the alignment are checked here, and the rest is the caller's promise.
-        (id == self.id && layer.addr().is_multiple_of(self.alignment))
-            .then(|| unsafe { &*(self.cast)(layer) })
+        (id == self.id && layer.addr().is_multiple_of(self.alignment)).then(|| unsafe {
+            &*(self.cast)(if self.is_indirect { *layer.cast::<*const ()>() } else { layer })
+        })
     }
 }
 
@@ -131,9 +134,11 @@ struct LayerSearch {
 
 impl TypeVisitor for LayerSearch {
     fn layer<L: LayerLike + 'static>(&mut self) {
-        if TypeId::of::<L>() == self.id {
+        let is_indirect = TypeId::of::<&L>() == self.id;
+        if TypeId::of::<L>() == self.id || is_indirect {
+            let alignment = if is_indirect { align_of::<&L>() } else { align_of::<L>() };
             self.found =
-                Some(LayerCast { id: self.id, alignment: align_of::<L>(), cast: |layer| layer.cast::<L>() });
+                Some(LayerCast { id: self.id, alignment, is_indirect, cast: |layer| layer.cast::<L>() });
         }
     }
 }

@@ -1,11 +1,18 @@
 //! Annotated code, run and reported within this process.
 
 mod autograd;
+mod calls;
 mod findings;
 mod health;
 mod marks;
+mod operations;
+mod options;
+mod paths;
 mod rows;
+mod shapes;
 mod steps;
 mod support;
+mod tasks;
 mod threads;
 mod trees;
+mod work;

@@ -48,3 +48,7 @@ pub fn backward<'a>(report: &'a Report, path: &str) -> &'a Pass {
 pub fn times(pass: &Pass) -> (u64, u64, u64) {
     (pass.calls, pass.total_ns, pass.self_ns)
 }
+
+pub fn zeros(shape: &[usize]) -> candle_core::Tensor {
+    candle_core::Tensor::zeros(shape, candle_core::DType::F32, &candle_core::Device::Cpu).unwrap()
+}

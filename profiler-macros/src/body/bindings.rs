@@ -1,12 +1,12 @@
 //! The variables in scope, and what each is known to hold.
 
 use super::origin::Source;
-use super::Rewriter;
+use super::{place, Rewriter};
 use crate::tokens::name_of;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use std::collections::HashSet;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Member, Pat, PatIdent};
+use syn::{Block, ExprAssign, Member, Pat, PatIdent};
 
 struct Binding {
     name: String,
@@ -19,13 +19,17 @@ pub(super) struct Bindings {
     stack: Vec<Binding>,
     parameters: usize,
     pub used: HashSet<String>,
+    overwritten: HashSet<String>,
+    /// The variables that are assigned to, and so may come to hold another layer.
+    assigned: HashSet<String>,
 }
 
 impl Bindings {
-    pub fn new(parameters: &[String]) -> Self {
+    pub fn new(parameters: &[String], body: &mut Block) -> Self {
         let stack =
             parameters.iter().map(|name| Binding { name: name.clone(), source: None, nesting: 0 }).collect();
-        Self { stack, parameters: parameters.len(), used: HashSet::new() }
+        let (used, overwritten) = Default::default();
+        Self { stack, parameters: parameters.len(), used, overwritten, assigned: assigned_in(body) }
     }
 
     pub fn len(&self) -> usize {
@@ -45,6 +49,10 @@ impl Bindings {
         self.find(&name_of(variable)).map(|position| self.stack[position].nesting)
     }
 
+    pub fn is_parameter(&self, variable: &Ident) -> bool {
+        self.find(&name_of(variable)).is_some_and(|at| at < self.parameters)
+    }
+
     /// Whether it is a local whose type may still be open, since it comes from nothing known.
     pub fn is_plain_local(&self, variable: &Ident) -> bool {
         self.find(&name_of(variable))
@@ -56,9 +64,13 @@ impl Bindings {
         Some(self.stack[position].source.clone()?.seen_through(variable))
     }
 
+    pub fn overwrite(&mut self, variable: &Ident) {
+        self.overwritten.insert(name_of(variable));
+    }
+
     fn mark_as_read(&mut self, name: &str) -> Option<usize> {
         let position = self.find(name)?;
-        if position < self.parameters {
+        if position < self.parameters && !self.overwritten.contains(name) {
             self.used.insert(name.into());
         }
         Some(position)
@@ -79,6 +91,21 @@ impl Bindings {
             }
         }
     }
+}
+
+fn assigned_in(body: &mut Block) -> HashSet<String> {
+    struct Targets(HashSet<String>);
+
+    impl VisitMut for Targets {
+        fn visit_expr_assign_mut(&mut self, assignment: &mut ExprAssign) {
+            self.0.extend(place::bare_name(&assignment.left).map(name_of));
+            visit_mut::visit_expr_assign_mut(self, assignment);
+        }
+    }
+
+    let mut targets = Targets(HashSet::new());
+    targets.visit_block_mut(body);
+    targets.0
 }
 
 /// The variables that a pattern binds. A capitalised name is taken for a constant or a variant.
@@ -109,11 +136,9 @@ impl Rewriter<'_> {
         match pattern {
             Pat::Ident(binding) if binding.subpat.is_none() && binding.ident != "None" => {
                 let (name, nesting) = (name_of(&binding.ident), self.nesting);
-                self.bindings.stack.push(Binding {
-                    source: source.and_then(|source| source.held_by(&name)),
-                    name,
-                    nesting,
-                });
+                let may_change = binding.mutability.is_some() && self.bindings.assigned.contains(&name);
+                let source = source.filter(|_| !may_change).and_then(|source| source.held_by(&name));
+                self.bindings.stack.push(Binding { name, source, nesting });
             }
             Pat::Guard(guarded) => {
                 self.bind(&mut guarded.pat, source);

@@ -49,7 +49,8 @@ impl Rewriter<'_> {
         };
         // A call on `self` is the same layer, and a macro may be a place or a value.
         let is_unseen = form == Form::Receiver && matches!(place::root(&call.receiver), Expr::Macro(_));
-        if origin.is_this() || is_unseen || !self.may_rewrite(&attributes, expr) {
+        let is_conditional = form == Form::Applied && place::has_attribute(&call.args[0]);
+        if origin.is_this() || is_unseen || is_conditional || !self.may_rewrite(&attributes, expr) {
             return origin.is_this();
         }
         self.child(expr, form, origin, &method, position);
@@ -155,7 +156,7 @@ impl Rewriter<'_> {
         let otherwise = show(quote!(#runtime::Indexes::#unreached), quote!(#runtime::Instance::NONE));
         if is_open {
             let layer = place::copied(layer);
-            let instance = quote!(#runtime::Instance::of(::core::option::Option::Some(&#layer)));
+            let instance = quote!(#runtime::Instance::of_unpeeled(&#layer));
             return sequence.step(show(quote!(#runtime::Indexes::NONE), instance));
         }
         let is_value = !place::is_named(layer);

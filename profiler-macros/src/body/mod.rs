@@ -13,10 +13,10 @@ mod sequence;
 pub use bindings::bound_names;
 pub use op_table::is_op_function;
 
-use crate::tokens::{local, name_of};
+use crate::tokens::{group, local, name_of};
 use bindings::Bindings;
 use origin::{Origin, Source};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::quote;
 use ranges::Ranges;
 use sequence::Position;
@@ -45,11 +45,11 @@ pub struct Rewritten {
 pub fn rewrite(context: &Context<'_>, body: &mut Block) -> Rewritten {
     // A collection comes before the calls that show whether its indexes are needed, hence two walks.
     let mut first = body.clone();
-    let mut rewriter = Rewriter::new(context, Ranges::default());
-    rewriter.visit_block_mut(&mut first);
+    let mut rewriter = Rewriter::new(context, Ranges::default(), body);
+    rewriter.visit_body(&mut first);
     if rewriter.ranges.any_is_used() {
-        rewriter = Rewriter::new(context, rewriter.ranges.into_plan());
-        rewriter.visit_block_mut(body);
+        rewriter = Rewriter::new(context, rewriter.ranges.into_plan(), body);
+        rewriter.visit_body(body);
     } else {
         *body = first;
     }
@@ -72,8 +72,8 @@ struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    fn new(context: &'a Context<'a>, ranges: Ranges) -> Self {
-        let bindings = Bindings::new(&context.parameters);
+    fn new(context: &'a Context<'a>, ranges: Ranges, body: &mut Block) -> Self {
+        let bindings = Bindings::new(&context.parameters, body);
         Self {
             context,
             runtime: context.runtime,
@@ -82,6 +82,16 @@ impl<'a> Rewriter<'a> {
             nesting: 0,
             is_in_bare_future: false,
             is_in_index: false,
+        }
+    }
+
+    /// After `x = …;` the argument's value is gone, so a later use of `x` does not read it.
+    fn visit_body(&mut self, body: &mut Block) {
+        for statement in &mut body.stmts {
+            self.visit_stmt_mut(statement);
+            if let Stmt::Expr(Expr::Assign(assignment), _) = statement {
+                place::bare_name(&assignment.left).inspect(|name| self.bindings.overwrite(name));
+            }
         }
     }
 
@@ -101,7 +111,7 @@ impl<'a> Rewriter<'a> {
                 return self.rewrite(&mut field.base, Position::Operand)?.member(&field.member)
             }
             Expr::Index(index) => {
-                let base = self.rewrite(&mut index.expr, Position::Operand);
+                let base = self.rewrite_leftmost(&mut index.expr);
                 let outer = std::mem::replace(&mut self.is_in_index, true);
                 self.visit_expr_mut(&mut index.index);
                 self.is_in_index = outer;
@@ -121,6 +131,18 @@ impl<'a> Rewriter<'a> {
             _ => self.control_flow(expr),
         }
         None
+    }
+
+    /// A panic in an operator or an index points at where its left side starts.
+    fn rewrite_leftmost(&mut self, expr: &mut Expr) -> Option<Source> {
+        let start = syn::spanned::Spanned::span(expr);
+        let source = self.rewrite(expr, Position::Operand);
+        if let Expr::Verbatim(tokens) = expr {
+            if let [TokenTree::Group(parentheses)] = &Vec::from_iter(tokens.clone())[..] {
+                *tokens = group(parentheses.delimiter(), start, parentheses.stream());
+            }
+        }
+        source
     }
 
     fn control_flow(&mut self, expr: &mut Expr) {
@@ -255,7 +277,7 @@ impl VisitMut for Rewriter<'_> {
     fn visit_macro_mut(&mut self, invocation: &mut Macro) {
         let items = invocation.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
         match items.ok().filter(|_| invocation.path.is_ident("vec") && self.context.rewrites_calls) {
-            Some(mut items) if !place::has_invisible_group(invocation.tokens.clone()) => {
+            Some(mut items) if !crate::groups::has_invisible(invocation.tokens.clone()) => {
                 items.iter_mut().for_each(|item| self.visit_expr_mut(item));
                 invocation.tokens = quote!(#items);
             }

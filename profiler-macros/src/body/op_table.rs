@@ -131,6 +131,8 @@ pub fn function(owner: Option<&str>, name: &str) -> Option<Op> {
             | "adaptive_avg_pool2d",
         ) => op("Reduction", 1, &[TENSOR, "kernel", "stride"]),
         (_, "pixel_shuffle" | "pixel_unshuffle" | "replication_pad2d") => op("Copy", 0, &[TENSOR]),
+        // Only the routing tells how many experts meet each token.
+        (_, "moe_gemm" | "moe_gemm_gguf") => Op { formula: None, ..op("", 0, &[TENSOR; 2]) },
         (Some("ops"), "dropout") | (_, "repeat_kv") => op("NoMatmul", 0, &[TENSOR]),
         _ => return None,
     })

@@ -10,6 +10,10 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Type};
 
+/// The methods that consume an iterator and share their name and their number of arguments with an operation.
+const ITERATOR_METHODS: &[(&str, usize)] =
+    &[("sum", 0), ("product", 0), ("max", 0), ("min", 0), ("flatten", 0)];
+
 impl Rewriter<'_> {
     /// Rewrites the method call `expr` if it has an operation's name, and says whether it had.
     pub(super) fn method_op(&mut self, expr: &mut Expr, position: Position) -> bool {
@@ -17,6 +21,12 @@ impl Rewriter<'_> {
         let (name, span, runtime) = (name_of(&call.method), call.method.span(), self.runtime);
         let Some(op) = op_table::method(&name) else { return false };
         if self.is_in_index || !self.may_rewrite(&call.attrs, expr) || !self.may_be_tensor(&call.receiver) {
+            return false;
+        }
+        let is_kept = |receiver| self.would_stay_in_future(receiver);
+        if ITERATOR_METHODS.contains(&(&*name, call.args.len()))
+            && place::bare_name(&call.receiver).is_some_and(is_kept)
+        {
             return false;
         }
         let Expr::MethodCall(call) = expr else { return false };
@@ -76,7 +86,7 @@ impl Rewriter<'_> {
         };
         // Parentheses would be needless around the right side of an assignment.
         let right_position = if assigns { Position::Hinted } else { Position::Operand };
-        self.rewrite(&mut binary.left, Position::Operand);
+        self.rewrite_leftmost(&mut binary.left);
         self.rewrite(&mut binary.right, right_position);
         let [left, right] = [&binary.left, &binary.right]
             .map(|operand| self.may_be_tensor(operand) && !place::has_index(operand));
@@ -100,7 +110,9 @@ impl Rewriter<'_> {
         }
         let (Expr::Binary(binary), runtime) = (&mut *expr, self.runtime) else { return };
         let (mut sequence, deciding) = (Sequence::default(), quote!(#runtime::Operand::Deciding));
-        if left {
+        if left && assigns {
+            self.read_receiver(&mut sequence, &mut binary.left, &deciding);
+        } else if left {
             self.read_argument(&mut sequence, &mut binary.left, &deciding, Position::Operand);
         }
         if right {

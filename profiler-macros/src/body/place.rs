@@ -70,6 +70,12 @@ pub fn bare_name(expr: &Expr) -> Option<&Ident> {
     }
 }
 
+/// Whether it is the name of a tuple struct or a variant.
+pub fn is_constructor(function: &Expr) -> bool {
+    let Expr::Path(path) = function else { return false };
+    path.path.segments.last().is_some_and(|last| tokens::name_of(&last.ident).starts_with(char::is_uppercase))
+}
+
 /// Whether it names a place without running any code, other than the user's `Deref` and `Index`.
 pub fn is_named(expr: &Expr) -> bool {
     let is_repeatable_index = !matches!(expr, Expr::Index(index) if !is_repeatable(&index.index));
@@ -183,11 +189,7 @@ pub fn may_await(expr: &Expr) -> bool {
     search(expr.to_token_stream())
 }
 
-pub fn has_invisible_group(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Group(group) => {
-            group.delimiter() == Delimiter::None || has_invisible_group(group.stream())
-        }
-        _ => false,
-    })
+/// Whether an attribute stands before it. A `#[cfg]` may remove it, and then nothing may refer to it.
+pub fn has_attribute(expr: &Expr) -> bool {
+    matches!(expr.to_token_stream().into_iter().next(), Some(TokenTree::Punct(mark)) if mark.as_char() == '#')
 }

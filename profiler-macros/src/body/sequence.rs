@@ -91,7 +91,9 @@ impl<'e> Sequence<'e> {
     /// Changes the operands, and returns the steps that come before them all.
     pub fn weave(self, runtime: &TokenStream) -> TokenStream {
         for Value { expr, position, function, arguments, following } in self.values {
-            let mut value = quote!(#function(#expr, #arguments));
+            // Braces that a receiver needed would be needless around an argument.
+            let inner = if matches!(expr, Expr::Block(_)) { place::copied(expr) } else { quote!(#expr) };
+            let mut value = quote!(#function(#inner, #arguments));
             if !following.is_empty() {
                 value = quote!(#runtime::before(#value, { #following }));
             }
@@ -107,12 +109,38 @@ impl Rewriter<'_> {
         self.bindings.nesting_of(variable).unwrap_or(0) < self.nesting
     }
 
+    /// A future keeps a variable that was ever borrowed, even after a move, and may then not be `Send`.
+    /// The function's own future holds the parameters anyway.
+    pub(super) fn would_stay_in_future(&self, variable: &Ident) -> bool {
+        let is_in_own_future = self.context.is_async && self.nesting == 0;
+        self.is_in_bare_future || (is_in_own_future && !self.bindings.is_parameter(variable))
+    }
+
     /// Whether it starts at a constant, a static or a unit struct.
     pub(super) fn is_constant(&self, expr: &Expr) -> bool {
         let Expr::Path(_) = place::root(expr) else { return false };
         place::bare_name(place::root(expr)).is_none_or(|name| {
             tokens::name_of(name).starts_with(char::is_uppercase) && self.bindings.nesting_of(name).is_none()
         })
+    }
+
+    /// Whether a borrow of it may live for ever, which passing it through a function would end.
+    fn may_be_promoted(&self, expr: &Expr) -> bool {
+        let is_promoted = |inner: &Expr| self.may_be_promoted(inner);
+        match expr {
+            Expr::Lit(_) | Expr::Const(_) | Expr::Macro(_) => true,
+            Expr::Paren(inner) => is_promoted(&inner.expr),
+            Expr::Unary(inner) => is_promoted(&inner.expr),
+            Expr::Cast(inner) => is_promoted(&inner.expr),
+            Expr::Reference(inner) => is_promoted(&inner.expr),
+            Expr::Repeat(inner) => is_promoted(&inner.expr),
+            Expr::Binary(both) => is_promoted(&both.left) && is_promoted(&both.right),
+            Expr::Tuple(tuple) => tuple.elems.iter().all(is_promoted),
+            Expr::Array(array) => array.elems.iter().all(is_promoted),
+            Expr::Struct(record) => record.fields.iter().all(|field| is_promoted(&field.expr)),
+            Expr::Call(call) => place::is_constructor(&call.func) && call.args.iter().all(is_promoted),
+            other => self.is_constant(other),
+        }
     }
 
     /// An `Option` of a reference to a named place whose type is known.
@@ -208,17 +236,23 @@ impl Rewriter<'_> {
             Expr::Reference(ExprReference { expr, .. }) => Some(place::unparenthesized(expr)),
             _ => None,
         };
-        if place::must_stay_bare(inner) || self.is_constant(borrowed.unwrap_or(inner)) {
+        if place::must_stay_bare(inner)
+            || place::has_attribute(argument)
+            || self.is_constant(borrowed.unwrap_or(inner))
+        {
             return;
         }
         if matches!(borrowed.unwrap_or(inner), Expr::Tuple(_) | Expr::Array(_)) {
-            return items_mut(argument)
+            let items: Vec<_> = items_mut(argument).filter(|item| !self.may_be_promoted(item)).collect();
+            return items
+                .into_iter()
                 .for_each(|item| self.read_argument(sequence, item, part, Position::Enclosed));
         }
-        let is_argument = position == Position::Enclosed;
         // A borrow would change what a closure captures, or keep a moved value in a future.
-        let must_not_borrow =
-            |name| is_argument && (self.is_captured(name) || self.context.is_async || self.is_in_bare_future);
+        let must_not_borrow = |name| match position {
+            Position::Enclosed => self.is_captured(name) || self.would_stay_in_future(name),
+            _ => self.would_stay_in_future(name),
+        };
         let peeked = match borrowed {
             Some(variable) => Some(variable).filter(|variable| place::bare_name(variable).is_some()),
             None => Some(inner).filter(|inner| {

@@ -4,12 +4,20 @@ use super::{never, readable_output, Function};
 use crate::tokens::{self, local};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use syn::{parse_quote, Block, Expr, ExprAsync, FnArg, Pat, ReturnType, Signature, Stmt};
+use std::collections::HashSet;
+use syn::{parse_quote, Block, Expr, ExprAsync, FnArg, Pat, ReturnType, Signature, Stmt, Type};
 
 impl Function<'_> {
     pub(super) fn async_fn(&self, signature: &mut Signature, body: &mut Block) -> TokenStream {
-        let rebind: TokenStream =
-            signature.inputs.iter_mut().enumerate().map(|(at, input)| rebind(at, input)).collect();
+        let (inputs, mut names) = (signature.inputs.iter_mut().enumerate(), HashSet::new());
+        let rebind: TokenStream = inputs.map(|(at, input)| rebind(at, input, &mut names)).collect();
+        if matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_))) {
+            // Nothing may follow such a body, and the inner future must not have its type.
+            let enter = self.enter(&self.rewrite(body));
+            let (items, rest) = super::split_after_items(&body.stmts);
+            let poll = self.poll(quote!(#(#items)* #rebind #enter #(#rest)*));
+            return quote!(let () = { #poll }; ::core::unreachable!());
+        }
         let (infer, leave, run) = (self.infer_return_type(), never(quote!(return)), self.run_async(body));
         let poll = self.poll(quote!(#leave #rebind #run));
         quote!(#infer #poll)
@@ -63,7 +71,7 @@ fn is_named_by_user(input: &FnArg) -> bool {
 
 /// Moves a parameter into the inner future the way the compiler moves it into the outer one, so that
 /// parameters are still dropped last and in reverse.
-fn rebind(position: usize, input: &mut FnArg) -> TokenStream {
+fn rebind(position: usize, input: &mut FnArg, names: &mut HashSet<String>) -> TokenStream {
     let typed = match input {
         FnArg::Typed(typed) => typed,
         // A capture is dropped after every local, which is the first parameter's place.
@@ -74,17 +82,18 @@ fn rebind(position: usize, input: &mut FnArg) -> TokenStream {
     };
     let (attributes, pattern) = (std::mem::take(&mut typed.attrs), (*typed.pat).clone());
     typed.attrs.extend(attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).cloned());
-    let conditions = &typed.attrs;
+    let (conditions, whole) = (&typed.attrs, local(&format!("argument_{position}")));
     match &pattern {
         Pat::Ident(plain) if plain.by_ref.is_none() && plain.subpat.is_none() => {
             // The same name for the docs, but not the user's variable, whose lints must fire once.
-            let mut outer = plain.ident.clone();
+            // Only a macro can give two parameters one name.
+            let is_unique = names.insert(tokens::name_of(&plain.ident));
+            let mut outer = if is_unique { plain.ident.clone() } else { whole };
             outer.set_span(proc_macro2::Span::mixed_site().located_at(outer.span()));
             *typed.pat = parse_quote!(#outer);
             quote!(#(#attributes)* let #pattern = #outer;)
         }
         _ => {
-            let whole = local(&format!("argument_{position}"));
             *typed.pat = parse_quote!(#whole);
             quote!(#(#conditions)* let mut #whole = #whole; #(#attributes)* let #pattern = #whole;)
         }

@@ -2,14 +2,14 @@
 
 use super::optional;
 use crate::options::Options;
-use crate::tokens::local;
-use proc_macro2::TokenStream;
+use crate::tokens::{group, local};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, Lit};
 
-/// `None` if there is none.
-pub fn options(runtime: &TokenStream, options: &Options) -> Option<TokenStream> {
+/// `None` if there is none. `this` is what the body calls `self`.
+pub fn options(runtime: &TokenStream, options: &Options, this: Option<&Ident>) -> Option<TokenStream> {
     let name = options.name.as_ref().filter(|_| options.literal_name().is_none());
     let amounts = [&options.flops, &options.bytes, &options.params].map(Option::as_ref);
     if name.is_none() && amounts.iter().all(Option::is_none) {
@@ -19,7 +19,27 @@ pub fn options(runtime: &TokenStream, options: &Options) -> Option<TokenStream> 
     let name = optional(name.map(|name| quote!(&|#out| #runtime::Given::display(#out, &(#name)))));
     let [flops, bytes, params] =
         amounts.map(|amount| optional(amount.map(|amount| evaluate(runtime, amount))));
-    Some(quote!(#runtime::Given { name: #name, flops: #flops, bytes: #bytes, params: #params }))
+    let given = quote!(#runtime::Given { name: #name, flops: #flops, bytes: #bytes, params: #params });
+    Some(match this {
+        Some(this) if this != "self" => rename_self(given, this),
+        _ => given,
+    })
+}
+
+/// `async_trait` has renamed `self` in the body, but not in the options.
+fn rename_self(input: TokenStream, this: &Ident) -> TokenStream {
+    let (mut output, mut input) = (TokenStream::new(), input.into_iter().peekable());
+    while let Some(token) = input.next() {
+        let starts_path = matches!(input.peek(), Some(TokenTree::Punct(mark)) if mark.as_char() == ':');
+        output.extend(match token {
+            TokenTree::Ident(word) if word == "self" && !starts_path => quote!(#this),
+            TokenTree::Group(inner) => {
+                group(inner.delimiter(), inner.span(), rename_self(inner.stream(), this))
+            }
+            other => other.into(),
+        });
+    }
+    output
 }
 
 fn evaluate(runtime: &TokenStream, amount: &Expr) -> TokenStream {

@@ -122,7 +122,7 @@ impl Function<'_> {
         let inputs = tensors::inputs(runtime, &self.signature, &rewritten.used_parameters);
         let instance = self.instance();
         let arguments = quote!(&#site, #instance, #[inline(always)] |#list| { #teach #inputs });
-        let enter = match given::options(runtime, self.options) {
+        let enter = match given::options(runtime, self.options, self.this.as_ref()) {
             Some(given) => quote!(enter_with(#arguments, #given)),
             None if self.is_async => quote!(enter_with(#arguments, #runtime::Given::NONE)),
             None => quote!(enter(#arguments)),
@@ -162,7 +162,8 @@ impl Function<'_> {
         // Without the `break`, a body that ends in `return` would make what follows unreachable code.
         let leave = never(quote!(break #label));
         let (items, rest) = split_after_items(&body.stmts);
-        // The user's braces keep their edition's rule for the temporaries of the tail.
+        // The user's braces keep their edition's rule for the temporaries of the tail. A label on them
+        // would lend them this crate's edition.
         let block = tokens::group(
             Delimiter::Brace,
             body.brace_token.span.join(),
@@ -172,9 +173,9 @@ impl Function<'_> {
             Some(_) => finish_autograd(
                 runtime,
                 self.taps_results(),
-                quote!(#runtime::Span::close(#reader, #label: #block, #span)),
+                quote!(#runtime::Span::close(#reader, #label: { #block }, #span)),
             ),
-            None => quote!(#label: #block),
+            None => quote!(#label: { #block }),
         }
     }
 }
@@ -206,12 +207,15 @@ fn readable_output(output: &ReturnType) -> Option<Type> {
             _ => false,
         })
     }
+    fn has_no_value(ty: &Type) -> bool {
+        match ty {
+            Type::Never(_) => true,
+            Type::Tuple(tuple) => tuple.elems.is_empty(),
+            Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == "Infallible"),
+            Type::Group(group) => has_no_value(&group.elem),
+            _ => false,
+        }
+    }
     let ReturnType::Type(_, ty) = output else { return None };
-    let has_no_value = match &**ty {
-        Type::Never(_) => true,
-        Type::Tuple(tuple) => tuple.elems.is_empty(),
-        Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == "Infallible"),
-        _ => false,
-    };
-    (!has_no_value && !has_impl(ty.to_token_stream())).then(|| (**ty).clone())
+    (!has_no_value(ty) && !has_impl(ty.to_token_stream())).then(|| (**ty).clone())
 }

@@ -70,6 +70,18 @@ impl<'a> Instance<'a> {
         Self::of::<Closure>(None)
     }
 
+    /// A variable whose type was still open, so that no probe could look through it. If it is a
+    /// reference, the instance is told apart by what it points to.
+    #[inline(always)]
+    pub fn of_unpeeled<T>(variable: &'a T) -> Self {
+        let mut instance = Self::of(Some(variable));
+        if type_name::<T>().starts_with('&') && size_of::<T>() == size_of::<*const ()>() {
+            // SAFETY: `T` is a thin reference, which has the layout of a pointer.
+            instance.identity.address = unsafe { *std::ptr::from_ref(variable).cast::<*const ()>() }.addr();
+        }
+        instance
+    }
+
     #[inline(always)]
     pub(super) fn of_pointer<T: std::ops::Deref + ?Sized>(value: Option<&'a T>) -> Self {
         let facts = const {

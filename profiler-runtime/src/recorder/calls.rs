@@ -190,7 +190,8 @@ impl Recorder {
         frame.flags.set(flags);
         let facts = &self.facts[node as usize];
         // A variable may hold layers of several types.
-        let cast = if facts.instances.len() > 1 { self.cast_of(instance) } else { facts.cast };
+        let cast =
+            if facts.type_key == instance.identity.type_key { facts.cast } else { self.cast_of(instance) };
         let layer = instance.layer(cast).filter(|_| self.reads_shapes);
         let method = self.label(node).map_or("", |label| label.method);
         if let Some(work) = layer.and_then(|layer| shielded(|| layer.work()?.in_method(method))).flatten() {

@@ -1,8 +1,8 @@
 //! Asks a layer for its kind and parameters, once in each report.
 
-use super::frame::Identity;
 use super::functions::Callee;
 use super::nodes::NodeId;
+use super::sharing::Sharing;
 use super::{Recorder, shielded};
 use crate::bank::News;
 use crate::expansion::{Given, Instance};
@@ -14,28 +14,7 @@ use profiler_model::tensor::{Parameter, Purpose};
 use profiler_model::{LayerLike, Measured};
 use std::sync::Arc;
 
-/// The most instances whose parameters one variable's row adds up.
-const MAX_POOLED: usize = 256;
-
 impl Recorder {
-    /// Whether `node` has yet to describe this instance, which is then taken as done.
-    pub(super) fn is_undescribed(&mut self, node: NodeId, identity: Identity) -> bool {
-        let is_pooled = self.label(node).is_some_and(|label| label.is_pooled);
-        let facts = &mut self.facts[node as usize];
-        let is_first = std::mem::replace(&mut facts.described, self.stamp) != self.stamp;
-        if is_first {
-            facts.instances.clear();
-        }
-        let is_new =
-            is_pooled && facts.instances.len() < MAX_POOLED && !facts.instances.contains(&identity.address);
-        if is_new {
-            facts.instances.push(identity.address);
-            facts.listed_before =
-                facts.description.as_ref().and_then(|known| known.parameters.as_ref()).map_or(0, Vec::len);
-        }
-        is_first || is_new
-    }
-
     /// How to see the instance as one of the adapters' layers, where its site has no bound to tell.
     pub(super) fn cast_of(&mut self, instance: &Instance<'_>) -> Option<LayerCast> {
         let find = || instance.type_id().and_then(LayerCast::find);
@@ -46,9 +25,9 @@ impl Recorder {
     pub(super) fn describe_child(&mut self, node: NodeId, instance: &Instance<'_>) {
         let cast = self.cast_of(instance);
         let facts = &mut self.facts[node as usize];
-        (facts.claim, facts.cast) = (instance.claim(), cast);
+        (facts.claim, facts.cast, facts.type_key) = (instance.claim(), cast, instance.identity.type_key);
         // Otherwise the callee, which knows better, is about to do it.
-        if !self.is_claimed(node) {
+        if !self.is_claimed(node, instance) {
             let layer = instance.layer(cast);
             self.read_parameters(node, layer);
             let has_parameters = self.list_parameters(layer, None);
@@ -118,6 +97,10 @@ impl Recorder {
             known.filter(|_| facts.instances.len() > 1).and_then(|known| known.parameters.as_ref());
         if !has_parameters {
             parameters.clear();
+        }
+        // A bare count cannot show whether these are the same weights at another address.
+        if of_earlier_instances.is_some() && facts.sharing == Some(Sharing::Roots) {
+            parameters.retain(|parameter| parameter.id.is_some());
         }
         // A site and its callee may both describe one instance.
         let earlier = of_earlier_instances.map(|earlier| &earlier[..facts.listed_before.min(earlier.len())]);

@@ -141,7 +141,11 @@ impl Recorder {
         }
         let frame = self.top_mut();
         frame.flags.clear(Flags::CLAIMABLE);
-        (frame.function, frame.identity) = (callee.key().site, identity);
+        frame.identity = identity;
+        // A helper of the method that was called ends before the frame does, and may be called again.
+        if is_direct || label.method.starts_with("apply") {
+            frame.function = callee.key().site;
+        }
         if label.role == Role::Op {
             // The site's words have the formula, and the operands in the order that it expects.
             self.tensors.words.truncate(callee.inputs);
@@ -255,7 +259,8 @@ impl Recorder {
         position.filter(|&position| !self.frames[position].flags.any(Flags::CARRIED))
     }
 
-    pub(super) fn is_claimed(&self, node: NodeId) -> bool {
-        self.nodes[node as usize].callee != Key::default()
+    pub(super) fn is_claimed(&self, node: NodeId, instance: &Instance<'_>) -> bool {
+        let callee = self.nodes[node as usize].callee;
+        callee != Key::default() && callee.detail == instance.identity.type_key
     }
 }

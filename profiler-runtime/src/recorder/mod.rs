@@ -15,6 +15,7 @@ mod ranges;
 mod regions;
 mod retraced;
 mod retracing;
+mod sharing;
 mod signatures;
 mod stepping;
 mod supplied;

@@ -48,10 +48,15 @@ pub(super) struct NodeFacts {
     pub signatures: usize,
     pub described: Stamp,
     pub description: Option<Arc<Description>>,
-    /// The instances that a row named by a variable has described in this report.
+    /// The instances that it has described in this report.
     pub instances: Vec<usize>,
+    pub sharing: Option<super::sharing::Sharing>,
+    /// The calls since the last new instance.
+    pub calls_of_known: u32,
     /// How many of the description's parameters belong to the instances before the last.
     pub listed_before: usize,
+    /// The type that was described last, which `cast` is for.
+    pub type_key: u64,
     pub cast: Option<LayerCast>,
     pub claim: Claim,
 }
@@ -167,7 +172,7 @@ impl Recorder {
 
     /// Lets calls open `node` unchecked until the stamp changes.
     pub(super) fn allow_fast_path(&mut self, node: NodeId) {
-        if !self.is_other(node) {
+        if !self.is_other(node) && self.is_settled(node) {
             let (stamp, flags) = (self.stamp, self.common_flags);
             let node = &mut self.nodes[node as usize];
             (node.fast, node.flags) = (stamp, flags);
