@@ -46,6 +46,9 @@ impl Attribute {
 
 impl Options {
     pub fn parse(attribute: Attribute, tokens: TokenStream) -> Result<Self> {
+        if let Some(proc_macro2::TokenTree::Literal(name)) = tokens.clone().into_iter().next() {
+            return Err(Error::new(name.span(), format!("an option needs its key, as in `name = {name}`")));
+        }
         let (mut options, mut seen) = (Self::default(), Vec::new());
         let parse_one = |option: ParseNestedMeta<'_>| {
             let name = option.path.to_token_stream().to_string();

@@ -16,7 +16,7 @@ pub use op_table::is_op_function;
 use crate::tokens::{group, local, name_of};
 use bindings::Bindings;
 use origin::{Origin, Source};
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, TokenStream};
 use quote::quote;
 use ranges::Ranges;
 use sequence::Position;
@@ -137,10 +137,8 @@ impl<'a> Rewriter<'a> {
     fn rewrite_leftmost(&mut self, expr: &mut Expr) -> Option<Source> {
         let start = syn::spanned::Spanned::span(expr);
         let source = self.rewrite(expr, Position::Operand);
-        if let Expr::Verbatim(tokens) = expr {
-            if let [TokenTree::Group(parentheses)] = &Vec::from_iter(tokens.clone())[..] {
-                *tokens = group(parentheses.delimiter(), start, parentheses.stream());
-            }
+        if let Some(inner) = place::inside_added_parentheses(expr) {
+            *expr = Expr::Verbatim(group(Delimiter::Parenthesis, start, inner));
         }
         source
     }

@@ -62,6 +62,15 @@ pub fn unparenthesized_mut(expr: &mut Expr) -> &mut Expr {
     }
 }
 
+/// What stands in the parentheses that a rewritten call was given.
+pub fn inside_added_parentheses(expr: &Expr) -> Option<TokenStream> {
+    let Expr::Verbatim(tokens) = expr else { return None };
+    match &Vec::from_iter(tokens.clone())[..] {
+        [TokenTree::Group(group)] if group.delimiter() == Delimiter::Parenthesis => Some(group.stream()),
+        _ => None,
+    }
+}
+
 /// The name, if `expr` is nothing but one.
 pub fn bare_name(expr: &Expr) -> Option<&Ident> {
     match unparenthesized(expr) {

@@ -91,8 +91,11 @@ impl<'e> Sequence<'e> {
     /// Changes the operands, and returns the steps that come before them all.
     pub fn weave(self, runtime: &TokenStream) -> TokenStream {
         for Value { expr, position, function, arguments, following } in self.values {
-            // Braces that a receiver needed would be needless around an argument.
-            let inner = if matches!(expr, Expr::Block(_)) { place::copied(expr) } else { quote!(#expr) };
+            // The delimiters that an operand needed would be found needless around an argument.
+            let inner = match &*expr {
+                Expr::Block(_) => place::copied(expr),
+                other => place::inside_added_parentheses(other).unwrap_or_else(|| quote!(#other)),
+            };
             let mut value = quote!(#function(#inner, #arguments));
             if !following.is_empty() {
                 value = quote!(#runtime::before(#value, { #following }));

@@ -183,7 +183,7 @@ impl Function<'_> {
 /// A `return` or a `break` that is never taken, with a value of the return type.
 fn never(leave: TokenStream) -> TokenStream {
     let (returns, value) = (local("returns"), local("value"));
-    quote!(if let ::core::option::Option::Some(#value) = #returns.never() { #leave #value; })
+    quote!(if let ::core::option::Option::Some(#value) = #returns.never() { #leave #value; };)
 }
 
 /// Nothing may come between a body's start and its first items, or clippy would find them misplaced.

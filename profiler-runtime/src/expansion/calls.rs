@@ -55,10 +55,19 @@ fn start(token: Token) {
 }
 
 impl Drop for Progress {
+    /// No attribute reaches the glue around this. Only while it is this small is that inlined, and the
+    /// guard of an operation on numbers optimised away.
     #[inline(always)]
     fn drop(&mut self) {
-        close(self.take_token());
+        if let Some(Opening::Pending(token) | Opening::Started(token)) = self.0 {
+            close_unfinished(token);
+        }
     }
+}
+
+#[inline(never)]
+fn close_unfinished(token: Token) {
+    close(token);
 }
 
 /// What a child's call and an operation have in common.

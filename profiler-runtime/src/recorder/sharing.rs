@@ -74,7 +74,8 @@ impl Recorder {
         for (facts, node) in self.facts.iter_mut().zip(&mut self.nodes).skip(node as usize) {
             if facts.place.is_some_and(is_below) {
                 facts.sharing.get_or_insert(if is_root { Sharing::Roots } else { Sharing::Instances });
-                (facts.calls_of_known, node.fast) = (0, Stamp::default());
+                (facts.calls_of_known, node.fast, node.expectation) =
+                    (0, Stamp::default(), Default::default());
             }
         }
     }
