@@ -11,7 +11,7 @@ use crate::hub::Repository;
 /// The weights and the tokenizer on the Hugging Face hub.
 pub const MINILM: Repository = Repository {
     name: "sentence-transformers/all-MiniLM-L6-v2",
-    files: &[crate::WEIGHTS_FILE, crate::sentences::TOKENIZER_FILE],
+    files: &[crate::WEIGHTS_FILE, crate::TOKENIZER_FILE],
 };
 
 const VOCABULARY: usize = 30_522;

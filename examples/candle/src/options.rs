@@ -1,4 +1,4 @@
-//! The command line that both programs share.
+//! The command line that the programs of pretrained models share.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

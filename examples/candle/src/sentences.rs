@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Error, Result};
 use candle_core::{DType, Device, Tensor};
 use profiler::profile_op;
 use tokenizers::{Encoding, PaddingParams, Tokenizer, TruncationParams};
 
 use crate::bert::BertModel;
-
-pub(crate) const TOKENIZER_FILE: &str = "tokenizer.json";
 
 /// Longer sentences are cut, as the model's own pipeline does.
 const MAX_TOKENS: usize = 256;
@@ -24,10 +22,7 @@ impl SentenceEncoder {
     /// Reads `model.safetensors` and `tokenizer.json` in `folder`.
     pub fn load(folder: &Path) -> Result<Self> {
         let model = BertModel::load(folder)?;
-        let path = folder.join(TOKENIZER_FILE);
-        let mut tokenizer = Tokenizer::from_file(&path)
-            .map_err(Error::from_boxed)
-            .with_context(|| format!("cannot read {}", path.display()))?;
+        let mut tokenizer = crate::load_tokenizer(folder)?;
         let truncation = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };
         tokenizer.with_truncation(Some(truncation)).map_err(Error::from_boxed)?;
         tokenizer.with_padding(Some(PaddingParams::default()));

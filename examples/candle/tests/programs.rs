@@ -1,10 +1,12 @@
-//! The two programs, run as a user runs them.
+//! The programs, run as a user runs them.
 
 use std::fs;
 use std::process::Command;
 
 const MINILM: &str = env!("CARGO_BIN_EXE_minilm");
 const RESNET18: &str = env!("CARGO_BIN_EXE_resnet18");
+const DISTILGPT2: &str = env!("CARGO_BIN_EXE_distilgpt2");
+const MLP: &str = env!("CARGO_BIN_EXE_mlp");
 
 struct Outcome {
     code: Option<i32>,
@@ -37,7 +39,7 @@ fn a_folder_without_the_weights_is_explained() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("model.safetensors");
     let assert_fails_with = |cause: String| {
-        for program in [MINILM, RESNET18] {
+        for program in [MINILM, RESNET18, DISTILGPT2] {
             let outcome = run(program, &["--weights", folder.path().to_str().unwrap()]);
             assert_eq!(outcome.code, Some(1));
             assert!(outcome.stderr.contains(&cause), "{}", outcome.stderr);
@@ -54,7 +56,7 @@ fn a_folder_without_the_weights_is_explained() {
 #[test]
 fn a_mistake_on_the_command_line_shows_the_usage() {
     for arguments in [&["--runs", "0"][..], &["--weights"], &["--unknown"], &["one value"]] {
-        for program in [MINILM, RESNET18] {
+        for program in [MINILM, RESNET18, MLP] {
             let outcome = run(program, arguments);
             assert_eq!(outcome.code, Some(2), "{arguments:?}");
             assert!(outcome.stderr.contains("Usage: "), "{}", outcome.stderr);

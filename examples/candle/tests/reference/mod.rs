@@ -37,7 +37,11 @@ impl<Case> Reference<Case> {
             let path = format!("{root}.{}", renames.iter().fold(expected.path.clone(), rename));
             let layer = report.layer(&path).unwrap_or_else(|| panic!("the report has no {path}"));
             let forward = layer.forward.as_ref().unwrap();
-            assert_eq!(layer.kind, expected.kind.replace("BatchNorm2d", "BatchNorm"), "{path}");
+            assert_eq!(
+                layer.kind,
+                expected.kind.replace("BatchNorm2d", "BatchNorm").replace("Conv1D", "Linear"),
+                "{path}"
+            );
             assert_eq!(layer.params, Some(expected.params), "{path}");
             assert_eq!(forward.calls, 1, "{path}");
             assert_eq!(forward.input_shapes, expected.input_shapes, "{path}");
