@@ -1,24 +1,25 @@
 //! Makes a backward call of each layer that a finished pass has come through.
 
 use super::nodes::{NodeId, ROOT};
-use super::retracing::Share;
+use super::retracing::{Share, Slice};
 use super::taping::TapedCall;
 use super::{Recorder, Tape};
 use crate::bank::News;
 use crate::place::{Key, Label, Place, Role};
 use crate::tally::{Count, WorkTally};
+use crate::trace::Event;
 use crate::training::{Cause, Gap};
 use profiler_model::hash::WordHasher;
 
 impl Recorder {
-    pub(super) fn record_backward(&mut self, tape: &Tape, mut shares: Vec<Share>) {
-        for (node, share) in self.discount(|recorder| recorder.add_layers(tape, &mut shares)) {
+    pub(super) fn record_backward(&mut self, tape: &Tape, mut shares: Vec<Share>, slices: &[Slice]) {
+        for (node, share) in self.discount(|recorder| recorder.add_layers(tape, &mut shares, slices)) {
             self.call_back(node, share.total_ns, share.own.ns);
         }
     }
 
     /// Gives the calls that it has added, children first.
-    fn add_layers(&mut self, tape: &Tape, shares: &mut [Share]) -> Vec<(NodeId, Share)> {
+    fn add_layers(&mut self, tape: &Tape, shares: &mut [Share], slices: &[Slice]) -> Vec<(NodeId, Share)> {
         let mut flops = vec![Count::Empty; shares.len()];
         for (position, call) in tape.calls.iter().enumerate().rev() {
             if shares[position].has_run {
@@ -42,8 +43,15 @@ impl Recorder {
             };
             layers.extend((call.layer == position).then_some(position));
         }
+        for slice in slices.iter().filter(|slice| shares[slice.layer].has_run) {
+            let ns = slice.end.saturating_sub(slice.start);
+            self.trace(Event::new(nodes[slice.layer], None, slice.start, ns, slice.heap));
+        }
         let add = |position: usize| {
-            self.add_backward(nodes[position], &tape.calls[position], &shares[position], flops[position]);
+            let call = &tape.calls[position];
+            // Past the limit on paths, a layer and its parent can share a node.
+            let is_nested = call.parent.is_some_and(|parent| nodes[parent] == nodes[position]);
+            self.add_backward(nodes[position], call, &shares[position], flops[position], is_nested);
             (nodes[position], shares[position])
         };
         layers.into_iter().rev().map(add).collect()
@@ -70,7 +78,7 @@ impl Recorder {
         self.child(parent, key, |_| Label { backward: true, ..forward.label.clone() })
     }
 
-    fn add_backward(&mut self, node: NodeId, call: &TapedCall, share: &Share, flops: Count) {
+    fn add_backward(&mut self, node: NodeId, call: &TapedCall, share: &Share, flops: Count, is_nested: bool) {
         // A phase that holds only the backward pass has no other word of the layer's kind.
         if let Some(description) = call.description.clone()
             && self.facts[node as usize].description.is_none()
@@ -80,13 +88,22 @@ impl Recorder {
             self.tell(News::Description { node, description });
         }
         let (words, start) = (self.tensors.words.end(), share.start.unwrap_or(0));
-        let sample = self.sample(node, words, start, share.total_ns, share.own, share.heap);
+        let own = share.own;
+        let sample = if is_nested {
+            self.step.add(self.nodes[node as usize].part, own.ns);
+            None
+        } else {
+            Some(self.sample(node, words, start, share.total_ns, own, share.heap))
+        };
         let (subject, size) = (self.subject(call.place), &self.size);
         self.bank.write(|bank| {
-            bank.add(sample, size);
+            match sample {
+                Some(sample) => bank.add(sample, size),
+                None => bank.add_recursive(node, (own.ns, own.allocated, own.net), size),
+            }
             if let Some(rare) = bank.rare_mut(node, size) {
                 rare.given.merge(WorkTally { flops, bytes: Count::Unknown, ..WorkTally::default() });
-                rare.other_thread_bytes += share.other_thread_bytes;
+                rare.other_thread_bytes += if is_nested { 0 } else { share.other_thread_bytes };
             }
             call.gradient_bytes().iter().for_each(|&bytes| bank.training.add_gradient_bytes(subject, bytes));
         });

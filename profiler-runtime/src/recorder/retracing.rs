@@ -21,6 +21,18 @@ pub(super) struct Retracing {
 struct Pass {
     tape: usize,
     calls: Vec<Share>,
+    /// For the timeline, a parent before its children.
+    slices: Vec<Slice>,
+    /// The slices of the latest stretch, which the next one goes on with if it follows at once.
+    latest: Vec<usize>,
+}
+
+/// Stretches in a row that belong to a layer or to those below it.
+pub(super) struct Slice {
+    pub layer: usize,
+    pub start: u64,
+    pub end: u64,
+    pub heap: HeapUse,
 }
 
 /// One call's part in a pass.
@@ -64,7 +76,7 @@ impl Recorder {
             self.end_stretch();
             match event {
                 Event::Finished => self.finish_pass(tape),
-                Event::Left => {}
+                Event::Left => self.retracing.pass_of(key).into_iter().for_each(|pass| pass.latest.clear()),
                 Event::Began | Event::Reached(_) => self.begin_stretch(tape, layer),
             }
         }
@@ -95,7 +107,8 @@ impl Recorder {
         }
         let key = key_of(tape);
         if self.retracing.pass_of(key).is_none() {
-            self.retracing.passes.push(Pass { tape: key, calls: vec![Share::default(); tape.calls.len()] });
+            let calls = vec![Share::default(); tape.calls.len()];
+            self.retracing.passes.push(Pass { tape: key, calls, slices: Vec::new(), latest: Vec::new() });
         }
         let above = |&layer: &usize| Some(tape.calls[tape.calls[layer].parent?].layer);
         let layers = std::iter::successors(layer, above).collect();
@@ -127,6 +140,9 @@ impl Recorder {
         self.close(stretch.token);
 
         let Some(pass) = self.retracing.pass_of(stretch.tape) else { return };
+        if self.tracer.is_on() {
+            pass.add_slices(&stretch, end, heap);
+        }
         stretch.layers.iter().take(1).for_each(|&layer| pass.calls[layer].own.add(own));
         for &layer in &stretch.layers {
             let share = &mut pass.calls[layer];
@@ -140,8 +156,24 @@ impl Recorder {
     fn finish_pass(&mut self, tape: &Tape) {
         let passes = &mut self.retracing.passes;
         if let Some(position) = passes.iter().rposition(|pass| pass.tape == key_of(tape)) {
-            let shares = passes.remove(position).calls;
-            self.record_backward(tape, shares);
+            let Pass { calls, slices, .. } = passes.remove(position);
+            self.record_backward(tape, calls, &slices);
+        }
+    }
+}
+
+impl Pass {
+    fn add_slices(&mut self, stretch: &Stretch, end: u64, heap: HeapUse) {
+        let is_continued = |&(&slice, &layer): &(&usize, &usize)| self.slices[slice].layer == layer;
+        let continued = self.latest.iter().zip(stretch.layers.iter().rev()).take_while(is_continued).count();
+        self.latest.truncate(continued);
+        for &layer in stretch.layers.iter().rev().skip(continued) {
+            self.latest.push(self.slices.len());
+            self.slices.push(Slice { layer, start: stretch.start, end, heap: HeapUse::default() });
+        }
+        for &slice in &self.latest {
+            self.slices[slice].end = end;
+            self.slices[slice].heap.merge(heap);
         }
     }
 }

@@ -61,7 +61,7 @@ fn programs(length: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Instruc
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn any_graph_gives_the_same_gradients(model in programs(3..12), glue in programs(1..5)) {

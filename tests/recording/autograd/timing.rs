@@ -1,7 +1,7 @@
 //! Each layer's share of a backward pass, on the test's clock.
 
 use super::{Costs, costing, linear, notes, uneven, variable};
-use crate::support::{backward, begin, paths, spend, times};
+use crate::support::{backward, begin, begin_with, paths, spend, times};
 use candle_core::{Module, Result, Tensor};
 use candle_nn::{Conv2d, Linear};
 use profiler::{TensorLike, Tensors, profile_layer};
@@ -192,6 +192,49 @@ fn backward_time_reaches_the_step_the_phase_and_the_scope() -> Result<()> {
     let split = &report.profile().steps.as_ref().unwrap().split;
     assert_eq!((split.backward_ns, split.other[0].ns, split.unattributed_ns), (NET_NS, 50_000, 0));
     assert_eq!(report.totals().total_ns, 50_000 + NET_NS);
+    Ok(())
+}
+
+#[test]
+fn the_timeline_has_each_layers_unbroken_slices() -> Result<()> {
+    let _turn = begin_with(|config| config.trace(true));
+    let output = NET.forward_pair(&variable(2, 2, 0), true)?.0;
+    profiler::flush();
+    output.backward()?;
+    let report = profiler::flush();
+    let trace = report.profile().trace.as_ref().unwrap();
+    let slices = trace.events.iter().map(|event| {
+        (
+            &*trace.subjects[event.subject as usize].name,
+            event.start_ns - trace.events[0].start_ns,
+            event.duration_ns,
+        )
+    });
+    let expected = [
+        ("Net", 0, 217),
+        ("Net.blocks.0", 0, 217),
+        ("Net.blocks.0.right", 4, 200),
+        ("Net.blocks.0.left", 206, 10),
+    ];
+    assert_eq!(Vec::from_iter(slices), expected);
+    Ok(())
+}
+
+#[test]
+fn layers_past_the_limit_keep_the_total_right() -> Result<()> {
+    // A fresh root, since a thread's recorder keeps the paths of earlier tests.
+    #[profile_layer(autograd)]
+    fn limited(net: &Net, x: &Tensor) -> Result<Tensor> {
+        net.forward(x)
+    }
+    let _turn = begin_with(|config| config.max_depth(1));
+    limited(&NET, &variable(2, 2, 0))?.backward()?;
+    let report = profiler::flush();
+    let passes = report.layers().iter().filter_map(|layer| layer.backward.as_ref());
+    assert_eq!(
+        passes.map(|pass| (pass.total_ns, pass.self_ns)).collect::<Vec<_>>(),
+        [(NET_NS, 0), (NET_NS, NET_NS)]
+    );
     Ok(())
 }
 
