@@ -37,3 +37,24 @@ pub fn clear_on_call() {
     #[cfg(feature = "enabled")]
     profiler_runtime::set_callback(None);
 }
+
+/// Tells the profiler how to wait for a device that queues its work. It replaces any earlier `wait`.
+///
+/// candle's and burn's devices need none. `wait` runs at both ends of each layer and scope and at the
+/// end of each step, on that thread, and returns once the device is idle. The calls that it makes are not
+/// recorded, and its panic does not reach the program.
+///
+/// ```
+/// # fn cuda_device_synchronize() {}
+/// profiler::set_device_wait(|| cuda_device_synchronize());
+/// ```
+pub fn set_device_wait(wait: impl Fn() + Send + Sync + 'static) {
+    #[cfg(feature = "enabled")]
+    profiler_runtime::set_device_wait(Some(profiler_runtime::unrecorded(|| std::sync::Arc::new(wait))));
+}
+
+/// Removes the function of [`set_device_wait`].
+pub fn clear_device_wait() {
+    #[cfg(feature = "enabled")]
+    profiler_runtime::set_device_wait(None);
+}

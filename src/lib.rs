@@ -39,6 +39,7 @@
 
 mod allocator;
 mod bench;
+mod checkpoints;
 mod control;
 mod health;
 #[cfg(feature = "enabled")]
@@ -50,7 +51,8 @@ mod supplied;
 
 pub use allocator::Allocator;
 pub use bench::{Bench, BenchResult};
-pub use control::{clear_on_call, configure, on_call, pause, resume};
+pub use checkpoints::{UnknownCheckpoint, end_checkpoint, start_checkpoint};
+pub use control::{clear_device_wait, clear_on_call, configure, on_call, pause, resume, set_device_wait};
 pub use health::gradients;
 #[cfg(feature = "burn")]
 pub use health::module_gradients;
@@ -64,7 +66,7 @@ pub use profiler_report::runs;
 pub use profiler_report::{CallEdge, Callee, Error, Format, Group, Report, Sort, UnknownName, View};
 pub use reports::{ReportGuard, flush, report, report_on_exit, snapshot};
 pub use session::{ActiveSession, Session, SessionStatus, sessions};
-pub use supplied::{record_layer, record_op};
+pub use supplied::{record_layer, record_memory, record_op};
 
 /// For the attributes' expansions, `layer-profiler run` and the project's own tests. It may change in any release.
 #[cfg(feature = "enabled")]
@@ -72,6 +74,7 @@ pub use supplied::{record_layer, record_op};
 pub mod __private {
     pub use crate::live::injected::report_at_exit;
     pub use profiler_macros::profile_closure;
+    pub use profiler_model::tensor::Queue;
     pub use profiler_runtime::expansion::*;
     pub use profiler_runtime::{Injection, before_main, reset_options, set_clock};
 }

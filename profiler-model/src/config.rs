@@ -111,6 +111,15 @@ settings! {
     /// Whether tensors' values are read. On, each layer's outputs and parameters are. Off, not even
     /// `profiler::gradients` reads any. By default only that call does.
     health(bool): Option<bool> = None, "PROFILER_HEALTH", OPTIONAL_SWITCH;
+    /// Also measures how long each block of 16 KiB or more lives, at a clock read for each end.
+    block_lifetimes(bool): bool = false, "PROFILER_BLOCK_LIFETIMES", SWITCH;
+    /// Adds the process's CPU time to each row, at two system calls for each call.
+    cpu_time(bool): bool = false, "PROFILER_CPU_TIME", SWITCH;
+    /// Whether an accelerator is waited for at both ends of each layer, scope and step. It is by
+    /// default. Without that, times are labelled as launch time.
+    device_wait(bool): bool = true, "PROFILER_DEVICE_WAIT", SWITCH;
+    /// Waits at both ends of each operation too. By default operations have only their launch time.
+    device_wait_ops(bool): bool = false, "PROFILER_DEVICE_WAIT_OPS", SWITCH;
     /// The steps at the start of each cycle in which nothing is recorded.
     wait_steps(u64): u64 = 0, "PROFILER_WAIT_STEPS", STEPS;
     /// The steps after those, which are kept apart from the rest.

@@ -222,6 +222,11 @@ impl<'a> Packed<'a> {
         self.items().skip_while(|item| item.tag != OUTPUTS).filter_map(Item::tensor)
     }
 
+    /// Where each of its tensors lives.
+    pub fn devices(self) -> impl Iterator<Item = Device> {
+        self.items().filter_map(Item::tensor).map(|tensor| tensor.device)
+    }
+
     /// The size of all its tensors. `None` if some were left out.
     pub fn tensor_bytes(self) -> Option<u128> {
         let bytes = self.items().filter_map(Item::tensor).map(|tensor| tensor.bytes().map(u128::from));

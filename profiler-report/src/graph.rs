@@ -71,7 +71,8 @@ pub(crate) fn edges<'a>(profile: &'a Profile) -> Vec<CallEdge<'a>> {
 
     let positions = positions(layers);
     let ops = profile.ops.iter().map(|op| (Callee::Op(op), &op.pass, &op.callers));
-    let scopes = profile.scopes.iter().map(|scope| (Callee::Scope(scope), &scope.pass, &scope.callers));
+    let scopes = profile.scopes.iter().filter(|scope| !scope.checkpoint);
+    let scopes = scopes.map(|scope| (Callee::Scope(scope), &scope.pass, &scope.callers));
     for (callee, pass, callers) in ops.chain(scopes) {
         edges.extend(callers.is_empty().then(|| whole(None, callee, false, pass)));
         edges.extend(callers.iter().map(

@@ -273,6 +273,7 @@ impl HeapUse {
     #[inline(always)]
     pub fn merge(&mut self, other: Self) {
         self.allocated = self.allocated.wrapping_add(other.allocated);
+        self.allocations = self.allocations.wrapping_add(other.allocations);
         self.net = self.net.wrapping_add(other.net);
         self.peak = self.peak.max(other.peak);
     }

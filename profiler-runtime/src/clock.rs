@@ -79,6 +79,11 @@ impl Clock {
         self.scale.to_ns(ticks)
     }
 
+    /// The same for the allocator: it sets nothing up, and so never waits.
+    pub fn peek(&self) -> u64 {
+        self.injected.map_or_else(real_ns, |injected| injected())
+    }
+
     #[inline(never)]
     fn now_without_counter(&mut self) -> u64 {
         if let Some(injected) = self.injected {
@@ -94,6 +99,11 @@ impl Clock {
         }
         ns
     }
+}
+
+/// 0 before any clock has been made.
+pub(crate) fn real_ns() -> u64 {
+    Lazy::get(&ORIGIN).map_or(0, |origin| ns_since(origin.instant))
 }
 
 fn ns_since(origin: Instant) -> u64 {

@@ -1,6 +1,7 @@
 //! The settings, and the one word through which recording threads hear of any change.
 
 use crate::clock::Clock;
+use crate::devices::DeviceWait;
 use crate::steps::{self, Schedule, Stage};
 use crate::{collect, startup, thread};
 use once_cell::sync::Lazy;
@@ -18,6 +19,7 @@ pub type Callback = Arc<dyn Fn(&FinishedCall<'_>) + Send + Sync>;
 pub(crate) struct Options {
     pub settings: Settings,
     pub callback: Option<Callback>,
+    pub device_wait: Option<DeviceWait>,
     pub clock: Option<fn() -> u64>,
     /// The steps that had ended when the schedule was set.
     steps_before_schedule: u64,
@@ -36,7 +38,8 @@ impl Options {
 static OPTIONS: Lazy<RwLock<Options>> = Lazy::new(|| {
     let (settings, warnings) = Settings::from_variables(|name| std::env::var_os(name));
     warnings.iter().for_each(warn);
-    let options = Options { settings, callback: None, clock: None, steps_before_schedule: 0 };
+    let options =
+        Options { settings, callback: None, device_wait: None, clock: None, steps_before_schedule: 0 };
     Stamp::advance(options.is_paused());
     RwLock::new(options)
 });
@@ -149,14 +152,20 @@ pub fn set_callback(callback: Option<Callback>) {
     thread::unrecorded(|| drop(change(|options| std::mem::replace(&mut options.callback, callback))));
 }
 
+/// Sets or removes the program's own way to wait for its device.
+pub fn set_device_wait(wait: Option<DeviceWait>) {
+    thread::unrecorded(|| drop(change(|options| std::mem::replace(&mut options.device_wait, wait))));
+}
+
 /// Puts a clock of nanoseconds in place of the real one, which makes tests exact.
 pub fn set_clock(clock: Option<fn() -> u64>) {
     change(|options| options.clock = clock);
 }
 
-/// Puts every setting back to its default and removes the callback, for the next test.
+/// Puts every setting back to its default and removes the hooks, for the next test.
 pub fn reset_options() {
     set_callback(None);
+    set_device_wait(None);
     change(|options| options.settings = Settings::default());
 }
 

@@ -18,12 +18,14 @@ mod calibration;
 mod clock;
 mod collect;
 mod control;
+mod devices;
 pub mod expansion;
 mod heap;
 mod injection;
 mod listing;
 pub mod machine;
 mod marks;
+mod memory;
 mod place;
 mod recorder;
 mod registry;
@@ -40,12 +42,14 @@ mod training;
 pub use build::{add_peaks, calibrate};
 pub use collect::{Account, flush, is_flushed, snapshot};
 pub use control::{
-    Callback, configure, now_ns, reset_options, set_callback, set_clock, set_paused, settings, warn,
+    Callback, configure, now_ns, reset_options, set_callback, set_clock, set_device_wait, set_paused,
+    settings, warn,
 };
 pub use heap::Allocator;
 pub use injection::Injection;
 pub use inventory::submit;
 pub use marks::{Context, Region, gradients, metric, supply};
+pub use memory::{end_checkpoint, start_checkpoint, supply_memory};
 pub use startup::Service;
 pub use steps::step;
 pub use thread::{aside, unrecorded};

@@ -15,20 +15,21 @@ pub(crate) struct Entry {
     parked: Parking<Recorder>,
 }
 
-fn list() -> &'static PushList<Entry> {
-    static LIST: OnceBox<PushList<Entry>> = OnceBox::new();
-    LIST.get_or_init(Box::default)
-}
+static LIST: OnceBox<PushList<Entry>> = OnceBox::new();
 
-/// Every entry, the newest first.
+/// Every entry, the newest first. The allocator calls it, so it must not allocate.
 pub(crate) fn entries() -> impl Iterator<Item = &'static Entry> {
-    list().iter()
+    LIST.get().into_iter().flat_map(PushList::iter)
 }
 
 pub(crate) fn lend_recorder() -> Box<Recorder> {
     let mut recorder = entries().find_map(|entry| entry.parked.take()).unwrap_or_else(|| {
         let (bank, writer) = Exchange::new(Bank::default());
-        let entry = list().push(Entry { bank, size: Arc::default(), parked: Parking::default() });
+        let entry = LIST.get_or_init(Box::default).push(Entry {
+            bank,
+            size: Arc::default(),
+            parked: Parking::default(),
+        });
         Box::new(Recorder::new(writer, entry.size.clone(), Some(entry)))
     });
     recorder.change_hands();

@@ -1,7 +1,7 @@
 //! What begins with the first recorded call, so that a program needs no call to set it up.
 
 use crate::clock::Clock;
-use crate::{collect, control, machine, marks, thread};
+use crate::{collect, control, heap, machine, marks, thread};
 use once_cell::sync::OnceCell;
 use profiler_model::config::Settings;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -24,6 +24,7 @@ pub(crate) fn first_call_ns() -> Option<u64> {
 pub(crate) fn on_first_call(clock: &mut Clock, settings: &Settings) {
     if !HAS_BEGUN.load(Relaxed) && !HAS_BEGUN.swap(true, Relaxed) {
         let now = *FIRST_CALL_NS.get_or_init(|| clock.now());
+        heap::configure(settings);
         collect::open_books(now);
         start_services(settings);
     }
@@ -31,7 +32,9 @@ pub(crate) fn on_first_call(clock: &mut Clock, settings: &Settings) {
 
 pub(crate) fn on_new_settings() {
     if HAS_BEGUN.load(Relaxed) {
-        start_services(&control::settings());
+        let settings = control::settings();
+        heap::configure(&settings);
+        start_services(&settings);
     }
 }
 
@@ -41,8 +44,8 @@ fn start_services(settings: &Settings) {
         nvml_path: settings.nvml_path.clone(),
         wrap: |body| thread::unrecorded(body),
         now_ns: || Clock::new(None).now(),
-        live_heap_bytes: || None,
-        uses_system_allocator: || false,
+        live_heap_bytes: || heap::is_on().then(heap::live_bytes),
+        uses_system_allocator: heap::wraps_system,
         phase: marks::latest_phase,
     });
     inventory::iter::<Service>().for_each(|service| service.0(settings));

@@ -75,6 +75,28 @@ impl WorkTally {
     }
 }
 
+/// What was found at both ends of calls.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct BoundaryTally {
+    pub cpu_ns: u64,
+    /// The calls that `cpu_ns` covers.
+    pub cpu_calls: u64,
+    /// Some call may have left work queued on a device.
+    pub is_launch: bool,
+}
+
+impl BoundaryTally {
+    pub fn of(cpu_ns: Option<u64>, is_launch: bool) -> Self {
+        Self { cpu_ns: cpu_ns.unwrap_or(0), cpu_calls: cpu_ns.is_some().into(), is_launch }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.cpu_ns = self.cpu_ns.saturating_add(other.cpu_ns);
+        self.cpu_calls += other.cpu_calls;
+        self.is_launch |= other.is_launch;
+    }
+}
+
 /// What most calls leave alone.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct RareTally {
@@ -93,6 +115,7 @@ pub(crate) struct RareTally {
     /// The heap use of other threads that worked under this node's path.
     pub carried: HeapUse,
     pub carried_self_allocated: u64,
+    pub boundary: BoundaryTally,
 }
 
 impl RareTally {
@@ -106,6 +129,7 @@ impl RareTally {
         self.add_idle(other.idle_ns);
         self.other_thread_bytes = self.other_thread_bytes.saturating_add(other.other_thread_bytes);
         self.carried.merge(other.carried);
+        self.boundary.merge(other.boundary);
         self.carried_self_allocated =
             self.carried_self_allocated.saturating_add(other.carried_self_allocated);
     }

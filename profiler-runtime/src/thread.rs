@@ -15,6 +15,8 @@ const INSIDE: *mut Recorder = without_provenance_mut(1);
 thread_local! {
     /// Null, [`INSIDE`], or a box. It has no destructor, so other destructors can still record.
     static RECORDER: Cell<*mut Recorder> = const { Cell::new(null_mut()) };
+    /// The profiler is running the program's code; see [`host`].
+    static IS_HOSTING: Cell<bool> = const { Cell::new(false) };
     static ON_EXIT: ReturnRecorder = const { ReturnRecorder };
 }
 
@@ -60,7 +62,7 @@ impl Checkout {
 
     #[cold]
     fn first() -> Option<Self> {
-        if is_inside_profiler() {
+        if is_inside_profiler() || is_hosting() {
             return None;
         }
         set_current(INSIDE);
@@ -167,10 +169,17 @@ pub fn aside<R>(work: impl FnOnce() -> R) -> R {
     }
 }
 
-/// Lets the allocations of `work` be counted, wherever the thread is. It must record no call.
-pub(crate) fn as_if_outside<R>(work: impl FnOnce() -> R) -> R {
-    let _restore = Restore(RECORDER.replace(null_mut()));
-    work()
+/// Counts the allocations of `work` for the open calls, wherever the thread is, and records none of its
+/// calls. It must not unwind.
+pub(crate) fn host<R>(work: impl FnOnce() -> R) -> R {
+    let (_restore, was_hosting) = (Restore(RECORDER.replace(null_mut())), IS_HOSTING.replace(true));
+    let result = work();
+    IS_HOSTING.set(was_hosting);
+    result
+}
+
+pub(crate) fn is_hosting() -> bool {
+    IS_HOSTING.get()
 }
 
 /// Runs `work` with `recorder` in place of the thread's own.

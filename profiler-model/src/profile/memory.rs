@@ -13,12 +13,17 @@ record! {
         pub live_bytes: Option<u64>,
         /// The allocations by size, from small to large.
         pub sizes: Vec<SizeClass>,
+        /// The blocks of 16 KiB or more that were freed, by how long they lived. Empty unless the
+        /// setting is on.
+        pub lifetimes: Vec<LifetimeClass>,
         /// The highest level of the heap.
         pub peak: Option<HeapPeak>,
         /// The layers whose retained bytes kept growing from step to step, the fastest first.
         pub growth: Vec<Growth>,
         /// Levels that the program measured elsewhere and supplied, in order.
         pub snapshots: Vec<MemorySnapshot>,
+        /// The memory pools of devices whose framework exposes them.
+        pub pools: Vec<Pool>,
     }
 }
 
@@ -29,6 +34,38 @@ record! {
         pub from_bytes: u64,
         /// How many there were.
         pub count: u64,
+    }
+}
+
+record! {
+    /// The large blocks of one range of lifetimes.
+    pub struct LifetimeClass {
+        /// The shortest lifetime in the range, which ends where the next power of two begins.
+        pub from_ns: u64,
+        /// How many there were.
+        pub count: u64,
+        /// Their sizes together.
+        pub bytes: u64,
+    }
+}
+
+record! {
+    /// A device's memory pool, as it was when the last outermost layer ended.
+    pub struct Pool {
+        /// The device, such as `cuda:0`.
+        pub device: String,
+        /// The blocks in use.
+        pub blocks: u64,
+        /// Their bytes, without padding.
+        pub used_bytes: u64,
+        /// Their padding.
+        pub padding_bytes: u64,
+        /// What the pool has taken from the device.
+        pub reserved_bytes: u64,
+        /// The most that was in use when any outermost layer ended.
+        pub peak_used_bytes: u64,
+        /// The most that was reserved then.
+        pub peak_reserved_bytes: u64,
     }
 }
 

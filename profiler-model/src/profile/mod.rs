@@ -52,7 +52,7 @@ pub use findings::{
     Effort, Evidence, Finding, FindingKind, FindingRule, Priority, Recommendation, Saving, Severity, Unit,
 };
 pub use health::{Health, NonFinite, NormAt, TensorRole, Values};
-pub use memory::{Growth, HeapPeak, Holder, Memory, MemorySnapshot, SizeClass};
+pub use memory::{Growth, HeapPeak, Holder, LifetimeClass, Memory, MemorySnapshot, Pool, SizeClass};
 pub use merged::{Member, Merged, Spread, Straggler};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
 pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};

@@ -94,8 +94,11 @@ names! {
 record! {
     /// All passes through the scopes of one name.
     pub struct Scope {
-        /// The name given to `scope`.
+        /// The name given to `scope` or to `start_checkpoint`.
         pub name: String,
+        /// It ran from a start to an end checkpoint. Such a row overlaps the others: it has no self
+        /// time and no callers, is part of no total, and its heap figures are the whole process's.
+        pub checkpoint: bool,
         /// Its measurements.
         #[cfg_attr(feature = "serde", serde(flatten))]
         pub pass: Pass,

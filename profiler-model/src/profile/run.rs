@@ -140,6 +140,8 @@ names! {
         Sampler,
         /// A GPU was lost, or its driver could not be used.
         Gpu,
+        /// A device that queues its work could not be waited for.
+        DeviceWait,
         /// A cause that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]

@@ -1,6 +1,6 @@
 //! The list that values describe their tensors into.
 
-use super::{Moments, Readings, TensorInfo, TensorLike};
+use super::{Moments, Queues, Readings, TensorInfo, TensorLike};
 use crate::Number;
 #[cfg(feature = "reflect")]
 use crate::reflect::Readers;
@@ -18,6 +18,8 @@ pub struct Tensors {
     pub parameters: Vec<Parameter>,
     #[doc(hidden)]
     pub readings: Readings,
+    #[doc(hidden)]
+    pub queues: Queues,
     purpose: Purpose,
     #[cfg(feature = "reflect")]
     pub(crate) readers: Readers,

@@ -3,10 +3,12 @@
 mod containers;
 mod info;
 mod list;
+mod queue;
 mod values;
 
 pub use info::{DType, Device, TensorInfo};
 pub use list::{MAX_TENSORS, Parameter, Purpose, Tensors};
+pub use queue::{Queue, Queues};
 pub use values::{Moments, Reading, Readings};
 
 use std::any::Any;

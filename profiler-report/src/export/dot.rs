@@ -70,7 +70,8 @@ fn nodes(profile: &Profile) -> Vec<Node<'_>> {
     let layers = profile.layers.iter().zip(own_times(profile));
     let layers = layers.map(|(layer, own)| (Callee::Layer(layer), layer.total_ns(), own.both()));
     let ops = profile.ops.iter().map(|op| (Callee::Op(op), &op.pass));
-    let scopes = profile.scopes.iter().map(|scope| (Callee::Scope(scope), &scope.pass));
+    let scopes = profile.scopes.iter().filter(|scope| !scope.checkpoint);
+    let scopes = scopes.map(|scope| (Callee::Scope(scope), &scope.pass));
     let others = ops.chain(scopes).map(|(row, pass)| (row, pass.total_ns, pass.self_ns));
     layers.chain(others).map(|(row, total_ns, own_ns)| Node { row, total_ns, own_ns }).collect()
 }

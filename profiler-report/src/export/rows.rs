@@ -34,6 +34,7 @@ impl<'a> Row<'a> {
         match self.of {
             Callee::Layer(_) => "layer",
             Callee::Op(_) => "op",
+            Callee::Scope(scope) if scope.checkpoint => "checkpoint",
             Callee::Scope(_) => "scope",
         }
     }

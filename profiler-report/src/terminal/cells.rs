@@ -1,6 +1,6 @@
 //! Cells that several tables share, with their marks.
 
-use profiler_model::profile::{Pass, Source};
+use profiler_model::profile::{Pass, Scope, Source};
 
 use super::layout::{Elide, Style, Text};
 use super::{Context, units};
@@ -20,6 +20,14 @@ pub(crate) fn path(path: &str, backward: bool) -> Text {
 
 pub(crate) fn name(name: &str) -> Text {
     Text::plain(name).elide(Elide::Middle)
+}
+
+pub(super) fn scope(scope: &Scope) -> Text {
+    if !scope.checkpoint {
+        return name(&scope.name);
+    }
+    let legend = "↔ between checkpoints: it overlaps other rows, and its memory is the whole process's";
+    name(&scope.name).then(Style::Accent, " ↔").legend(legend)
 }
 
 pub(super) fn source(source: Option<&Source>) -> Text {

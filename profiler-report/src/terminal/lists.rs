@@ -20,7 +20,7 @@ pub(super) fn write_scopes(context: &Context, page: &mut Page) {
     let (scopes, cut) = context.keep_heaviest(all, SCOPES, |scope| (&scope.name, scope.pass.total_ns));
     let passes: Vec<_> = scopes.iter().map(|scope| &scope.pass).collect();
     let column = |figure: Figure| figure.column(context, &passes);
-    let table = Table::new(Column::left("scope", scopes.iter().map(|scope| cells::name(&scope.name))), 24)
+    let table = Table::new(Column::left("scope", scopes.iter().map(|scope| cells::scope(scope))), 24)
         .with([Figure::Calls, Figure::Total, Figure::TotalShare, Figure::SelfTime].map(column));
     let table = if context.full {
         table.with(Figure::DETAILS.map(column))

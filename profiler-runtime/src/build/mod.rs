@@ -4,6 +4,7 @@
 //! into rows, and `layers` and `totals` read those.
 
 mod layers;
+mod memory;
 mod notes;
 mod overhead;
 mod params;
@@ -51,6 +52,7 @@ pub(crate) fn profile(tree: &Tree, books: &Books, circumstances: &Circumstances)
         profile.system = system;
         profile.notes.extend(notes);
     }
+    memory::add(&mut profile, books, circumstances);
     profile
 }
 

@@ -99,6 +99,9 @@ impl<'a> Gathered<'a> {
             total_ns: timing.total_ns,
             self_ns: self.self_ns,
             busy_ns: rare.idle_ns.map(|idle| timing.total_ns.saturating_sub(idle)),
+            cpu_ns: (rare.boundary.cpu_calls == timing.calls && timing.calls > 0)
+                .then_some(rare.boundary.cpu_ns),
+            launch_time: rare.boundary.is_launch,
             supplied_calls: rare.supplied_calls,
             latency: timing.latency(),
             too_short: timing.total_ns.checked_div(timing.calls).unwrap_or(0)
@@ -111,6 +114,7 @@ impl<'a> Gathered<'a> {
             bytes_moved: work.tally.bytes.get(),
             counted_ns: work.counted_ns.min(timing.total_ns),
             allocated_bytes: counted(heap.allocated),
+            allocations: counted(heap.allocations),
             self_allocated_bytes: counted(self.self_allocated),
             other_thread_bytes: counted(rare.other_thread_bytes),
             net_bytes: has_heap.then_some(heap.net),

@@ -52,6 +52,7 @@ impl Account {
                 books.ledger.merge(&flush.ledger, usize::MAX);
                 books.warmup.merge(&flush.warmup, usize::MAX);
                 books.steps = flush.steps.clone();
+                books.memory = flush.memory.clone();
                 flush.opened.iter().for_each(|opened| books.open(opened.at_ns));
             }
             collector.books.insert(key, books);

@@ -2,6 +2,7 @@
 
 use super::ledger::Ledger;
 use crate::machine::Window;
+use crate::memory::MemoryBooks;
 use crate::steps::StepLog;
 
 #[derive(Default)]
@@ -10,6 +11,7 @@ pub(crate) struct Books {
     /// The calls of warm-up steps.
     pub warmup: Ledger,
     pub steps: StepLog,
+    pub memory: MemoryBooks,
     /// `None` until the program's first recorded call.
     pub opened: Option<Opened>,
     /// Other threads' bytes were charged to more than one thread's calls.
@@ -28,6 +30,6 @@ impl Books {
 
     pub(super) fn is_empty(&self) -> bool {
         let is_empty = |ledger: &Ledger| ledger.nodes.is_empty() && ledger.training.is_empty();
-        is_empty(&self.ledger) && is_empty(&self.warmup) && self.steps.is_empty()
+        is_empty(&self.ledger) && is_empty(&self.warmup) && self.steps.is_empty() && self.memory.is_empty()
     }
 }

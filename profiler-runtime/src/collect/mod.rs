@@ -14,6 +14,7 @@ pub(crate) use books::Books;
 pub(crate) use ledger::Sums;
 pub(crate) use tree::{NodeId, ROOT, Tree};
 
+use crate::memory::Steward;
 use crate::steps::Stage;
 use crate::{control, heap};
 use drain::Drain;
@@ -27,6 +28,7 @@ const FLUSH: u64 = 0;
 pub(crate) struct Collector {
     tree: Tree,
     drain: Drain,
+    pub steward: Steward,
     books: BTreeMap<u64, Books>,
     last_key: u64,
     /// The stage in which the calls that the threads now hold were made.
@@ -41,7 +43,14 @@ struct Shared {
 static SHARED: Lazy<Shared> = Lazy::new(|| {
     let (tree, drain, books) =
         (Tree::default(), Drain::default(), BTreeMap::from([(FLUSH, Books::default())]));
-    let collector = Collector { tree, drain, books, last_key: FLUSH, stage: control::stage() };
+    let collector = Collector {
+        tree,
+        drain,
+        steward: Steward::default(),
+        books,
+        last_key: FLUSH,
+        stage: control::stage(),
+    };
     Shared { collector: Mutex::new(collector), process: std::process::id() }
 });
 
@@ -61,6 +70,7 @@ pub(crate) fn with<R>(work: impl FnOnce(&mut Collector) -> R) -> Option<R> {
 pub(crate) fn open_books(now: u64) {
     if let Ok(mut collector) = SHARED.collector.try_lock() {
         collector.books().for_each(|books| books.open(now));
+        collector.turn_heap(now);
     }
 }
 
@@ -69,11 +79,19 @@ impl Collector {
         self.books.values_mut()
     }
 
+    /// Hands all books what has happened to the heap since the last turn.
+    pub fn turn_heap(&mut self, now_ns: u64) {
+        self.steward.turn(now_ns, self.books.values_mut());
+    }
+
     fn catch_up(&mut self) {
+        self.turn_heap(control::now_ns());
+        let growth = self.steward.leaks.verdict();
         let drained = self.drain.take(&mut self.tree);
         let (is_warmup, has_shared_bytes) = (self.stage == Stage::WarmUp, heap::was_shared());
         let most_events = control::read(|options| options.settings.max_trace_events);
         for books in self.books() {
+            books.memory.growth = if books.steps.is_empty() { Default::default() } else { growth.clone() };
             books.has_shared_bytes |= has_shared_bytes;
             if is_warmup { &mut books.warmup } else { &mut books.ledger }.merge(&drained, most_events);
             if let Some(first_call) = crate::startup::first_call_ns() {

@@ -1,133 +1,157 @@
-//! One thread's running totals. They only rise and they wrap, so a block freed on another thread
-//! than its own makes a difference negative and breaks nothing.
+//! One thread's running totals, which its spans read. They only rise and they wrap, so a block freed
+//! on another thread than its own makes a difference negative and breaks nothing.
 
-use super::unowned::{self, Traffic};
-use crate::thread::{self, Checkout};
+use super::slots::{self, Slot};
+use crate::thread;
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// A block this large is published at once, and smaller ones once they add up to it.
-const BATCH_BYTES: u64 = 16 * 1024;
-
-struct Counters {
-    allocated: Counter,
-    freed: Counter,
+/// The bytes include those of other threads that were charged to this one's spans.
+pub(super) struct Counters {
+    allocated: Cell<u64>,
+    freed: Cell<u64>,
+    allocations: Cell<u64>,
+    /// What `allocations` was when the current batch began.
+    batch_start: Cell<u64>,
     /// The highest level since the innermost open span began.
     peak: Cell<i64>,
-}
-
-struct Counter {
-    total: Cell<u64>,
-    /// The total at which the current batch is full.
-    batch_end: Cell<u64>,
+    slot: Cell<&'static Slot>,
 }
 
 thread_local! {
-    static COUNTERS: Counters =
-        const { Counters { allocated: Counter::new(), freed: Counter::new(), peak: Cell::new(0) } };
-}
-
-impl Counter {
-    const fn new() -> Self {
-        Self { total: Cell::new(0), batch_end: Cell::new(BATCH_BYTES) }
-    }
-
-    #[inline(always)]
-    fn add(&self, bytes: u64, traffic: Traffic) {
-        let total = self.total.get().wrapping_add(bytes);
-        if total < self.batch_end.get() {
-            self.total.set(total)
-        } else {
-            self.add_and_publish(bytes, traffic)
+    static COUNTERS: Counters = const {
+        Counters {
+            allocated: Cell::new(0),
+            freed: Cell::new(0),
+            allocations: Cell::new(0),
+            batch_start: Cell::new(0),
+            peak: Cell::new(0),
+            slot: Cell::new(&slots::UNCLAIMED),
         }
-    }
-
-    fn add_outside_batch(&self, bytes: u64) {
-        self.total.set(self.total.get().wrapping_add(bytes));
-        self.batch_end.set(self.batch_end.get().wrapping_add(bytes));
-    }
-
-    #[cold]
-    fn add_and_publish(&self, bytes: u64, traffic: Traffic) {
-        // Others' bytes come first, so that the peak sees the two in the order in which they happened.
-        let has_open_span = Checkout::existing().map(|mut recorder| recorder.absorb_unowned());
-        if bytes >= BATCH_BYTES {
-            self.add_outside_batch(bytes);
-            if has_open_span != Some(true) {
-                unowned::publish(bytes, traffic);
-            }
-            return;
-        }
-        let total = self.total.get().wrapping_add(bytes);
-        self.total.set(total);
-        let batch_start = self.batch_end.replace(total.wrapping_add(BATCH_BYTES)).wrapping_sub(BATCH_BYTES);
-        // A recording thread's batch may hold bytes that its own spans were charged already.
-        if has_open_span.is_none() {
-            unowned::publish(total.wrapping_sub(batch_start), traffic);
-        }
-    }
+    };
 }
 
 impl Counters {
     #[inline(always)]
     fn level(&self) -> i64 {
-        self.allocated.total.get().wrapping_sub(self.freed.total.get()) as i64
+        self.allocated.get().wrapping_sub(self.freed.get()) as i64
     }
 
     #[inline(always)]
     fn raise_peak(&self, level: i64) {
         self.peak.set(self.peak.get().max(level));
     }
-}
 
-#[inline(always)]
-pub(super) fn on_allocation(size: usize) {
-    if !thread::is_inside_profiler() {
-        COUNTERS.with(|counters| {
-            counters.allocated.add(size as u64, Traffic::Allocated);
-            counters.raise_peak(counters.level());
-        });
+    #[inline(always)]
+    fn claimed_slot(&self) -> &'static Slot {
+        if std::ptr::eq(self.slot.get(), &slots::UNCLAIMED) {
+            self.slot.set(slots::claim(std::ptr::from_ref(self).addr()));
+        }
+        self.slot.get()
     }
 }
 
 #[inline(always)]
-pub(super) fn on_free(size: usize) {
-    if !thread::is_inside_profiler() {
-        COUNTERS.with(|counters| counters.freed.add(size as u64, Traffic::Freed));
-    }
+fn add(counter: &Cell<u64>, amount: u64) {
+    counter.set(counter.get().wrapping_add(amount));
+}
+
+/// Counts a block that is no event. Otherwise it changes nothing, and says so.
+#[inline(always)]
+pub(super) fn try_count_allocation(size: usize) -> bool {
+    thread::is_inside_profiler()
+        || COUNTERS.with(|counters| {
+            let (slot, size) = (counters.slot.get(), size as u64);
+            let total = slot.allocated.load(Relaxed).wrapping_add(size);
+            if total >= slot.allocated_limit.load(Relaxed) {
+                return false;
+            }
+            let allocated = counters.allocated.get().wrapping_add(size);
+            let level = allocated.wrapping_sub(counters.freed.get()) as i64;
+            if level > counters.peak.get() {
+                if total.wrapping_sub(slot.freed.load(Relaxed)) as i64 > slot.ceiling.load(Relaxed) {
+                    return false;
+                }
+                counters.peak.set(level);
+            }
+            counters.allocated.set(allocated);
+            add(&counters.allocations, 1);
+            slot.allocated.store(total, Relaxed);
+            slots::add_alone(slot.class_of(size), 1);
+            true
+        })
+}
+
+/// As [`try_count_allocation`].
+#[inline(always)]
+pub(super) fn try_count_free(size: usize) -> bool {
+    thread::is_inside_profiler()
+        || COUNTERS.with(|counters| {
+            let (slot, size) = (counters.slot.get(), size as u64);
+            let total = slot.freed.load(Relaxed).wrapping_add(size);
+            if total >= slot.freed_limit.load(Relaxed) {
+                return false;
+            }
+            add(&counters.freed, size);
+            slot.freed.store(total, Relaxed);
+            slots::add_alone(&slot.frees, 1);
+            true
+        })
+}
+
+/// Counts a block that is an event.
+#[inline(always)]
+pub(super) fn count_allocation(size: u64) -> &'static Slot {
+    COUNTERS.with(|counters| {
+        add(&counters.allocated, size);
+        add(&counters.allocations, 1);
+        counters.raise_peak(counters.level());
+        let slot = counters.claimed_slot();
+        slot.add([(&slot.allocated, size), (slot.class_of(size), 1)]);
+        slot
+    })
+}
+
+#[inline(always)]
+pub(super) fn count_free(size: u64) -> &'static Slot {
+    COUNTERS.with(|counters| {
+        add(&counters.freed, size);
+        let slot = counters.claimed_slot();
+        slot.add([(&slot.freed, size), (&slot.frees, 1)]);
+        slot
+    })
+}
+
+pub(super) fn allocations() -> u64 {
+    COUNTERS.with(|counters| counters.allocations.get())
+}
+
+/// The blocks in the current batch. A block that `is_single` is no part of it.
+#[inline(always)]
+pub(super) fn advance_batch(is_single: bool, is_full: bool) -> u64 {
+    COUNTERS.with(|counters| {
+        add(&counters.batch_start, is_single.into());
+        let blocks = counters.allocations.get().wrapping_sub(counters.batch_start.get());
+        add(&counters.batch_start, if is_full { blocks } else { 0 });
+        blocks
+    })
 }
 
 /// Counts other threads' bytes as this thread's own.
 pub(super) fn charge(others: HeapUse) {
     COUNTERS.with(|counters| {
         counters.raise_peak(counters.level().saturating_add_unsigned(others.peak));
-        counters.allocated.add_outside_batch(others.allocated);
-        counters.freed.add_outside_batch(others.allocated.wrapping_sub(others.net as u64));
+        add(&counters.allocated, others.allocated);
+        add(&counters.allocations, others.allocations);
+        add(&counters.freed, others.allocated.wrapping_sub(others.net as u64));
     });
-}
-
-/// Whether the counting allocator is the global one, found by allocating a byte.
-pub(crate) fn is_counted() -> bool {
-    let probe = |counters: &Counters| {
-        let each = [&counters.allocated, &counters.freed];
-        let (saved, peak) =
-            (each.map(|counter| (counter.total.get(), counter.batch_end.get())), counters.peak.get());
-        each.iter().for_each(|counter| counter.batch_end.set(u64::MAX));
-        drop(std::hint::black_box(Box::new(0u8)));
-        let counted = counters.allocated.total.get() != saved[0].0;
-        for (counter, (total, batch_end)) in each.into_iter().zip(saved) {
-            counter.total.set(total);
-            counter.batch_end.set(batch_end);
-        }
-        counters.peak.set(peak);
-        counted
-    };
-    thread::as_if_outside(|| COUNTERS.with(probe))
 }
 
 /// The counters as a span found them.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct HeapMark {
     allocated: u64,
+    allocations: u64,
     level: i64,
     outer_peak: i64,
 }
@@ -136,6 +160,7 @@ pub(crate) struct HeapMark {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct HeapUse {
     pub allocated: u64,
+    pub allocations: u64,
     pub net: i64,
     pub peak: u64,
 }
@@ -149,19 +174,18 @@ impl HeapMark {
     /// Goes on with a span that has already used `so_far`, perhaps on another thread.
     #[inline(always)]
     pub fn resume(so_far: HeapUse) -> Self {
-        COUNTERS.with(|counters| {
-            let level = counters.level().wrapping_sub(so_far.net);
-            let allocated = counters.allocated.total.get().wrapping_sub(so_far.allocated);
-            Self { allocated, level, outer_peak: counters.peak.replace(counters.level()) }
+        COUNTERS.with(|counters| Self {
+            allocated: counters.allocated.get().wrapping_sub(so_far.allocated),
+            allocations: counters.allocations.get().wrapping_sub(so_far.allocations),
+            level: counters.level().wrapping_sub(so_far.net),
+            outer_peak: counters.peak.replace(counters.level()),
         })
     }
 
     /// Whether nothing has been allocated or freed since.
     #[inline(always)]
     pub fn is_untouched(&self) -> bool {
-        COUNTERS.with(|counters| {
-            counters.allocated.total.get() == self.allocated && counters.level() == self.level
-        })
+        COUNTERS.with(|counters| counters.allocated.get() == self.allocated && counters.level() == self.level)
     }
 
     /// What [`end`](Self::end) comes to in that case.
@@ -176,7 +200,8 @@ impl HeapMark {
             let peak = counters.peak.get();
             counters.raise_peak(self.outer_peak);
             HeapUse {
-                allocated: counters.allocated.total.get().wrapping_sub(self.allocated),
+                allocated: counters.allocated.get().wrapping_sub(self.allocated),
+                allocations: counters.allocations.get().wrapping_sub(self.allocations),
                 net: counters.level().wrapping_sub(self.level),
                 peak: peak.wrapping_sub(self.level).max(0) as u64,
             }

@@ -1,12 +1,22 @@
-//! The bytes of threads that have no span open.
+//! The bytes of threads that have no span open, while others have.
 
 use super::counters::{self, HeapUse};
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+use super::mode::Mode;
+use super::{LARGE_BYTES, large, peak, watch};
+use crate::place::Place;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize};
+
+/// Of more blocks than this in one call, the earlier ones get no owner.
+const MAX_ORPHANS: u64 = 4096;
 
 #[repr(align(128))]
 struct Published {
     allocated: AtomicU64,
     freed: AtomicU64,
+    /// The blocks in batches. The others are among the orphans.
+    batched_blocks: AtomicU64,
+    orphans: AtomicU64,
     /// The highest level since some thread last looked.
     peak: AtomicI64,
     /// How far `allocated` has been charged to some span.
@@ -17,28 +27,43 @@ struct Published {
 static PUBLISHED: Published = Published {
     allocated: AtomicU64::new(0),
     freed: AtomicU64::new(0),
+    batched_blocks: AtomicU64::new(0),
+    orphans: AtomicU64::new(0),
     peak: AtomicI64::new(0),
     charged: AtomicU64::new(0),
     shared: AtomicBool::new(false),
 };
 
-#[derive(Clone, Copy)]
-pub(super) enum Traffic {
-    Allocated,
-    Freed,
+/// The address and the size of the latest blocks that wait for an owner.
+static ORPHANS: [(AtomicUsize, AtomicU64); MAX_ORPHANS as usize] =
+    [const { (AtomicUsize::new(0), AtomicU64::new(0)) }; MAX_ORPHANS as usize];
+
+fn orphan(number: u64) -> &'static (AtomicUsize, AtomicU64) {
+    &ORPHANS[(number % MAX_ORPHANS) as usize]
 }
 
-pub(super) fn publish(bytes: u64, traffic: Traffic) {
-    match traffic {
-        Traffic::Freed => drop(PUBLISHED.freed.fetch_add(bytes, Relaxed)),
-        Traffic::Allocated => {
-            let allocated = PUBLISHED.allocated.fetch_add(bytes, Relaxed).wrapping_add(bytes);
-            let level = Unowned { allocated, freed: PUBLISHED.freed.load(Relaxed) }.level();
-            if level > PUBLISHED.peak.load(Relaxed) {
-                PUBLISHED.peak.fetch_max(level, Relaxed);
-            }
-        }
+pub(super) fn publish_block(address: usize, bytes: u64) {
+    let entry = orphan(PUBLISHED.orphans.fetch_add(1, Relaxed));
+    entry.1.store(bytes, Relaxed);
+    entry.0.store(address, Release);
+    publish_allocated(bytes);
+}
+
+pub(super) fn publish_batch(bytes: u64, blocks: u64) {
+    PUBLISHED.batched_blocks.fetch_add(blocks, Relaxed);
+    publish_allocated(bytes);
+}
+
+fn publish_allocated(bytes: u64) {
+    let allocated = PUBLISHED.allocated.fetch_add(bytes, Release).wrapping_add(bytes);
+    let level = Unowned { allocated, freed: PUBLISHED.freed.load(Relaxed) }.level();
+    if level > PUBLISHED.peak.load(Relaxed) {
+        PUBLISHED.peak.fetch_max(level, Relaxed);
     }
+}
+
+pub(super) fn publish_freed(bytes: u64) {
+    PUBLISHED.freed.fetch_add(bytes, Relaxed);
 }
 
 /// Whether the same bytes were charged to spans on several threads since this was last asked.
@@ -46,11 +71,18 @@ pub(crate) fn was_shared() -> bool {
     PUBLISHED.shared.swap(false, Relaxed)
 }
 
-/// The published totals at one moment.
+/// The published bytes at one moment.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Unowned {
     allocated: u64,
     freed: u64,
+}
+
+/// The published blocks at one moment. It is apart from [`Unowned`], which every call compares.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Adoption {
+    batched_blocks: u64,
+    orphans: u64,
 }
 
 impl Unowned {
@@ -63,23 +95,60 @@ impl Unowned {
         self.allocated.wrapping_sub(self.freed) as i64
     }
 
-    /// Moves on to the present, and gives what happened meanwhile.
-    pub fn catch_up(&mut self) -> HeapUse {
+    /// Charges what happened since the last look to this thread's open spans, of which `place` is the
+    /// innermost.
+    pub fn charge(&mut self, adoption: &mut Adoption, place: Option<&'static Place>) -> HeapUse {
         let before = std::mem::replace(self, Self::now());
+        std::sync::atomic::fence(Acquire);
         let peak = PUBLISHED.peak.swap(self.level(), Relaxed).max(self.level());
         let allocated = self.allocated.wrapping_sub(before.allocated);
-        let rise = peak.wrapping_sub(before.level()).max(0) as u64;
-        HeapUse { allocated, net: self.level().wrapping_sub(before.level()), peak: rise.min(allocated) }
-    }
-
-    /// Charges what happened since the last look to this thread's open spans.
-    pub fn charge(&mut self) -> HeapUse {
-        let from = self.allocated;
-        let used = self.catch_up();
+        let used = HeapUse {
+            allocated,
+            allocations: adoption.catch_up(place),
+            net: self.level().wrapping_sub(before.level()),
+            peak: (peak.wrapping_sub(before.level()).max(0) as u64).min(allocated),
+        };
         counters::charge(used);
-        if used.allocated > 0 && PUBLISHED.charged.fetch_max(self.allocated, Relaxed) > from {
+        if allocated > 0 && PUBLISHED.charged.fetch_max(self.allocated, Relaxed) > before.allocated {
             PUBLISHED.shared.store(true, Relaxed);
         }
         used
+    }
+}
+
+impl Adoption {
+    pub fn now() -> Self {
+        Self {
+            batched_blocks: PUBLISHED.batched_blocks.load(Relaxed),
+            orphans: PUBLISHED.orphans.load(Relaxed),
+        }
+    }
+
+    /// Gives `place` the blocks since the last look that no other thread has taken, and counts them all.
+    fn catch_up(&mut self, place: Option<&'static Place>) -> u64 {
+        let before = std::mem::replace(self, Self::now());
+        peak::adopt(place);
+        if let Some(place) = place {
+            // The newest first, since an address may have been used again.
+            (before.orphans..self.orphans)
+                .rev()
+                .take(MAX_ORPHANS as usize)
+                .for_each(|number| adopt(number, place));
+        }
+        let batched = self.batched_blocks.wrapping_sub(before.batched_blocks);
+        batched.wrapping_add(self.orphans.wrapping_sub(before.orphans))
+    }
+}
+
+fn adopt(number: u64, place: &'static Place) {
+    let (address, bytes) = orphan(number);
+    // It is taken out, so that nobody finds it there in a later round of the ring.
+    let address = address.swap(0, Acquire);
+    let Some(bytes) = (address != 0).then(|| bytes.load(Relaxed)) else { return };
+    if bytes >= LARGE_BYTES {
+        large::adopt(address, place);
+    }
+    if Mode::now().has(Mode::WATCH) {
+        watch::adopt(address, bytes, place);
     }
 }

@@ -8,7 +8,7 @@ use super::hub::Status;
 use super::nvml::{Driver, GpuStatus, Query};
 use super::procfs;
 
-pub const NO_ALLOCATOR: &str = "the counting allocator is not installed";
+pub const NO_ALLOCATOR: &str = "the counting allocator is not installed, or heap figures are off";
 const TOO_SHORT: &str = "the run was too short to sample";
 const NOT_HERE: &str = "this system does not tell";
 

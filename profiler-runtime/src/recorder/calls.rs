@@ -251,6 +251,9 @@ impl Recorder {
         let frame = self.frame_for(pending.target, flags, pending.words_start as usize);
         let (heap, start) = (HeapMark::begin(), self.clock.now());
         self.frames.push(Frame { token, identity: pending.identity, heap, start, ..frame });
+        if frame.flags.any(Flags::BOUNDED) {
+            self.begin_bounded();
+        }
     }
 
     /// Drops a child's call that only made a future. The future's function gets the row instead.

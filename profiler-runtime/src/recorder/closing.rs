@@ -66,7 +66,8 @@ impl Recorder {
                 self.tensors.words.push_outputs();
                 self.tensors.words.push_failure();
             }
-            let end = self.clock.now();
+            let end =
+                if self.top().flags.any(Flags::BOUNDED) { self.end_bounded() } else { self.clock.now() };
             self.keep_up_with_other_threads();
             self.close_unusual(end);
         }
@@ -193,6 +194,7 @@ impl Recorder {
             {
                 rare.given.merge(extra.given);
                 if !is_recursive {
+                    rare.boundary.merge(extra.boundary);
                     rare.other_thread_bytes += extra.other_thread_bytes;
                     rare.add_idle(extra.idle_ns.map(|idle| idle.min(total.ns)));
                 }

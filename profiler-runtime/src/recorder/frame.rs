@@ -2,7 +2,7 @@
 
 use super::nodes::{NodeId, ROOT};
 use crate::heap::{HeapMark, HeapUse};
-use crate::tally::WorkTally;
+use crate::tally::{BoundaryTally, WorkTally};
 
 /// Names one open call. No two calls of a process share one, so a guard that outlives its call, or
 /// moves to another thread, closes nothing by mistake.
@@ -41,6 +41,8 @@ impl Flags {
     pub const HAS_OUTPUTS: Self = Self(1 << 9);
     /// Its layer is yet to be described in this report.
     pub const FRESH: Self = Self(1 << 10);
+    /// It has work to do at both ends; see `boundaries`. It is observed as well.
+    pub const BOUNDED: Self = Self(1 << 16);
 
     pub const UNUSUAL_END: Self =
         Self::RECURSIVE.and(Self::TRANSPARENT).and(Self::REGION).and(Self::EXTRA).and(Self::OBSERVED);
@@ -127,7 +129,8 @@ pub(super) struct Frame {
     pub words_start: u32,
     /// How many frames in a row, ending with this one, opened no node of their own.
     pub repeats: u32,
-    /// The node that a pending frame will open, or [`ROOT`] while that is unknown.
+    /// The node that a pending frame will open, or [`ROOT`] while that is unknown. In a stretch of a
+    /// backward pass, the node of the layer.
     pub target: NodeId,
     pub start: u64,
     pub children: Used,
@@ -141,6 +144,12 @@ pub(super) struct Frame {
 pub(super) const UNPREDICTED: NodeId = NodeId::MAX;
 
 impl Frame {
+    /// The node that owns the blocks which are allocated while this is the top frame.
+    #[inline(always)]
+    pub fn heap_owner(&self) -> NodeId {
+        if self.target == ROOT || self.flags.any(Flags::PENDING) { self.node } else { self.target }
+    }
+
     pub fn stop_predicting(&mut self) {
         (self.expected, self.previous) = (ROOT, UNPREDICTED);
     }
@@ -163,4 +172,7 @@ pub(super) struct Extra {
     pub credited: Used,
     /// It was resumed above another frame than the one that called it.
     pub is_detached: bool,
+    /// The process's CPU time when it began.
+    pub cpu_start: Option<u64>,
+    pub boundary: BoundaryTally,
 }

@@ -167,7 +167,7 @@ impl Recorder {
         let function = callee.key().site;
         let open = |recorder: &mut Self, node, flags| {
             let frame = Frame { function, identity, ..recorder.frame_for(node, flags, callee.inputs) };
-            recorder.push_started(frame)
+            recorder.push_unpredicted(frame)
         };
         if let Some(node) = self.take_mention(callee) {
             let is_fresh = self.is_undescribed(node, identity);

@@ -88,6 +88,15 @@ impl Recorder {
         self.lane_state() == token.0
     }
 
+    /// The node of the innermost open call, found without settling.
+    #[inline(always)]
+    pub(super) fn open_node(&self) -> Option<NodeId> {
+        match self.lane_state() {
+            SETTLED | READY | ANNOUNCED => self.has_open_call().then(|| self.top().heap_owner()),
+            _ => Some(self.lane.previous),
+        }
+    }
+
     /// Whether the call that ended last was this one.
     #[inline(always)]
     pub fn has_closed(&self, token: Token) -> bool {

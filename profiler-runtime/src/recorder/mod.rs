@@ -3,6 +3,7 @@
 //! A warm call finds its node by prediction, reads the clock twice and adds to the thread's
 //! [`Bank`]. Everything else is behind a failed prediction or a flag.
 
+mod boundaries;
 mod calls;
 mod closing;
 mod describing;
@@ -33,7 +34,7 @@ pub(crate) use taping::Tape;
 use crate::bank::{Bank, BankSize, News};
 use crate::clock::Clock;
 use crate::control::{self, Callback, Stamp};
-use crate::heap::{HeapMark, Unowned};
+use crate::heap::{Adoption, HeapMark, Unowned};
 use crate::place::{Key, Place};
 use crate::registry::Entry;
 use crate::steps::StepClock;
@@ -84,6 +85,8 @@ pub(crate) struct Recorder {
     scratch_name: String,
     scratch_places: Vec<&'static Place>,
     scratch_words: Vec<usize>,
+    adoption: Adoption,
+    boundaries: boundaries::Boundaries,
 
     /// The stamp at which the fields below were read.
     stamp: Stamp,
@@ -135,6 +138,8 @@ impl Recorder {
             scratch_name: String::new(),
             scratch_places: Vec::new(),
             scratch_words: Vec::new(),
+            adoption: Adoption::now(),
+            boundaries: Default::default(),
             stamp: Stamp::default(),
             settings: Settings::default(),
             callback: None,
@@ -172,7 +177,10 @@ impl Recorder {
         self.tracer.capacity = if options.settings.trace { options.settings.max_trace_events } else { 0 };
         self.reads_values = options.settings.health == Some(true);
         self.settings = options.settings;
-        let replaced = std::mem::replace(&mut self.callback, options.callback);
+        let replaced = (
+            std::mem::replace(&mut self.callback, options.callback),
+            std::mem::replace(&mut self.boundaries.hook, options.device_wait),
+        );
         shielded(|| drop(replaced));
         self.choose_common_flags();
         if !stamp.is_paused() {
@@ -186,6 +194,7 @@ impl Recorder {
     fn choose_common_flags(&mut self) {
         let is_observed = self.callback.is_some() || self.taping.is_some() || self.reads_values;
         self.common_flags = if is_observed { Flags::OBSERVED } else { Flags::NONE };
+        self.prepare_boundaries();
     }
 
     pub fn now(&mut self) -> u64 {
@@ -239,6 +248,15 @@ impl Recorder {
         token
     }
 
+    /// The same off the fast path.
+    fn push_unpredicted(&mut self, frame: Frame) -> Token {
+        let token = self.push_started(frame);
+        if frame.flags.any(Flags::BOUNDED) {
+            self.begin_bounded();
+        }
+        token
+    }
+
     /// The frame that a call of `node` begins with, off the fast path.
     fn frame_for(&mut self, node: NodeId, flags: Flags, words_start: usize) -> Frame {
         let (flags, expected) = (flags.and(self.common_flags), self.nodes[node as usize].first);
@@ -270,29 +288,44 @@ impl Recorder {
         self.top_mut().start = self.clock.now().saturating_sub(discounted_ns);
     }
 
+    /// For the allocator: whether a call is open, and where. The lane need not be settled.
+    #[inline(always)]
+    pub fn open_place(&self) -> Option<Option<&'static Place>> {
+        self.open_node().map(|node| self.place(node))
+    }
+
+    #[inline(always)]
+    pub fn is_behind_other_threads(&self) -> bool {
+        self.unowned != Unowned::now()
+    }
+
+    pub fn peek_clock(&self) -> u64 {
+        self.clock.peek()
+    }
+
     #[inline(always)]
     fn keep_up_with_other_threads(&mut self) {
-        if self.unowned != Unowned::now() {
+        if self.is_behind_other_threads() {
             self.absorb_unowned();
         }
     }
 
-    /// Charges the open calls with what threads without any have allocated, and says if there are some.
+    /// Charges the open calls with what threads without any have allocated.
     #[cold]
-    pub fn absorb_unowned(&mut self) -> bool {
+    pub fn absorb_unowned(&mut self) {
         if !self.has_open_call() {
-            self.unowned = Unowned::now();
-        } else if self.unowned != Unowned::now() {
-            let allocated = self.unowned.charge().allocated;
+            (self.unowned, self.adoption) = (Unowned::now(), Adoption::now());
+        } else {
+            let place = self.place(self.top().heap_owner());
+            let allocated = self.unowned.charge(&mut self.adoption, place).allocated;
             self.extra_mut(self.frames.len() - 1).other_thread_bytes += allocated;
         }
-        self.has_open_call()
     }
 
     /// Runs work whose time belongs to no row.
     pub fn discount<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let start = self.clock.now();
-        let result = work(self);
+        let result = self.discount_cpu(work);
         let ns = self.clock.now().saturating_sub(start);
         self.discount_ns(ns);
         result

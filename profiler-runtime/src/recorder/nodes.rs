@@ -172,7 +172,7 @@ impl Recorder {
 
     /// Lets calls open `node` unchecked until the stamp changes.
     pub(super) fn allow_fast_path(&mut self, node: NodeId) {
-        if !self.is_other(node) && self.is_settled(node) {
+        if !self.is_other(node) && self.is_settled(node) && !self.common_flags.any(Flags::BOUNDED) {
             let (stamp, flags) = (self.stamp, self.common_flags);
             let node = &mut self.nodes[node as usize];
             (node.fast, node.flags) = (stamp, flags);

@@ -26,7 +26,7 @@ impl Recorder {
         let open = self.place(self.top().node).filter(|place| place.key == key).map(|_| self.top().node);
         let node = open.unwrap_or_else(|| self.child_of_top(key, label));
         let frame = self.frame_for(node, Flags::REGION, 0);
-        self.push_started(frame)
+        self.push_unpredicted(frame)
     }
 
     /// Ends a region. Whatever was opened in it and is still open goes on without it.

@@ -6,7 +6,7 @@ use super::taping::TapedCall;
 use super::{Recorder, Tape};
 use crate::bank::News;
 use crate::place::{Key, Label, Place, Role};
-use crate::tally::{Count, WorkTally};
+use crate::tally::{BoundaryTally, Count, WorkTally};
 use crate::trace::Event;
 use crate::training::{Cause, Gap};
 use profiler_model::hash::WordHasher;
@@ -58,7 +58,7 @@ impl Recorder {
     }
 
     /// The node with the forward call's path, in the scopes and the phase that are open now.
-    fn backward_root(&mut self, forward: &'static Place) -> NodeId {
+    pub(super) fn backward_root(&mut self, forward: &'static Place) -> NodeId {
         let mut layers: Vec<_> = forward.ancestry().filter(|place| place.label.role == Role::Layer).collect();
         let open: Vec<_> = self.place(self.top().node).into_iter().flat_map(Place::ancestry).collect();
         let mut anchor = None;
@@ -103,7 +103,10 @@ impl Recorder {
             }
             if let Some(rare) = bank.rare_mut(node, size) {
                 rare.given.merge(WorkTally { flops, bytes: Count::Unknown, ..WorkTally::default() });
-                rare.other_thread_bytes += if is_nested { 0 } else { share.other_thread_bytes };
+                if !is_nested {
+                    rare.boundary.merge(BoundaryTally::of(share.cpu_ns, share.is_launch));
+                    rare.other_thread_bytes += share.other_thread_bytes;
+                }
             }
             call.gradient_bytes().iter().for_each(|&bytes| bank.training.add_gradient_bytes(subject, bytes));
         });

@@ -4,6 +4,7 @@
 //! in stretches, each of which belongs to one layer, and the sums become calls at its end.
 
 use super::frame::{Flags, Frame, Token, Used};
+use super::nodes::ROOT;
 use super::{Recorder, Tape};
 use crate::heap::{HeapMark, HeapUse};
 use profiler_model::autograd::{Event, next_tensor_id};
@@ -48,6 +49,8 @@ pub(super) struct Share {
     pub total_ns: u64,
     pub heap: HeapUse,
     pub other_thread_bytes: u64,
+    pub cpu_ns: Option<u64>,
+    pub is_launch: bool,
 }
 
 struct Stretch {
@@ -58,6 +61,7 @@ struct Stretch {
     token: Token,
     heap: HeapMark,
     start: u64,
+    cpu_start: Option<u64>,
 }
 
 fn key_of(tape: &Tape) -> usize {
@@ -72,8 +76,11 @@ impl Recorder {
         let is_same =
             |open: &Stretch| open.tape == key && layer.is_some() && open.layers.first() == layer.as_ref();
         if !self.retracing.stretch.as_ref().is_some_and(is_same) {
-            wait();
-            self.end_stretch();
+            if self.settings.device_wait {
+                wait();
+            }
+            let is_launch = self.settle_devices();
+            self.end_stretch(is_launch);
             match event {
                 Event::Finished => self.finish_pass(tape),
                 Event::Left => self.retracing.pass_of(key).into_iter().for_each(|pass| pass.latest.clear()),
@@ -87,7 +94,7 @@ impl Recorder {
     pub fn abandon_pass(&mut self, tape: &Tape) {
         if self.retracing.stretch.as_ref().is_some_and(|stretch| stretch.tape == key_of(tape)) {
             self.retracing.node = None;
-            self.end_stretch();
+            self.end_stretch(false);
         }
         self.retracing.passes.retain(|pass| pass.tape != key_of(tape));
     }
@@ -114,14 +121,15 @@ impl Recorder {
         let layers = std::iter::successors(layer, above).collect();
         self.keep_up_with_other_threads();
         let words_start = self.tensors.words.end() as u32;
-        let token = self.push_transparent(Frame { words_start, ..Frame::default() });
-        let (heap, start) = (HeapMark::begin(), self.clock.now());
-        self.retracing.stretch = Some(Stretch { tape: key, layers, token, heap, start });
+        let target = layer.map_or(ROOT, |layer| self.backward_root(tape.calls[layer].place));
+        let token = self.push_transparent(Frame { words_start, target, ..Frame::default() });
+        let (cpu_start, heap, start) = (self.cpu_now(), HeapMark::begin(), self.clock.now());
+        self.retracing.stretch = Some(Stretch { tape: key, layers, token, heap, start, cpu_start });
     }
 
-    fn end_stretch(&mut self) {
+    fn end_stretch(&mut self, is_launch: bool) {
         let Some(stretch) = self.retracing.stretch.take() else { return };
-        let end = self.clock.now();
+        let (end, cpu_ns) = (self.clock.now(), self.cpu_since(stretch.cpu_start));
         // After an error the program may have opened calls of its own above the frame. They go on.
         let Some(position) = self.position_of(stretch.token) else { return };
         if position + 1 < self.frames.len() {
@@ -146,6 +154,9 @@ impl Recorder {
         stretch.layers.iter().take(1).for_each(|&layer| pass.calls[layer].own.add(own));
         for &layer in &stretch.layers {
             let share = &mut pass.calls[layer];
+            let earlier_cpu_ns = if share.start.is_some() { share.cpu_ns } else { Some(0) };
+            share.cpu_ns = earlier_cpu_ns.zip(cpu_ns).map(|(earlier, ns)| earlier.saturating_add(ns));
+            share.is_launch |= is_launch;
             share.start.get_or_insert(stretch.start);
             share.total_ns = share.total_ns.saturating_add(total.ns);
             share.other_thread_bytes += extra.other_thread_bytes;

@@ -98,6 +98,7 @@ impl Recorder {
         self.facts[node as usize].signatures += 1;
         self.size.signatures.store(known.len(), Relaxed);
         self.tell(News::Signature { node, words: words.map(Into::into) });
+        self.notice_devices(node, start);
         signature
     }
 

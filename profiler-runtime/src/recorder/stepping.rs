@@ -7,7 +7,9 @@ impl Recorder {
     pub fn end_step(&mut self) -> Option<(u64, Parts)> {
         // Catching up with the settings would begin a step that has in fact gone unseen.
         let has_begun = self.step.start.is_some();
-        self.refresh();
+        if self.refresh() {
+            self.settle_devices();
+        }
         if self.reads_values {
             // Each layer is then described anew, which reads its parameters.
             crate::control::Stamp::invalidate();

@@ -23,6 +23,7 @@ impl Recorder {
         let Some((layer, place)) = layer.filter(|_| self.reads_values).zip(self.forward_layer(node)) else {
             return;
         };
+        self.settle_devices();
         self.discount(|recorder| {
             let parameters = recorder.read_of(place, &|tensors| layer.parameters(tensors));
             let ids: HashSet<_> = parameters.iter().filter_map(|parameter| parameter.id).collect();
@@ -43,6 +44,8 @@ impl Recorder {
             return;
         };
         let Some(place) = self.forward_layer(frame.node) else { return };
+        // Reading would wait for the layer's work, on time that belongs to no row.
+        self.settle_devices();
         self.discount(|recorder| {
             if let Some(position) = recorder.unsettled.iter().position(|own| own.node == frame.node) {
                 let Unsettled { at, parameters, .. } = recorder.unsettled.remove(position);
@@ -58,6 +61,7 @@ impl Recorder {
         if !self.refresh() || !self.settings.layers || self.settings.health == Some(false) {
             return;
         }
+        self.settle_devices();
         self.discount(|recorder| {
             let mut found = recorder.read(Readings::default(), gradients);
             let by_layer = if found.is_store {

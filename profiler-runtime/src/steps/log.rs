@@ -10,6 +10,7 @@ pub(crate) struct EndedStep {
     pub is_warmup: bool,
     /// Its start and its time. `None` where its thread had done nothing that shows when it began.
     pub timed: Option<(u64, Parts)>,
+    pub live_heap_bytes: Option<u64>,
 }
 
 #[derive(Clone, Default)]
@@ -37,6 +38,7 @@ struct Stretch {
     start_ns: u64,
     samples: u64,
     parts: Parts,
+    live_heap_bytes: Option<u64>,
 }
 
 impl StepLog {
@@ -74,6 +76,7 @@ impl StepLog {
                 start_ns,
                 samples: step.samples,
                 parts,
+                live_heap_bytes: step.live_heap_bytes,
             },
             limit,
         );
@@ -120,6 +123,7 @@ impl Stretch {
         self.is_warmup &= next.is_warmup;
         self.samples = self.samples.saturating_add(next.samples);
         self.parts.merge(&next.parts);
+        self.live_heap_bytes = next.live_heap_bytes;
     }
 
     fn to_record(&self) -> Step {
@@ -131,6 +135,7 @@ impl Stretch {
             total_ns: self.parts.total_ns,
             samples: self.samples,
             split: split(&self.parts),
+            live_heap_bytes: self.live_heap_bytes,
         })
     }
 }

@@ -9,7 +9,7 @@ pub(crate) use parts::{Part, Parts, StepClock};
 pub(crate) use schedule::{Schedule, Stage};
 
 use crate::thread::Checkout;
-use crate::{collect, control};
+use crate::{collect, control, heap};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 static ENDED: AtomicU64 = AtomicU64::new(0);
@@ -28,8 +28,11 @@ pub fn step(samples: u64) {
             let (stage, is_paused, limit) =
                 control::read(|options| (options.stage(), options.is_paused(), options.settings.max_steps));
             let number = ENDED.fetch_add(1, Relaxed) + 1;
+            let live_heap_bytes = (heap::is_on() && heap::is_counted()).then(heap::live_bytes);
+            collector.steward.leaks.on_step(number, live_heap_bytes, is_paused);
             if !is_paused {
-                let step = EndedStep { number, samples, is_warmup: stage == Stage::WarmUp, timed };
+                let step =
+                    EndedStep { number, samples, is_warmup: stage == Stage::WarmUp, timed, live_heap_bytes };
                 collector.books().for_each(|books| books.steps.add(&step, limit));
             }
             if collector.enter_stage(control::stage()) {

@@ -1,6 +1,8 @@
 //! Tells burn's devices apart by their ids, since its enums name only the backends that are built.
 
 use crate::Device;
+use crate::profile::Pool;
+use crate::tensor::Queue;
 use burn_std::device::{Device as _, DeviceId};
 
 // The high byte of a type id, from burn-dispatch's `DispatchDeviceId`.
@@ -22,6 +24,26 @@ const LIBTORCH_CPU: u8 = 2;
 #[inline]
 pub(super) fn locate(device: &burn_core::tensor::Device) -> Device {
     from_id(device.as_dispatch().to_id())
+}
+
+pub(super) fn is_same(one: &burn_core::tensor::Device, other: &burn_core::tensor::Device) -> bool {
+    one.as_dispatch().to_id() == other.as_dispatch().to_id()
+}
+
+impl Queue for burn_core::tensor::Device {
+    fn wait(&self) -> Result<(), String> {
+        self.sync().map_err(|cause| cause.to_string())
+    }
+
+    fn pool(&self) -> Option<Pool> {
+        self.memory_pool_usage().map(|usage| Pool {
+            blocks: usage.number_allocs,
+            used_bytes: usage.bytes_in_use,
+            padding_bytes: usage.bytes_padding,
+            reserved_bytes: usage.bytes_reserved,
+            ..Pool::default()
+        })
+    }
 }
 
 #[inline]

@@ -2,12 +2,12 @@
 //!
 //! Nothing here clones a tensor: burn reuses a buffer in place only while it has one owner.
 
-use super::device::locate;
+use super::device::{is_same, locate};
 use super::parameters::parameter;
 use crate::adapters::{TypeVisitor, visit_common_forms};
 use crate::autograd::SAW_BURN_AUTODIFF;
 use crate::tensor::Purpose;
-use crate::{DType, TensorInfo, TensorLike, Tensors};
+use crate::{DType, Device, TensorInfo, TensorLike, Tensors};
 use burn_core::module::Param;
 use burn_core::tensor::kind::Basic;
 use burn_core::tensor::quantization::QuantValue;
@@ -29,7 +29,11 @@ impl<const D: usize> WithoutAutodiff for Tensor<D> {}
 
 #[inline]
 fn push<const D: usize, K: Basic>(tensor: &Tensor<D, K>, requires_grad: bool, tensors: &mut Tensors) {
-    let (shape, device) = (tensor.shape(), locate(&tensor.device()));
+    let (shape, handle) = (tensor.shape(), tensor.device());
+    let device = locate(&handle);
+    if device != Device::Cpu {
+        tensors.queues.meet(device, &handle, is_same);
+    }
     tensors.push(TensorInfo::new(&shape, dtype(tensor.dtype())).device(device).requires_grad(requires_grad));
 }
 

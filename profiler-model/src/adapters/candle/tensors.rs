@@ -1,7 +1,7 @@
 //! candle's tensors, and the states that its recurrent layers pass along.
 
 use crate::adapters::{TypeVisitor, visit_common_forms};
-use crate::tensor::{Parameter, Purpose};
+use crate::tensor::{Parameter, Purpose, Queue};
 use crate::{DType, Device, TensorInfo, TensorLike, Tensors};
 use candle_core::{DeviceLocation, Result, Tensor, Var};
 use candle_nn::rnn::{GRUState, LSTMState};
@@ -12,7 +12,11 @@ impl TensorLike for Tensor {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
         if tensors.purpose().is_signature() {
-            tensors.push(info(self));
+            let info = info(self);
+            if info.device != Device::Cpu {
+                tensors.queues.meet(info.device, self.device(), candle_core::Device::same_device);
+            }
+            tensors.push(info);
         } else {
             examine(self, tensors);
         }
@@ -20,6 +24,12 @@ impl TensorLike for Tensor {
 
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
         visit(self);
+    }
+}
+
+impl Queue for candle_core::Device {
+    fn wait(&self) -> std::result::Result<(), String> {
+        self.synchronize().map_err(|cause| cause.to_string())
     }
 }
 

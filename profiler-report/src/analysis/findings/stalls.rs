@@ -68,7 +68,10 @@ struct Stall<'a> {
 fn stalls<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Stall<'a>> {
     let profile = facts.profile;
     let ops = profile.ops.iter().filter(|op| Purpose::of_op(op, facts.any_accelerator) == Some(purpose));
-    let scopes = profile.scopes.iter().filter(|scope| Purpose::of_name(&scope.name) == Some(purpose));
+    let scopes = profile
+        .scopes
+        .iter()
+        .filter(|scope| !scope.checkpoint && Purpose::of_name(&scope.name) == Some(purpose));
     let rows = ops.map(|op| (&op.name, &op.pass, &op.callers));
     let rows = rows.chain(scopes.map(|scope| (&scope.name, &scope.pass, &scope.callers)));
     let steps = profile.steps.as_ref().filter(|steps| steps.count > 0);

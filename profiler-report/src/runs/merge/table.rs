@@ -94,6 +94,7 @@ merge_table! {
     }
     Scope key(name: String) {
         name: first,
+        checkpoint: any,
         pass: nested,
         callers: by_key,
     }

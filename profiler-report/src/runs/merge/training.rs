@@ -63,9 +63,16 @@ merge_table! {
         live_blocks: sum_if_all,
         live_bytes: sum_if_all,
         sizes: rising_sizes,
+        lifetimes: rising_lifetimes,
         peak: highest_peak,
         growth: fastest_growth,
         snapshots: highest_levels,
+        pools: fullest_pools,
+    }
+    LifetimeClass key(from_ns: u64) {
+        from_ns: first,
+        count: sum,
+        bytes: sum,
     }
     SizeClass key(from_bytes: u64) {
         from_bytes: first,
@@ -102,6 +109,20 @@ fn highest_peak(ours: &mut Option<HeapPeak>, theirs: Option<HeapPeak>) {
 fn rising_sizes(ours: &mut Vec<SizeClass>, theirs: Vec<SizeClass>) {
     by_key(ours, theirs);
     ours.sort_by_key(|class| class.from_bytes);
+}
+
+fn rising_lifetimes(ours: &mut Vec<LifetimeClass>, theirs: Vec<LifetimeClass>) {
+    by_key(ours, theirs);
+    ours.sort_by_key(|class| class.from_ns);
+}
+
+/// For each device, the run that reserved the most of it.
+fn fullest_pools(ours: &mut Vec<Pool>, theirs: Vec<Pool>) {
+    ours.extend(theirs);
+    ours.sort_by(|one, other| {
+        one.device.cmp(&other.device).then(other.peak_reserved_bytes.cmp(&one.peak_reserved_bytes))
+    });
+    ours.dedup_by(|later, kept| later.device == kept.device);
 }
 
 /// For each layer, the run in which it grows fastest.

@@ -1,10 +1,10 @@
 //! The heap as a whole, in sentences.
 
-use profiler_model::profile::{Growth, HeapPeak, Memory, MemorySnapshot, SizeClass};
+use profiler_model::profile::{Growth, HeapPeak, LifetimeClass, Memory, MemorySnapshot, Pool, SizeClass};
 
 use crate::terminal::cells::{self, lead};
 use crate::terminal::layout::Text;
-use crate::terminal::units;
+use crate::terminal::{sum, units};
 
 /// How many entries of a list a line names.
 const NAMED: usize = 3;
@@ -15,6 +15,8 @@ pub(crate) fn lines(memory: &Memory) -> Vec<(&'static str, Text)> {
         ("Held by", memory.peak.as_ref().and_then(holders)),
         ("Growing", listed(memory.growth.iter().map(growth))),
         ("Blocks", blocks(memory)),
+        ("Lifetimes", lifetimes(&memory.lifetimes)),
+        ("Pools", listed(memory.pools.iter().map(pool))),
         ("Supplied", supplied(&memory.snapshots)),
     ])
 }
@@ -65,6 +67,36 @@ fn blocks(memory: &Memory) -> Option<Text> {
         commonest.map(|class| format!("most often {}", size_range(class))),
     ];
     parts.into_iter().flatten().reduce(|text, part| text + ", " + &part).map(Text::plain)
+}
+
+fn lifetimes(classes: &[LifetimeClass]) -> Option<Text> {
+    let (all, mut so_far) = (sum(classes.iter().map(|class| class.count)), 0u64);
+    let median = classes.iter().find(|class| {
+        so_far = so_far.saturating_add(class.count);
+        so_far >= all.div_ceil(2)
+    });
+    let end = |class: &LifetimeClass| units::time(lifetime_end(class));
+    let (size, half, longest) =
+        (bytes(sum(classes.iter().map(|class| class.bytes))), end(median?), end(classes.last()?));
+    Some(Text::plain(format!(
+        "large blocks freed: {} ({size}), half within {half}, all within {longest}",
+        units::exact(all)
+    )))
+}
+
+pub(super) fn lifetime_end(class: &LifetimeClass) -> u64 {
+    class.from_ns.saturating_mul(2).max(1)
+}
+
+fn pool(pool: &Pool) -> String {
+    let (used, reserved, peak) =
+        (bytes(pool.used_bytes), bytes(pool.reserved_bytes), bytes(pool.peak_reserved_bytes));
+    let highest = if pool.peak_reserved_bytes > pool.reserved_bytes {
+        format!(" (highest {peak})")
+    } else {
+        String::new()
+    };
+    format!("`{}` {used} in use of {reserved} reserved{highest}", pool.device)
 }
 
 pub(super) fn size_range(class: &SizeClass) -> String {

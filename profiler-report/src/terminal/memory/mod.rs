@@ -4,7 +4,9 @@ mod lines;
 
 use std::collections::HashSet;
 
-use profiler_model::profile::{Growth, HeapPeak, Holder, Layer, Memory, MemorySnapshot, Pass, SizeClass};
+use profiler_model::profile::{
+    Growth, HeapPeak, Holder, Layer, LifetimeClass, Memory, MemorySnapshot, Pass, SizeClass,
+};
 
 pub(crate) use self::lines::{levels, lines};
 use super::cells;
@@ -30,6 +32,7 @@ pub(super) fn write(context: &Context, page: &mut Page) {
         memory.peak.iter().for_each(|peak| write_holders(peak, page));
         write_growth(memory, page);
         write_sizes(memory, page);
+        write_lifetimes(memory, page);
         write_snapshots(memory, page);
     }
 }
@@ -119,6 +122,17 @@ fn write_sizes(memory: &Memory, page: &mut Page) {
         [Text::plain(range), Text::plain(count), cells::bar(class.count as f64 / all)]
     };
     write_list(("Allocations", "by size"), ["size", "blocks", "share"], &memory.sizes, cells, page);
+}
+
+fn write_lifetimes(memory: &Memory, page: &mut Page) {
+    let all = sum(memory.lifetimes.iter().map(|class| class.count)).max(1) as f64;
+    let cells = |class: &LifetimeClass| {
+        let range = format!("{} to {}", units::time(class.from_ns), units::time(lines::lifetime_end(class)));
+        let count = Text::plain(units::exact(class.count));
+        [Text::plain(range), count, cells::bytes(Some(class.bytes)), cells::bar(class.count as f64 / all)]
+    };
+    let headers = ["lived", "blocks", "bytes", "share"];
+    write_list(("Lifetimes", "of the large blocks that were freed"), headers, &memory.lifetimes, cells, page);
 }
 
 fn write_snapshots(memory: &Memory, page: &mut Page) {
