@@ -1,0 +1,135 @@
+//! Bytes that keep growing from step to step.
+
+use crate::support::{MB, Worker, block};
+use profiler::profile::FindingKind;
+use profiler::{Report, profile_layer};
+use std::collections::VecDeque;
+
+/// A leaf that is not annotated. It does `work` with the step's number, and gives a large output.
+struct Leaf<F>(F);
+
+impl<F: FnMut(usize)> Leaf<F> {
+    fn forward(&mut self, step: usize) -> Vec<u8> {
+        (self.0)(step);
+        block(16 * MB)
+    }
+}
+
+struct Net<A, B> {
+    first: Leaf<A>,
+    second: Leaf<B>,
+}
+
+#[profile_layer]
+impl<A: FnMut(usize), B: FnMut(usize)> Net<A, B> {
+    fn forward(&mut self, step: usize) -> Vec<u8> {
+        let _hidden = self.first.forward(step);
+        self.second.forward(step)
+    }
+}
+
+fn train(steps: usize, first: impl FnMut(usize), second: impl FnMut(usize)) -> Report {
+    let mut net = Net { first: Leaf(first), second: Leaf(second) };
+    for step in 1..=steps {
+        let _output = net.forward(step);
+        profiler::step(1);
+    }
+    profiler::flush()
+}
+
+fn leak(bytes: usize) {
+    std::mem::forget(block(bytes));
+}
+
+/// Each layer that is named, with its bytes a step and its first step.
+fn named(report: &Report) -> Vec<(Option<&str>, u64, u64)> {
+    let growth = report.profile().memory.growth.iter();
+    growth.map(|of| (of.layer.as_deref(), of.bytes_per_step.round() as u64, of.since_step)).collect()
+}
+
+/// A cache that takes an entry of 50 kB in each step, and drops the oldest once it is full.
+fn cache(entries: usize) -> impl FnMut(usize) {
+    let mut cache = VecDeque::with_capacity(entries + 1);
+    move |_| {
+        cache.push_back(block(50_000));
+        cache.drain(..cache.len().saturating_sub(entries));
+    }
+}
+
+crate::scenarios! {
+    fn a_few_hundred_bytes_a_step_are_found_beside_large_outputs() {
+        let report = train(20, |_| leak(300), |_| ());
+        // The end of the first step is the first reading.
+        assert_eq!(named(&report), [(Some("Net.first"), 300, 2)]);
+        let growth = &report.profile().memory.growth[0];
+        assert_eq!((growth.retained_bytes, growth.confidence), (19 * 300, 1.0));
+        let leaks: Vec<_> = report.profile().findings.iter().filter(|found| found.kind == FindingKind::Leak).collect();
+        assert!(matches!(&leaks[..], [only] if only.path.as_deref() == Some("Net.first") && only.message.contains("KV cache")));
+    }
+
+    fn two_leaks_are_told_apart_with_their_starts() {
+        let report = train(50, |step| leak(if step >= 30 { 200 } else { 0 }), |_| leak(3 * MB));
+        assert_eq!(named(&report), [(Some("Net.second"), 3_000_000, 2), (Some("Net.first"), 200, 30)]);
+    }
+
+    fn outputs_that_the_caller_frees_are_no_leak() {
+        assert_eq!(named(&train(100, |_| (), |_| ())), []);
+    }
+
+    fn outputs_of_changing_sizes_are_no_leak_and_hide_none() {
+        let mut kept = Vec::new();
+        let vary = |step: usize| kept = block(1000 + step * step * 7919 % 90_001);
+        assert_eq!(named(&train(60, vary, |_| leak(400))).iter().map(|of| (of.0, of.1)).collect::<Vec<_>>(), [(Some("Net.second"), 400)]);
+    }
+
+    fn a_cache_that_levels_off_is_no_leak() {
+        assert_eq!(named(&train(40, cache(30), |_| ())), []);
+    }
+
+    fn a_cache_that_levels_off_after_the_watch_is_no_leak() {
+        assert_eq!(named(&train(80, cache(70), |_| ())), []);
+    }
+
+    fn a_leak_is_found_beside_a_cache_that_has_levelled_off() {
+        assert_eq!(named(&train(50, cache(20), |_| leak(250))), [(Some("Net.second"), 250, 2)]);
+    }
+
+    fn a_full_cache_that_replaces_its_entries_is_not_blamed_for_anothers_leak() {
+        let mut full = cache(500);
+        (0..500).for_each(&mut full);
+        assert_eq!(named(&train(40, full, |_| leak(MB))), [(Some("Net.second"), 1_000_000, 2)]);
+    }
+
+    fn a_cache_that_is_reset_for_each_sequence_is_no_leak() {
+        let mut keys = Vec::new();
+        assert_eq!(named(&train(60, |step| keys = block(20_000 * (step % 16)), |_| ())), []);
+    }
+
+    fn a_vec_that_grows_by_doubling_is_found() {
+        let mut history = Vec::new();
+        let report = train(50, |_| history.extend([0u8; 4096]), |_| ());
+        assert!(matches!(named(&report)[..], [(Some("Net.first"), 2048..8192, ..10)]), "{:?}", named(&report));
+    }
+
+    fn a_leak_on_a_worker_is_its_layers() {
+        let worker = Worker::new(|| leak(300));
+        assert_eq!(named(&train(20, |_| (), |_| worker.run())), [(Some("Net.second"), 300, 2)]);
+    }
+
+    fn a_leak_outside_every_layer_has_no_path() {
+        let mut net = Net { first: Leaf(|_| ()), second: Leaf(|_| ()) };
+        for step in 1..=20 {
+            net.forward(step);
+            leak(500);
+            profiler::step(1);
+        }
+        assert_eq!(named(&profiler::flush()), [(None, 500, 2)]);
+    }
+
+    fn a_long_job_keeps_the_start_of_its_leak_across_watches_and_flushes() {
+        for _ in 0..6 {
+            assert_eq!(named(&train(75, |_| leak(300), |_| ())), [(Some("Net.first"), 300, 2)]);
+        }
+        assert_eq!(named(&train(10, |_| (), |_| ())), []);
+    }
+}
