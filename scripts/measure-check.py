@@ -19,7 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BLOCK = "BertModel.encoder.layers.3"
 # Each case, with the layer that it slows down.
-CASES = {"identical": None, "block": f"{BLOCK}.feed_forward", "linear": f"{BLOCK}.feed_forward.up"}
+CASES = {"identical": None, "block": f"{BLOCK}.feed_forward", "linear": f"{BLOCK}.feed_forward.down"}
 
 PLANT = """
 /// Spins for 30% of the time that it has lived, in the fourth block of the case that `PLANT` names.
@@ -53,9 +53,9 @@ impl Module for Delayed {
 }
 """
 EDITS = {
-    "    up: Linear,": "    up: Delayed,",
-    'up: linear(WIDTH, FEED_FORWARD_WIDTH, weights.pp("intermediate.dense"))?,':
-        'up: Delayed(linear(WIDTH, FEED_FORWARD_WIDTH, weights.pp("intermediate.dense"))?),',
+    "    down: Linear,": "    down: Delayed,",
+    'down: linear(FEED_FORWARD_WIDTH, WIDTH, weights.pp("output.dense"))?,':
+        'down: Delayed(linear(FEED_FORWARD_WIDTH, WIDTH, weights.pp("output.dense"))?),',
     "        let update = x.apply(&self.up)?":
         "        BLOCKS_RUN.fetch_add(1, std::sync::atomic::Ordering::Relaxed);\n"
         '        let _delay = Delay::start("block");\n'

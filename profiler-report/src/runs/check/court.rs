@@ -10,10 +10,10 @@ const LAYER_NOISE: f64 = 0.025;
 /// The assumed noise between runs weighs as much as this many more runs.
 const ASSUMED_RUNS: f64 = 3.0;
 /// How far the faster half of calls lies above the fastest, at most, on a machine with cores to spare.
-const IDLE_LAG: f64 = 0.15;
+const IDLE_LAG: f64 = 0.25;
 /// The noise of a reading, for each part of lag beyond that. Identical runs of MiniLM on two cores
 /// with a load of 10 to 18 needed this much.
-const NOISE_OF_LAG: f64 = 1.2;
+const NOISE_OF_LAG: f64 = 1.5;
 const MOST_PEERS: usize = 256;
 const LEAST_PEER_SHARE: f64 = 0.001;
 

@@ -24,7 +24,10 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
     out.heading("Diff", format!("base → new, of {} and {} passes", exact(base.passes), exact(new.passes)));
     let row = |name: &str, figure: fn(&Whole) -> Option<f64>, unit: fn(f64) -> String| {
         let (base, new) = (figure(base), figure(new));
-        let ratio = base.zip(new).filter(|(base, new)| base != new).map(|(base, new)| change(new / base));
+        let ratio = base
+            .zip(new)
+            .filter(|&(base, new)| unit(base) != unit(new))
+            .map(|(base, new)| change(new / base));
         let [base_text, new_text] = [base, new].map(|figure| figure.map_or("–".into(), unit));
         base.or(new).map(|_| [name.into(), base_text, new_text, ratio.unwrap_or_default()])
     };
@@ -46,6 +49,11 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
         let noise = if largest.within_noise { ", which is within the noise" } else { "" };
         let name = largest.label();
         out.paragraph(Style::Strong, format!("Largest change: `{name}`, {effect} of {total} a pass{noise}."));
+        let is_clear = |layer: &&Change| !layer.within_noise && layer.effect_ns != 0.0;
+        if let Some(clear) = diff.layers.iter().find(is_clear).filter(|_| largest.within_noise) {
+            let (name, effect) = (clear.label(), signed(clear.effect_ns, time));
+            out.paragraph(Style::Strong, format!("Largest beyond the noise: `{name}`, {effect}."));
+        }
     }
     if let Some(ratio) = diff.common_ratio.filter(|ratio| (ratio - 1.0).abs() >= NOTABLE_COMMON_CHANGE) {
         let remark = "What most layers share may be the machine's doing, which a check allows for.";

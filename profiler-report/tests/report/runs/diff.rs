@@ -105,3 +105,14 @@ fn the_flame_graph_nests_its_frames_and_names_stay_text() {
     assert_eq!((page.matches("<script>").count(), page.contains("http")), (1, false));
     assert!(changes.to_markdown(&View::new()).contains("| `Net.<script>\"\\|\\n` |"));
 }
+
+#[test]
+fn one_stall_does_not_hide_a_steady_change() {
+    let new = record(&net(), 20, |path, pass| match (path, pass) {
+        ("Net.block0.mlp", 7) => 50.0 * MS,
+        _ => usual_ns(path) * only("Net.block4.mlp", 1.3)(path),
+    });
+    let text = diff(&exact(20, |_| 1.0), &Report::new(new)).to_string();
+    assert!(text.contains("Largest change: `Net.block0.mlp`"), "{text}");
+    assert!(text.contains("Largest beyond the noise: `Net.block4.mlp`, +900µs."), "{text}");
+}
