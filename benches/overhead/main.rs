@@ -1,6 +1,8 @@
 //! What recording costs, as ratios within one run. Arguments choose among the sections.
 
 mod allocation;
+#[cfg(feature = "minilm")]
+mod backward;
 mod calls;
 mod harness;
 #[cfg(feature = "minilm")]
@@ -19,6 +21,8 @@ fn main() {
         ("reports", reports::run),
         #[cfg(feature = "minilm")]
         ("minilm", minilm::run),
+        #[cfg(feature = "minilm")]
+        ("backward", backward::run),
     ];
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     for (_, run) in sections.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|one| one == name)) {

@@ -1,6 +1,8 @@
 //! The heap as a whole.
 
 use crate::support::{MB, Worker, assert_prints, block, configure, note, spend};
+use candle_core::{DType, Device, Module, Tensor, Var};
+use candle_nn::Linear;
 use profiler::profile::{FragmentationMethod, HeapPeak, Memory, NoteKind};
 use profiler::{Session, profile_layer};
 use std::time::Duration;
@@ -30,6 +32,17 @@ impl Net {
         spend(10);
         drop(block(scratch));
         spend(5);
+    }
+}
+
+struct Model {
+    dense: Linear,
+}
+
+impl Model {
+    #[profile_layer(autograd)]
+    fn forward(&self, x: &Tensor) -> candle_core::Result<Tensor> {
+        self.dense.forward(x)?.sum_all()
     }
 }
 
@@ -99,6 +112,20 @@ crate::scenarios! {
         let memory = &report.profile().memory;
         assert_eq!((peak(memory).bytes, peak(memory).layer.as_deref()), (live + 7_000_000, Some("later")));
         assert_eq!(holders(memory), [(Some("later"), false, 5_000_000), (None, false, live), (Some("run"), false, 2_000_000)]);
+    }
+
+    fn gradients_at_the_peak_are_held_by_the_backward_pass_of_their_layer() {
+        configure(|config| config.cpu_time(true));
+        let weight = Var::zeros((500, 500), DType::F32, &Device::Cpu).unwrap();
+        let model = Model { dense: Linear::new(weight.as_tensor().clone(), None) };
+        let loss = model.forward(&Tensor::zeros((1, 500), DType::F32, &Device::Cpu).unwrap()).unwrap();
+        loss.backward().unwrap();
+        let report = profiler::flush();
+        let memory = &report.profile().memory;
+        assert_eq!((peak(memory).layer.as_deref(), peak(memory).backward), (Some("Model.dense"), true));
+        assert!(matches!(holders(memory)[0], (Some("Model.dense"), true, 1_000_000..)), "{memory:?}");
+        let backward = report.layer("Model.dense").unwrap().backward.as_ref().unwrap();
+        assert!(backward.peak_bytes >= Some(1_000_000) && backward.cpu_ns.is_some() == cfg!(unix));
     }
 
     fn each_consumer_has_the_peak_and_the_counts_of_its_own_time() {

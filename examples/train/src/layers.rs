@@ -34,6 +34,7 @@ impl Dense {
     pub fn backward(&mut self, gradient: &Array2<f32>) -> Array2<f32> {
         self.weight_gradient = self.input.t().dot(gradient);
         self.bias_gradient = gradient.sum_axis(Axis(0));
+        profiler::gradients(&(&self.weight_gradient, &self.bias_gradient));
         gradient.dot(&self.weight.t())
     }
 

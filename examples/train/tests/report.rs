@@ -63,6 +63,8 @@ fn the_report_has_every_layer_with_its_parameters_and_flops() {
         assert_eq!(backward.output_shapes, [[BATCH, inputs]], "{path}");
         assert_eq!(forward.flops, forward_flops(inputs * outputs), "{path}");
         assert_eq!(backward.flops, backward_flops(inputs * outputs), "{path}");
+        let gradients = row.health.as_ref().and_then(|health| health.gradients.as_ref()).unwrap();
+        assert_eq!(gradients.elements, STEPS * (inputs * outputs + outputs), "{path}");
     }
 
     let weights: u64 = DENSE.iter().map(|(_, inputs, outputs)| inputs * outputs).sum();
