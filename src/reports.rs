@@ -18,7 +18,7 @@ pub fn report() -> Report {
 #[allow(clippy::must_use_candidate, reason = "discarding is a use")]
 pub fn flush() -> Report {
     cfg_select! {
-        feature = "enabled" => crate::live::flush(),
+        feature = "enabled" => crate::live::finish(profiler_runtime::flush),
         _ => Report::off(),
     }
 }
@@ -49,8 +49,6 @@ pub fn report_on_exit() -> ReportGuard {
 impl Drop for ReportGuard {
     fn drop(&mut self) {
         #[cfg(feature = "enabled")]
-        if !profiler_runtime::is_flushed() {
-            report();
-        }
+        crate::live::report_the_rest();
     }
 }

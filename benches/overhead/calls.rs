@@ -115,7 +115,8 @@ pub fn run() {
         #[cfg(feature = "peers")]
         ("tracing-chrome", None, peers.tracing()),
     ];
-    let (labels, mut bursts): (Vec<_>, Vec<_>) = cases.into_iter().map(|(name, target, burst)| ((name, target), burst)).unzip();
+    let (labels, mut bursts): (Vec<_>, Vec<_>) =
+        cases.into_iter().map(|(name, target, burst)| ((name, target), burst)).unzip();
     let times = rounds(ROUNDS, &mut bursts);
     print_heading("A call", "of floor");
     for ((name, target), own) in labels.into_iter().zip(&times) {
@@ -138,7 +139,8 @@ fn switches() {
         assert_eq!(profiler::flush().profile().trace.as_ref().map(|trace| trace.dropped), Some(0));
         ns
     });
-    let times = rounds(ROUNDS, &mut [operations_with(|config, _| config), operations_with(Config::paused), traced]);
+    let times =
+        rounds(ROUNDS, &mut [operations_with(|config, _| config), operations_with(Config::paused), traced]);
     print_heading("#[profile_op] with a setting", "of plain");
     print_row("paused", median(&times[1]), ratio(&times[1], &times[0]), None);
     print_row("traced", median(&times[2]), ratio(&times[2], &times[0]), Some(1.5));

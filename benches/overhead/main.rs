@@ -10,6 +10,7 @@ mod minilm;
 #[cfg(feature = "peers")]
 mod peers;
 mod reports;
+mod scalars;
 
 fn main() {
     // SAFETY: no other thread has started.
@@ -18,6 +19,7 @@ fn main() {
     let sections: &[(&str, fn())] = &[
         ("calls", calls::run),
         ("allocation", allocation::run),
+        ("scalars", scalars::run),
         ("reports", reports::run),
         #[cfg(feature = "minilm")]
         ("minilm", minilm::run),
@@ -25,7 +27,9 @@ fn main() {
         ("backward", backward::run),
     ];
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (_, run) in sections.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|one| one == name)) {
+    for (_, run) in
+        sections.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|one| one == name))
+    {
         run();
     }
 }

@@ -5,7 +5,7 @@
 #[non_exhaustive]
 pub struct FinishedCall<'a> {
     /// What sort of row the call belongs to.
-    pub kind: RowKind,
+    pub row_kind: RowKind,
     /// A layer's path, or the name of an operation or a scope.
     pub name: &'a str,
     /// The path of the layer itself, or of the innermost one around an operation or a scope.

@@ -46,8 +46,8 @@ macro_rules! settings {
         }
 
         impl Settings {
-            /// The names of the variables.
-            pub const VARIABLES: &[&str] = &[$($variable,)*];
+            /// The name of each setting, and that of its variable.
+            pub const NAMES: &[(&str, &str)] = &[$((stringify!($name), $variable),)*];
 
             /// The defaults, overridden by the variables that `lookup` finds, and a warning for each
             /// bad value. An empty variable counts as unset.

@@ -11,6 +11,9 @@ use crate::{Tensors, work::Work};
 pub trait LayerLike {
     /// Lists the layer's own weights with [`Tensors::add`]. Leave out buffers, and the weights of
     /// children that get rows of their own.
+    ///
+    /// A slice or an array is known by its address, so that shared weights count once. List one
+    /// that is made here, such as `[self.scale, self.shift]`, with [`Tensors::push`] instead.
     fn parameters(&self, params: &mut Tensors);
 
     /// The kind to show. The default is the type's name.

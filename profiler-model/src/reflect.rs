@@ -84,7 +84,9 @@ struct TensorSearch {
 impl TensorSearch {
     /// Not generic, since it is called for hundreds of types.
     fn consider(&mut self, id: TypeId, name: &str, reader: Reader) {
-        self.same_name |= name == self.name;
+        // ndarray 0.17 gave its arrays a further parameter.
+        let with_more = self.name.strip_suffix('>').and_then(|start| name.strip_prefix(start));
+        self.same_name |= name == self.name || with_more.is_some_and(|rest| rest.starts_with(", "));
         if id == self.id {
             self.reader = Some(reader);
         }

@@ -217,7 +217,8 @@ fn multiply_adds(elements: usize, each: usize) -> Cost {
 /// The weights that one channel meets. Both kinds of convolution keep that channel first, so
 /// groups, strides and dilation need no term of their own.
 fn kernel_slice(kernel: TensorInfo<'_>) -> Option<usize> {
-    TensorInfo { shape: kernel.shape.get(1..)?, ..kernel }.elements()
+    // A kernel without channels is that of a hand-written function of the same name.
+    TensorInfo { shape: kernel.shape.get(1..).filter(|rest| rest.len() >= 2)?, ..kernel }.elements()
 }
 
 fn rows(tensor: TensorInfo<'_>) -> Option<usize> {

@@ -25,6 +25,11 @@ impl Error {
     pub fn kind(&self) -> io::ErrorKind {
         self.cause.kind()
     }
+
+    /// The file or folder that could not be written. `None` for an export to a writer.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
 }
 
 pub(crate) fn profiling_off() -> io::Error {

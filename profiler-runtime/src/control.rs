@@ -3,7 +3,7 @@
 use crate::clock::Clock;
 use crate::devices::DeviceWait;
 use crate::steps::{self, Schedule, Stage};
-use crate::{collect, startup, thread};
+use crate::{collect, pauses, startup, thread};
 use once_cell::sync::Lazy;
 use profiler_model::FinishedCall;
 use profiler_model::config::{Config, Settings};
@@ -33,6 +33,12 @@ impl Options {
     pub fn is_paused(&self) -> bool {
         self.settings.paused || self.stage() == Stage::Wait
     }
+
+    fn publish(&self) {
+        let is_paused = self.is_paused();
+        pauses::set(is_paused, || Clock::new(self.clock).now());
+        Stamp::advance(is_paused);
+    }
 }
 
 static OPTIONS: Lazy<RwLock<Options>> = Lazy::new(|| {
@@ -40,7 +46,7 @@ static OPTIONS: Lazy<RwLock<Options>> = Lazy::new(|| {
     warnings.iter().for_each(warn);
     let options =
         Options { settings, callback: None, device_wait: None, clock: None, steps_before_schedule: 0 };
-    Stamp::advance(options.is_paused());
+    options.publish();
     RwLock::new(options)
 });
 
@@ -113,7 +119,7 @@ fn change<R>(change: impl FnOnce(&mut Options) -> R) -> R {
     thread::unrecorded(|| {
         let mut options = OPTIONS.write().unwrap_or_else(PoisonError::into_inner);
         let result = change(&mut options);
-        Stamp::advance(options.is_paused());
+        options.publish();
         result
     })
 }

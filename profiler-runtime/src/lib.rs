@@ -26,6 +26,7 @@ mod listing;
 pub mod machine;
 mod marks;
 mod memory;
+mod pauses;
 mod place;
 mod recorder;
 mod registry;

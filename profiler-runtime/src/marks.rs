@@ -28,12 +28,12 @@ impl Region {
     /// Opens a scope.
     #[inline]
     pub fn scope(name: &dyn Display, at: &'static Location<'static>) -> Self {
-        Self::open(false, |recorder| recorder.open_region(Role::Scope, name, at.into()))
+        Self::open(recording(), false, |recorder| recorder.open_region(Role::Scope, name, at.into()))
     }
 
     /// Opens a phase.
     pub fn phase(name: &dyn Display, at: &'static Location<'static>) -> Self {
-        Self::open(true, |recorder| {
+        Self::open(Checkout::begin(), true, |recorder| {
             let token = recorder.open_region(Role::Phase, name, at.into());
             if let Some(place) = recorder.current_place().filter(|_| token != Token::NONE) {
                 change_open_phases(|open| {
@@ -46,8 +46,8 @@ impl Region {
     }
 
     #[inline]
-    fn open(is_phase: bool, open: impl FnOnce(&mut Recorder) -> Token) -> Self {
-        let token = recording().map_or(Token::NONE, |mut recorder| open(&mut recorder));
+    fn open(recorder: Option<Checkout>, is_phase: bool, open: impl FnOnce(&mut Recorder) -> Token) -> Self {
+        let token = recorder.map_or(Token::NONE, |mut recorder| open(&mut recorder));
         Self { token, is_phase, on_this_thread: PhantomData }
     }
 }
@@ -86,7 +86,9 @@ impl Context {
 
     /// Makes this thread's calls children of that position.
     pub fn enter(self) -> Region {
-        Region::open(false, |recorder| self.0.map_or(Token::NONE, |place| recorder.open_context(place)))
+        Region::open(recording(), false, |recorder| {
+            self.0.map_or(Token::NONE, |place| recorder.open_context(place))
+        })
     }
 }
 

@@ -24,9 +24,13 @@ fn analysed(mut profile: Profile, settings: &Settings) -> Report {
     Report::freed_within(profile, |free| unrecorded(free))
 }
 
-pub(crate) fn flush() -> Report {
-    saving::note_flush();
-    finish(profiler_runtime::flush)
+/// Reports at the program's end, unless nothing was recorded since the last report or flush.
+pub(crate) fn report_the_rest() {
+    if profiler_runtime::is_flushed() {
+        aside(|| saving::lock().close(&settings()));
+    } else {
+        report();
+    }
 }
 
 pub(crate) fn report() -> Report {

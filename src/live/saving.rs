@@ -6,7 +6,6 @@ use profiler_model::config::Settings;
 use profiler_report::{RunFolder, prune_history};
 use profiler_runtime::{Account, Service, settings, unrecorded, warn};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, Thread};
 use std::time::Instant;
@@ -14,8 +13,6 @@ use std::time::Instant;
 profiler_runtime::submit! { Service(follow_settings) }
 
 static SAVER: Mutex<Saver> = Mutex::new(Saver { folder: RunFolder::new(), account: None, has_warned: false });
-/// A flush has taken calls that the periodic saves hold, so the next report does not replace those.
-static WAS_FLUSHED: AtomicBool = AtomicBool::new(false);
 /// The periodic thread, and the process that it runs in.
 static PERIODIC: OnceLock<(Option<Thread>, u32)> = OnceLock::new();
 
@@ -29,10 +26,6 @@ pub(super) struct Saver {
 /// The saver, where there are periodic saves to keep in step with.
 pub(super) struct Locked(Option<MutexGuard<'static, Saver>>);
 
-pub(super) fn note_flush() {
-    WAS_FLUSHED.store(true, Relaxed);
-}
-
 /// A forked child has no periodic thread, and might wait for ever for one that held the lock.
 pub(super) fn lock() -> Locked {
     let is_periodic = PERIODIC.get().is_some_and(|&(_, process)| process == std::process::id());
@@ -42,21 +35,30 @@ pub(super) fn lock() -> Locked {
 impl Locked {
     pub fn save_final(&mut self, report: &Report, dir: &Path, settings: &Settings) -> Result<PathBuf, Error> {
         let folder = match &mut self.0 {
-            Some(saver) => saver.finish(report, dir, settings),
+            Some(saver) => saver.finish(report, dir),
             None => report.save(dir),
         }?;
         prune_history(&folder, settings.history);
         Ok(folder)
     }
+
+    /// Ends a job that has been saved, and has nothing left to report.
+    pub fn close(&mut self, settings: &Settings) {
+        if let Some(saver) = self.0.as_mut().filter(|saver| saver.folder.is_unfinished()) {
+            saver.save_account(settings, false);
+            saver.restart();
+        }
+    }
 }
 
 impl Saver {
-    fn finish(&mut self, report: &Report, dir: &Path, settings: &Settings) -> Result<PathBuf, Error> {
-        if WAS_FLUSHED.swap(false, Relaxed) {
-            self.save_account(settings, false);
-        }
-        self.account = self.account.take().map(|_| Account::since_last_flush());
+    fn finish(&mut self, report: &Report, dir: &Path) -> Result<PathBuf, Error> {
+        self.restart();
         self.folder.save(report, dir)
+    }
+
+    fn restart(&mut self) {
+        self.account = self.account.take().map(|_| Account::since_last_flush());
     }
 
     fn save_account(&mut self, settings: &Settings, in_progress: bool) {
@@ -100,10 +102,7 @@ fn save_periodically() {
             thread::park();
             continue;
         }
-        saver.account.get_or_insert_with(|| {
-            WAS_FLUSHED.store(false, Relaxed);
-            Account::since_last_flush()
-        });
+        saver.account.get_or_insert_with(Account::since_last_flush);
         if last.elapsed() >= settings.save_interval {
             saver.save_account(&settings, true);
             last = Instant::now();

@@ -59,7 +59,7 @@ impl TensorLike for Buffer {
 
 impl Queue for Buffer {
     fn wait(&self) -> Result<(), String> {
-        if *self == Self::Lost { Err("the device fell off the bus".into()) } else { Ok(synchronize()) }
+        (*self != Self::Lost).then(synchronize).ok_or_else(|| "the device fell off the bus".into())
     }
 
     fn pool(&self) -> Option<Pool> {

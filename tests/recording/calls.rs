@@ -132,13 +132,17 @@ fn mutual_recursion_keeps_two_rows() {
     #[profile_layer]
     fn even(n: u32) {
         spend(1);
-        n.checked_sub(1).map(odd);
+        if n > 0 {
+            odd(n - 1);
+        }
     }
 
     #[profile_layer]
     fn odd(n: u32) {
         spend(10);
-        n.checked_sub(1).map(even);
+        if n > 0 {
+            even(n - 1);
+        }
     }
 
     let _turn = begin();

@@ -241,3 +241,32 @@ fn gradients_that_cannot_be_read_or_placed_get_a_note() {
     assert!(says("belong to no layer") && says("leaves out some values of `Scale`"));
     assert_eq!(report.layers()[0].health, None);
 }
+
+#[test]
+fn an_infinite_output_gives_way_to_a_fault_that_it_did_not_cause() {
+    for (quiet_steps, expected) in
+        [(0, (1, TensorRole::Activation, false)), (5, (7, TensorRole::Gradient, true))]
+    {
+        let (_turn, layer) = (begin_with(|config| config.health(true)), Scale(array![1.0]));
+        layer.forward(&array![f32::NEG_INFINITY]);
+        (0..=quiet_steps).for_each(|_| profiler::step(1));
+        layer.backward(&[f32::NAN]);
+        let report = profiler::flush();
+        let first_step = report.profile().steps.as_ref().unwrap().history[0].number;
+        let (_, step, tensor, is_nan) = first_non_finite(&report).unwrap();
+        assert_eq!((step + 1 - first_step, tensor, is_nan), expected);
+    }
+}
+
+#[test]
+fn gradients_that_explode_are_found_without_steps() {
+    let (_turn, layer) = (begin(), Scale(array![1.0]));
+    (0..9).for_each(|power| layer.backward(&[10f32.powi(power)]));
+    let report = profiler::flush();
+    assert!(
+        report
+            .findings()
+            .iter()
+            .any(|found| found.rule == profiler::profile::FindingRule::ExplodingGradients)
+    );
+}

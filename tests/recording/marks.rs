@@ -189,7 +189,7 @@ fn the_callback_hears_of_each_call_and_is_charged_to_none() {
     let heard = Arc::new(Mutex::new(Vec::new()));
     let log = heard.clone();
     profiler::on_call(move |call| {
-        log.lock().unwrap().push((call.kind, call.name.to_owned(), call.total_ns));
+        log.lock().unwrap().push((call.row_kind, call.name.to_owned(), call.total_ns));
         run(1_000);
         assert!(profiler::snapshot().is_empty(), "planted");
     });

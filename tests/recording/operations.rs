@@ -214,3 +214,49 @@ fn scalars_iterators_and_lists_record_nothing() {
     let report = profiler::flush();
     assert_eq!((names(&report), report.totals().calls), (vec![], 1));
 }
+
+#[test]
+fn a_receiver_is_read_through_a_pointer_or_a_guard() {
+    use std::cell::RefCell;
+    use std::sync::{Arc, Mutex, RwLock};
+
+    #[profile_layer]
+    fn products(
+        shared: &Arc<Tensor>,
+        locked: &Mutex<Tensor>,
+        cell: &RefCell<Array2<f32>>,
+        read: &RwLock<Array2<f32>>,
+    ) -> Result<()> {
+        let (x, vector) = (zeros(&[3, 1]), Array1::<f32>::zeros(3));
+        shared.matmul(&x)?;
+        locked.lock().unwrap().matmul(&x)?;
+        let _ = (cell.borrow().dot(&vector), read.read().unwrap().dot(&vector));
+        Ok(())
+    }
+
+    let (_turn, weight, array) = (begin(), zeros(&[2, 3]), Array2::zeros((2, 3)));
+    products(&Arc::new(weight.clone()), &Mutex::new(weight), &array.clone().into(), &array.into()).unwrap();
+    let report = profiler::flush();
+    assert_eq!(["matmul", "dot"].map(|name| op(&report, name).flops), [Some(2 * 2 * 6); 2]);
+}
+
+#[test]
+fn a_function_that_only_shares_an_operations_name_gets_no_formula() {
+    fn swiglu(x: &Array2<f32>, weight: &Array2<f32>) -> Array2<f32> {
+        x.dot(weight)
+    }
+
+    fn conv2d(picture: &Array2<f32>, _kernel: &Array2<f32>) -> Array2<f32> {
+        picture.clone()
+    }
+
+    #[profile_layer]
+    fn own(x: &Array2<f32>) -> Array2<f32> {
+        conv2d(&swiglu(x, x), x)
+    }
+
+    let _turn = begin();
+    own(&Array2::zeros((3, 3)));
+    let report = profiler::flush();
+    assert_eq!((names(&report), report.totals().flops), (vec!["conv2d"], None));
+}

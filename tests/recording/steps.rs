@@ -1,6 +1,6 @@
 //! Steps, warm-up and schedules.
 
-use crate::support::{begin, begin_with, forward, spend, times};
+use crate::support::{begin, begin_with, forward, saved_and_loaded, spend, times};
 use profiler::profile::{StepSplit, WARM_UP};
 use profiler::{Report, profile_layer, profile_op};
 
@@ -110,4 +110,66 @@ fn a_benchmark_leaves_out_its_warm_up() {
     assert_eq!(result.samples_per_second, Some(2e7));
     assert_eq!(times(forward(&result.report, "Model")), (4, 1000, 1000));
     assert!(result.allocated_bytes >= Some(1000) && result.peak_bytes >= Some(1000));
+}
+
+#[test]
+fn the_first_step_of_a_thread_that_records_nothing_is_counted_and_not_timed() {
+    let _turn = begin();
+    let run = || {
+        for ns in [5, 100, 300] {
+            spend(ns);
+            profiler::step(8);
+        }
+    };
+    std::thread::spawn(run).join().unwrap();
+    let report = saved_and_loaded(&profiler::flush());
+    let steps = report.profile().steps.as_ref().unwrap();
+    assert_eq!((steps.count, steps.untimed_count, steps.total_ns), (3, 1, 400));
+    assert!(report.to_string().contains("3 steps with 24 samples, 1 not timed"));
+}
+
+#[test]
+fn a_phase_and_a_scope_around_a_schedule_hold_only_its_active_steps() {
+    let _turn = begin();
+    let epoch = profiler::scope("epoch");
+    profiler::configure(profiler::Config::new().wait_steps(3).active_steps(1));
+    let training = profiler::phase("train");
+    for _ in 0..10 {
+        drop(profiler::phase("each"));
+        train(120);
+    }
+    drop((training, epoch));
+    let report = saved_and_loaded(&profiler::flush());
+
+    assert_eq!(times(forward(&report.phase("train").unwrap(), "Model")), (2, 240, 240));
+    assert_eq!(times(&report.scope("epoch").unwrap().pass), (1, 800, 20));
+    let phases =
+        report.profile().phases.iter().map(|phase| (&*phase.name, times(phase.pass.as_ref().unwrap())));
+    assert_eq!(phases.collect::<Vec<_>>(), [("train", (1, 800, 20)), ("each", (2, 0, 0))]);
+}
+
+#[test]
+fn a_step_keeps_its_true_ends_when_the_profiler_works_in_it() {
+    let _turn = begin();
+    profiler::on_call(|_| spend(1000));
+    train(120);
+    let report = profiler::flush();
+    let step = &report.profile().steps.as_ref().unwrap().history[0];
+    assert_eq!(
+        (step.start_ns, step.end_ns - step.start_ns, step.total_ns),
+        (report.profile().run.started_ns, 4400, 400)
+    );
+}
+
+#[test]
+fn a_save_between_a_phase_and_the_end_of_its_scope_can_be_loaded() {
+    let _turn = begin();
+    let epoch = |ns| {
+        let (scope, _phase) = (profiler::scope("epoch"), profiler::phase("train"));
+        spend(ns);
+        scope
+    };
+    drop(epoch(10));
+    let _open = epoch(500);
+    assert_eq!(times(&saved_and_loaded(&profiler::snapshot()).scope("epoch").unwrap().pass), (1, 10, 10));
 }

@@ -52,3 +52,10 @@ pub fn times(pass: &Pass) -> (u64, u64, u64) {
 pub fn zeros(shape: &[usize]) -> candle_core::Tensor {
     candle_core::Tensor::zeros(shape, candle_core::DType::F32, &candle_core::Device::Cpu).unwrap()
 }
+
+/// The report as the command would see it, which refuses a file that contradicts itself.
+#[track_caller]
+pub fn saved_and_loaded(report: &Report) -> Report {
+    let dir = tempfile::tempdir().unwrap();
+    profiler::runs::load(report.save(dir.path()).unwrap()).unwrap()
+}

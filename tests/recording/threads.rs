@@ -76,3 +76,26 @@ fn a_context_carries_the_path_and_the_phase() {
     );
     assert_eq!((forward(&report, "Net").flops, report.totals().calls), (Some(111), 5));
 }
+
+#[test]
+fn children_on_a_pool_are_named_by_their_parents_type_where_that_is_no_root() {
+    struct Block(Vec<Expert>);
+
+    #[profile_layer]
+    impl Block {
+        fn forward(&self) {
+            std::thread::scope(|threads| {
+                threads.spawn(|| self.0[0].forward());
+            });
+        }
+    }
+
+    #[profile_layer]
+    fn model(block: &Block) {
+        block.forward();
+    }
+
+    let _turn = begin();
+    model(&Block(vec![Expert(1)]));
+    assert_eq!(forward(&profiler::flush(), "Block.0.0").flops, Some(1));
+}

@@ -185,7 +185,7 @@ fn a_row_that_several_instances_share_has_the_parameters_of_all() {
 
     #[profile_layer]
     fn through_variable(layers: &[Traced], x: &Tensor) -> Result<()> {
-        layers.chunks(1).try_for_each(|chunk| chunk.first().map(|only| only).unwrap().forward(x).map(drop))
+        layers.chunks(1).try_for_each(|chunk| chunk.iter().find(|_| true).unwrap().forward(x).map(drop))
     }
 
     let (layers, x, _turn) = (traced(), zeros(&[1, 2]), begin());
@@ -260,4 +260,22 @@ fn unknown_work_is_not_counted_and_lowers_the_coverage() {
     assert_eq!((report.totals().flop_coverage, forward(&report, "model").counted_ns), (Some(0.3), 30));
     assert!(report.to_string().contains("30"), "{report}");
     assert_eq!(run(|| each(&[hidden], &zeros(&[2, 2]))).totals().flops, None);
+}
+
+#[test]
+fn two_loops_that_share_a_variables_name_have_the_parameters_of_both() {
+    #[profile_layer]
+    fn both(encoder: Vec<Traced>, decoder: Vec<Traced>, x: &Tensor) -> Result<()> {
+        for layer in encoder.iter().map(|layer| layer.inner.clone()) {
+            layer.forward(x)?;
+        }
+        for layer in decoder.iter().map(|layer| layer.inner.clone()) {
+            layer.forward(x)?;
+        }
+        Ok(())
+    }
+
+    let one = |outputs| vec![Traced { inner: linear(2, outputs) }];
+    let report = run(|| both(one(1), one(3), &zeros(&[1, 2])));
+    assert_eq!((paths(&report), report.totals().params), (vec!["both", "both.layer"], Some(3 + 9)));
 }

@@ -51,10 +51,10 @@ mod with_items_that_are_no_passes {
             self.0[0]
         }
 
-        #[cfg(any())]
+        #[cfg(false)]
         fn forward(&self) -> Missing {}
 
-        #[cfg(all())]
+        #[cfg(true)]
         fn forward(&self) -> usize {
             Self::FORWARD + self.forward_generated()
         }

@@ -126,15 +126,15 @@ mod conditional_and_late_arguments {
     fn run(child: &Child, mut n: u8, log: &mut Vec<u8>) {
         let late;
         log.push(child.forward(
-            #[cfg(any())]
+            #[cfg(false)]
             missing,
-            #[cfg(any())]
+            #[cfg(false)]
             missing(),
-            #[cfg(all())]
+            #[cfg(true)]
             n,
             2,
         ));
-        #[cfg(any())]
+        #[cfg(false)]
         child.forward(missing);
         log.push(child.forward(
             {

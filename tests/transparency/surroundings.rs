@@ -87,12 +87,12 @@ mod cfg_params {
     use super::annotate;
 
     #[annotate]
-    fn sum(#[cfg(any())] gone: NoSuchType, #[cfg(all())] kept: u8, #[allow(unused_variables)] spare: u8) -> u8 {
-        #[cfg(any())]
+    fn sum(#[cfg(false)] gone: NoSuchType, #[cfg(true)] kept: u8, #[allow(unused_variables)] spare: u8) -> u8 {
+        #[cfg(false)]
         {
             self_destruct.forward(gone)
         }
-        #[cfg(all())]
+        #[cfg(true)]
         {
             kept + 1
         }

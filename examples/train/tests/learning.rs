@@ -5,7 +5,7 @@ use train::{Settings, train};
 #[test]
 fn the_network_learns_the_spirals() {
     // Small enough for an unoptimised build.
-    let settings = Settings { width: 12, blocks: 2, batch_size: 30, ..Settings::default() };
+    let settings = Settings { width: 12, blocks: 2, batch_size: 30, epochs: 12, ..Settings::default() };
     let mut losses = Vec::new();
     let accuracy = train(&settings, |_, loss| losses.push(loss));
 

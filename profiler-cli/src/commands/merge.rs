@@ -33,6 +33,13 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
+    let target = options.output.as_ref().unwrap_or(&context.dir);
+    let format = options.output.as_deref().and_then(format_of);
+    ensure!(
+        target != Path::new("-") && matches!(format, None | Some(Format::Json | Format::MessagePack)),
+        "cannot merge into {}: give a .json or .msgpack file or a folder, and `export` that",
+        target.display()
+    );
     let (mut merger, mut added, mut skipped) = (Merger::new(), 0, 0);
     let all = context.expand(&options.runs)?;
     let named: Vec<_> = options.runs.iter().map(|given| context.locate(given)).collect::<Result<_>>()?;
@@ -57,8 +64,7 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
     ensure!(added > 0, "there is no run{of_job} to merge");
 
     let merged = merger.finish();
-    let target = options.output.as_ref().unwrap_or(&context.dir);
-    let saved = match encoding_of(target) {
+    let saved = match format {
         Some(format) => merged.export_to(format, target).map(|()| target.clone())?,
         None => merged.save(target)?,
     };
@@ -67,10 +73,6 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
     Ok(())
 }
 
-fn encoding_of(file: &Path) -> Option<Format> {
-    file.extension()?
-        .to_str()?
-        .parse()
-        .ok()
-        .filter(|format| [Format::Json, Format::MessagePack].contains(format))
+fn format_of(file: &Path) -> Option<Format> {
+    file.extension()?.to_str()?.parse().ok()
 }

@@ -18,6 +18,7 @@ fn merge_saves_one_job_and_names_its_straggler() {
     project.says("merge profiles --job new --output job.json", 0, "Straggler: rank 1");
     assert_eq!(parse(&project.read("job.json"))["layers"][2]["forward"]["total_ns"], 120_000_000);
     project.says("show job.json", 0, "It loses the most in Net.head.");
+    project.says("merge profiles --output job.csv", 2, "give a .json or .msgpack file");
     project.says("merge profiles --job none", 2, "no run of the job \"none\"");
 }
 

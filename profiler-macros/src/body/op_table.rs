@@ -88,19 +88,30 @@ pub fn method(name: &str) -> Option<Op> {
     })
 }
 
-pub fn is_op_function(name: &str) -> bool {
-    function(None, name).is_some()
+pub fn is_op_function(name: &str, arguments: usize) -> bool {
+    function(None, name, arguments).is_some()
+}
+
+/// The most that candle's or burn's takes. With more it is the user's own, such as a `swiglu` with weights.
+fn activation_arguments(name: &str) -> usize {
+    match name {
+        "selu" | "hard_sigmoid" => 3,
+        "leaky_relu" | "softplus" => 2,
+        _ => 1,
+    }
 }
 
 /// `owner` is the module or the type before the name.
-pub fn function(owner: Option<&str>, name: &str) -> Option<Op> {
+pub fn function(owner: Option<&str>, name: &str, arguments: usize) -> Option<Op> {
     Some(match (owner, name) {
         (Some("Tensor"), "cat" | "stack") => op("Copy", 0, &[TENSOR, "dim"]),
         (Some("Tensor" | "Self"), _) => return None,
         (None | Some("ndarray"), "concatenate" | "stack") => op("Copy", 0, &["", TENSOR]),
         (_, "general_mat_mul" | "general_mat_vec_mul") => op("Matmul", 0, &["", TENSOR, TENSOR]),
         (_, "sdpa") | (Some("module"), "attention") => op("Attention", 0, &[TENSOR; 3]),
-        (_, "flash_attn") => op("FlashAttention", 0, &[TENSOR; 3]),
+        (_, "flash_attn" | "run_flash_attn_cpu" | "run_causal_attn_cpu") => {
+            op("FlashAttention", 0, &[TENSOR; 3])
+        }
         (Some("module"), "linear") => op("Matmul", 0, &[TENSOR; 2]),
         (None | Some("module"), "conv1d" | "conv2d" | "conv3d") => op("Convolution", 0, &[TENSOR; 2]),
         (None | Some("module"), "conv_transpose1d" | "conv_transpose2d" | "conv_transpose3d") => {
@@ -120,7 +131,11 @@ pub fn function(owner: Option<&str>, name: &str) -> Option<Op> {
             "relu" | "leaky_relu" | "gelu" | "gelu_approximate" | "silu" | "selu" | "swiglu" | "sigmoid"
             | "hard_sigmoid" | "hard_swish" | "log_sigmoid" | "mish" | "softplus",
         )
-        | (None | Some("activation"), "tanh") => op("Elementwise", 1, &[TENSOR]),
+        | (None | Some("activation"), "tanh")
+            if arguments <= activation_arguments(name) =>
+        {
+            op("Elementwise", 1, &[TENSOR])
+        }
         (
             _,
             "max_pool1d"
@@ -131,8 +146,14 @@ pub fn function(owner: Option<&str>, name: &str) -> Option<Op> {
             | "adaptive_avg_pool2d",
         ) => op("Reduction", 1, &[TENSOR, "kernel", "stride"]),
         (_, "pixel_shuffle" | "pixel_unshuffle" | "replication_pad2d") => op("Copy", 0, &[TENSOR]),
-        // Only the routing tells how many experts meet each token.
-        (_, "moe_gemm" | "moe_gemm_gguf") => Op { formula: None, ..op("", 0, &[TENSOR; 2]) },
+        // Only the routing tells how many experts meet each token, and the weights are no tensors.
+        (_, "moe_gemm" | "moe_gemm_gguf" | "gemv_fused_shared_lhs") => {
+            Op { formula: None, ..op("", 0, &[TENSOR; 2]) }
+        }
+        // The lengths of the sequences are values, which are not read.
+        (_, "flash_attn_varlen" | "flash_attn_varlen_cpu" | "flash_attn_varlen_unfused") => {
+            Op { formula: None, ..op("", 0, &[TENSOR; 3]) }
+        }
         (Some("ops"), "dropout") | (_, "repeat_kv") => op("NoMatmul", 0, &[TENSOR]),
         _ => return None,
     })

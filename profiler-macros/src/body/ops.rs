@@ -52,8 +52,9 @@ impl Rewriter<'_> {
         let (Some(function), owner) = (segments.next(), segments.next().map(name_of)) else { return };
         let (name, span, runtime) = (name_of(function), function.span(), self.runtime);
         let deciding = quote!(#runtime::Operand::Deciding);
+        let count = call.args.len();
         let (mut sequence, mut arguments) = (Sequence::default(), call.args.iter_mut());
-        let op = match (op_table::function(owner.as_deref(), &name), op_table::method(&name)) {
+        let op = match (op_table::function(owner.as_deref(), &name, count), op_table::method(&name)) {
             (Some(op), _) => op,
             (None, Some(op)) if owner.as_deref() == Some("Tensor") && !op.is_for_arrays => {
                 self.read_arguments(&mut sequence, arguments.by_ref().take(1), &[TENSOR], &deciding);

@@ -34,8 +34,9 @@ pub fn instrument(attribute: Attribute, options: &Options, item: &mut ItemFn) {
     let is_site =
         |statement: &Stmt| matches!(statement, Stmt::Item(Item::Static(found)) if found.ident == SITE);
     // Its callers count it as an operation already.
-    let is_op =
-        options.is_helper && item.sig.receiver().is_none() && is_op_function(&name_of(&item.sig.ident));
+    let is_op = options.is_helper
+        && item.sig.receiver().is_none()
+        && is_op_function(&name_of(&item.sig.ident), item.sig.inputs.len());
     if is_op || item.block.stmts.iter().any(is_site) {
         return;
     }

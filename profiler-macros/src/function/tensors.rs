@@ -24,9 +24,16 @@ pub fn inputs(runtime: &TokenStream, signature: &Signature, used: &HashSet<Strin
         let conditions = parameter.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
         let is_whole =
             matches!(&*parameter.pat, Pat::Ident(plain) if plain.by_ref.is_none() && plain.ident == name);
-        let name = tokens::reused(&name);
-        let list = list(quote!(#runtime::Probe::of(&#name)), is_whole.then_some(&*parameter.ty));
-        quote!(#(#conditions)* { #list })
+        let list = |value| list(quote!(#runtime::Probe::of(#value)), is_whole.then_some(&*parameter.ty));
+        let (reused, value) = (tokens::reused(&name), local("value"));
+        let read = if name_of(&name).starts_with('_') {
+            // Clippy objects to any use of such a name, except on the left of an assignment.
+            let list = list(quote!(*#value));
+            quote!(*#runtime::nowhere(#runtime::inspect(&#reused, #[inline(always)] |#value| { #list })) = ();)
+        } else {
+            list(quote!(&#reused))
+        };
+        quote!(#(#conditions)* { #read })
     };
     bindings(signature).filter(is_read).map(read).collect()
 }

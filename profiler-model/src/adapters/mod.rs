@@ -13,6 +13,9 @@ mod testing;
 
 use crate::{LayerLike, TensorLike};
 pub use framework::Framework;
+use std::cell::{Ref, RefMut};
+use std::rc::Rc;
+use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
 /// Is shown each type that can be recognised without a trait bound.
 pub trait TypeVisitor {
@@ -35,6 +38,15 @@ pub fn visit_common_forms<T: TensorLike + 'static>(visitor: &mut impl TypeVisito
     visitor.tensor::<Vec<T>>();
     visitor.tensor::<&Vec<T>>();
     visitor.tensor::<&[T]>();
+}
+
+/// Shows `visitor` a tensor type behind the pointers and guards that weights are kept in.
+pub fn visit_pointers<T: TensorLike + 'static>(visitor: &mut impl TypeVisitor) {
+    macro_rules! visit {
+        ($($pointer:ty),*) => { $(visitor.tensor::<$pointer>();)* };
+    }
+    visit!(Box<T>, &Box<T>, Arc<T>, &Arc<T>, Rc<T>, &Rc<T>, Ref<'_, T>, RefMut<'_, T>);
+    visit!(MutexGuard<'_, T>, RwLockReadGuard<'_, T>, RwLockWriteGuard<'_, T>);
 }
 
 /// Shows `visitor` every tensor type of the adapters that are on.

@@ -1,6 +1,6 @@
 //! ndarray's arrays and views.
 
-use super::{TypeVisitor, visit_common_forms};
+use super::{TypeVisitor, visit_common_forms, visit_pointers};
 use crate::{DType, TensorInfo, TensorLike, Tensors};
 use ndarray::{ArcArray, Array, ArrayBase, ArrayRef, ArrayView, ArrayViewMut, CowArray, Data, Dimension};
 use ndarray::{Ix1, Ix2, Ix3, Ix4, Ix5, IxDyn};
@@ -34,6 +34,8 @@ pub(super) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
     }
     with_each_rank!(visit_arrays: f32, f64, i32, i64, u8, usize);
     with_each_rank!(visit_rarer_forms: f32, f64);
+    visit_pointers::<Array<f32, Ix2>>(visitor);
+    visit_pointers::<Array<f64, Ix2>>(visitor);
 }
 
 fn visit_arrays<A: 'static, D: Dimension + 'static>(visitor: &mut impl TypeVisitor) {

@@ -87,6 +87,7 @@ names! {
         Transfer,
         /// A function under `#[profile_op]`, or an operation that fits nowhere else.
         #[default]
+        #[cfg_attr(feature = "serde", serde(other))]
         Other,
     }
 }

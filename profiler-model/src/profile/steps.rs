@@ -28,6 +28,9 @@ record! {
     pub struct Steps {
         /// How many steps ended.
         pub count: u64,
+        /// Those of them that have no time, since their thread had recorded nothing when they ended.
+        /// Only a thread's first step can be one.
+        pub untimed_count: u64,
         /// How many warm-up steps ended.
         pub warmup_count: u64,
         /// The items that the steps handled.
@@ -42,6 +45,13 @@ record! {
         pub split: StepSplit,
         /// The steps in order. Past the limit on its length, neighbours are joined.
         pub history: Vec<Step>,
+    }
+}
+
+impl Steps {
+    /// The steps that `total_ns`, `latency` and `split` cover.
+    pub fn timed_count(&self) -> u64 {
+        self.count.saturating_sub(self.untimed_count)
     }
 }
 
@@ -80,7 +90,9 @@ record! {
         pub warmup: bool,
         /// When the first began, on the axis of `Run::started_ns`.
         pub start_ns: u64,
-        /// Their times together.
+        /// When the last ended.
+        pub end_ns: u64,
+        /// Their times together, without the profiler's own work.
         pub total_ns: u64,
         /// The items that they handled.
         pub samples: u64,

@@ -1,7 +1,9 @@
 //! [`TensorLike`] for the standard library's types.
 
 use super::{DType, TensorInfo, TensorLike, Tensors};
-use std::{any::Any, borrow::Cow, rc::Rc, sync::Arc};
+use std::cell::{Ref, RefMut};
+use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
+use std::{any::Any, borrow::Cow, rc::Rc};
 
 /// A lone number is no tensor, but implementing the trait lets it stand in a tuple beside one.
 macro_rules! numbers {
@@ -32,7 +34,8 @@ macro_rules! pointers {
     )*};
 }
 
-pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>);
+pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>, Ref<'_, T>, RefMut<'_, T>);
+pointers!(MutexGuard<'_, T>, RwLockReadGuard<'_, T>, RwLockWriteGuard<'_, T>);
 
 impl<T: TensorLike + ToOwned + ?Sized> TensorLike for Cow<'_, T> {
     #[inline]

@@ -34,7 +34,7 @@ pub(super) fn of(profile: &Profile) -> Option<CriticalPath> {
         }
     }
 
-    let steps = profile.steps.as_ref().filter(|steps| steps.count > 0);
+    let steps = profile.steps.as_ref().filter(|steps| steps.timed_count() > 0);
     if let Some(split) = steps.map(|steps| &steps.split) {
         (forward_ns, backward_ns) = (split.forward_ns, split.backward_ns);
         outside = split.other.iter().map(|part| (&*part.name, part.ns)).collect();
@@ -45,7 +45,7 @@ pub(super) fn of(profile: &Profile) -> Option<CriticalPath> {
     let parts = in_layers.into_iter().chain(outside.into_iter().map(|(name, ns)| (name, ns, Vec::new())));
 
     let mut path = CriticalPath::default();
-    path.steps = steps.map(|steps| steps.count);
+    path.steps = steps.map(|steps| steps.timed_count());
     for (name, total_ns, chain) in parts.filter(|&(_, ns, _)| ns > 0) {
         let mut stage = Stage::default();
         (stage.name, stage.total_ns, stage.chain) = (name.into(), total_ns, chain);

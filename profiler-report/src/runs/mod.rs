@@ -26,7 +26,9 @@ mod words;
 pub use check::{Budgets, Check, Outcome, Overrun, Slowdown, Verdict};
 pub use diff::{Change, Diff, Figures, Whole, diff};
 pub use error::Error;
-pub use history::{find, name_of, newest, profile_file};
+pub use history::{find, newest};
+#[doc(hidden)]
+pub use history::{name_of, profile_file};
 pub use listing::Listing;
 pub use load::load;
 pub(crate) use merge::text::write_spread;

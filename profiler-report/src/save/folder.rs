@@ -25,6 +25,11 @@ impl RunFolder {
         Self { unfinished: None }
     }
 
+    /// Whether the last report saved here was in progress.
+    pub fn is_unfinished(&self) -> bool {
+        self.unfinished.is_some()
+    }
+
     /// As [`Report::save`], but if the last report saved here was in progress, this one replaces it,
     /// file by file and atomically. A finished report is never replaced.
     ///

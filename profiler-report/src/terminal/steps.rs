@@ -23,6 +23,9 @@ pub(crate) fn caption(steps: &Steps) -> String {
     if steps.samples > 0 {
         caption += &format!(" with {}", units::counted(steps.samples, "sample"));
     }
+    if steps.untimed_count > 0 {
+        caption += &format!(", {} not timed", units::exact(steps.untimed_count));
+    }
     if steps.warmup_count > 0 {
         caption += &format!(", apart from {}", units::counted(steps.warmup_count, "warm-up step"));
     }
@@ -54,7 +57,7 @@ pub(crate) fn parts(split: &StepSplit) -> Vec<(&str, u64)> {
 }
 
 fn write_split(context: &Context, steps: &Steps, page: &mut Page) {
-    if steps.count == 0 || steps.total_ns == 0 {
+    if steps.timed_count() == 0 || steps.total_ns == 0 {
         return;
     }
     let mut split = steps.split.clone();
@@ -64,7 +67,7 @@ fn write_split(context: &Context, steps: &Steps, page: &mut Page) {
     let times = |steps: u64| parts.iter().map(move |(_, ns)| Text::plain(units::time(ns / steps)));
     let shares = parts.iter().map(|&(_, ns)| cells::bar(ns as f64 / steps.total_ns as f64));
     Table::new(Column::left("part", parts.iter().map(|(name, _)| cells::name(name))), 24)
-        .with([Column::right("a step", times(steps.count)), Column::left("share", shares)])
+        .with([Column::right("a step", times(steps.timed_count())), Column::left("share", shares)])
         .with([Column::right("total", times(1)).rank(1)])
         .write(page);
     lists::write_cut(cut.len(), "shorter part", page);

@@ -3,11 +3,13 @@
 use super::params::{self, Size};
 use super::rows::Rows;
 use super::view::{Item, View};
-use crate::place::Role;
+use crate::place::{Key, Place, Role};
 use crate::site::Line;
 use crate::tally::Description;
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{Layer, Pass};
+use profiler_model::tensor::Parameter;
+use std::collections::HashSet;
 
 /// One path, in both directions. A parent comes before its children.
 pub(super) struct Branch<'a> {
@@ -15,6 +17,8 @@ pub(super) struct Branch<'a> {
     name: &'static str,
     pub parent: Option<usize>,
     pub description: Option<&'a Description>,
+    /// What each place of its forward calls has described.
+    described: Vec<(&'static Place, &'a Description)>,
     called_at: Option<Line>,
     /// Forward calls set the order, since a backward pass runs in reverse.
     order: (bool, u64),
@@ -59,6 +63,7 @@ fn branches<'a>(view: &View<'a>) -> Vec<Branch<'a>> {
                 name,
                 parent,
                 description: None,
+                described: Vec::new(),
                 called_at: None,
                 order: (true, u64::MAX),
             });
@@ -78,9 +83,34 @@ impl<'a> Branch<'a> {
         if rank(item.description) > rank(self.description) {
             self.description = item.description;
         }
+        if let Some(description) = item.description.filter(|_| !item.label().backward) {
+            self.described.push((item.place, description));
+        }
         self.called_at = self.called_at.or(item.label().line);
         self.order = self.order.min((item.label().backward, item.first_start));
     }
+
+    /// `None` where the layer does not expose them. Other origins add the tensors that have an identity.
+    pub fn parameters(&self) -> Option<impl Iterator<Item = &'a Parameter>> {
+        let main = self.description?;
+        let several = if self.described.len() > 1 { &self.described[..] } else { &[] };
+        let of_main = several.iter().find(|(_, known)| std::ptr::eq(*known, main)).or(several.first());
+        let mut seen: HashSet<_> = of_main.iter().map(|(place, _)| origin(place)).collect();
+        let others = several.iter().filter(move |(place, _)| seen.insert(origin(place)));
+        let further = others.flat_map(|(_, known)| known.parameters.iter().flatten());
+        Some(main.parameters.as_ref()?.iter().chain(further.filter(|parameter| parameter.id.is_some())))
+    }
+}
+
+/// What tells apart the instances that share a path: the sites of the variables, and the types, that
+/// name it and the rows above it.
+fn origin(place: &'static Place) -> Vec<Key> {
+    let key = |place: &Place| match &place.label {
+        label if label.role != Role::Layer => None,
+        label if label.is_pooled => Some(place.key),
+        label => label.method.is_empty().then_some(Key { site: 0, ..place.key }),
+    };
+    place.ancestry().filter_map(key).collect()
 }
 
 fn depth_first(branches: &[Branch<'_>]) -> Vec<usize> {

@@ -48,7 +48,7 @@ pub(crate) fn profile(tree: &Tree, books: &Books, circumstances: &Circumstances)
     });
     books.ledger.training.complete(&books.warmup.training, &mut profile);
     if let Some(opened) = &books.opened {
-        let (system, notes) = opened.window.read(books.steps.samples());
+        let (system, notes) = opened.window.read(books.steps.all_samples);
         profile.system = system;
         profile.notes.extend(notes);
     }

@@ -28,8 +28,7 @@ struct Set {
 
 /// The sizes of each branch, and of all together. `None` where no layer exposes its parameters.
 pub(super) fn count(branches: &[Branch<'_>]) -> (Vec<Sizes>, Option<Size>) {
-    let listed =
-        |position: usize| branches[position].description.and_then(|known| known.parameters.as_deref());
+    let listed = |position: usize| branches[position].parameters();
     let wholes = (0..branches.len()).filter_map(listed).flatten().filter(|parameter| !parameter.is_view);
     let originals: FastMap<_, _> =
         wholes.filter_map(|whole| Some(((whole.storage?, whole.count), whole.id?))).collect();

@@ -97,7 +97,8 @@ impl<'a> Gathered<'a> {
             calls: calls,
             recursive_calls: self.recursive_calls,
             total_ns: timing.total_ns,
-            self_ns: self.self_ns,
+            // A phase that has ended in a call that is still open has no total to be part of yet.
+            self_ns: if self.recursive_calls == 0 { self.self_ns.min(timing.total_ns) } else { self.self_ns },
             busy_ns: rare.idle_ns.map(|idle| timing.total_ns.saturating_sub(idle)),
             cpu_ns: (rare.boundary.cpu_calls == timing.calls && timing.calls > 0)
                 .then_some(rare.boundary.cpu_ns),

@@ -16,11 +16,13 @@ pub struct Autograd {
 }
 
 /// Reaches the tensors in values of a function's return type.
-pub struct Visitor<T>(fn(Slot<'_, T>, &mut dyn FnMut(&mut dyn Any)));
+pub struct Visitor<T>(Visit<T>);
+
+type Visit<T> = fn(Slot<'_, T>, &mut dyn FnMut(&mut dyn Any));
 
 impl<T> Returns<T> {
     /// Gives the closure's parameter its type.
-    pub const fn visitor(self, visit: fn(Slot<'_, T>, &mut dyn FnMut(&mut dyn Any))) -> Visitor<T> {
+    pub const fn visitor(self, visit: Visit<T>) -> Visitor<T> {
         Visitor(visit)
     }
 }

@@ -259,6 +259,12 @@ pub fn inspect<T>(value: T, look: impl FnOnce(&T)) -> T {
     value
 }
 
+/// A place that takes no memory, by which an expression can stand on the left of an assignment.
+#[inline(always)]
+pub fn nowhere<T>(_: T) -> &'static mut () {
+    Box::leak(Box::new(()))
+}
+
 /// Passes on `value`, which is evaluated before the steps beside it.
 #[inline(always)]
 pub fn before<T>(value: T, (): ()) -> T {

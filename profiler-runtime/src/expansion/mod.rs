@@ -15,7 +15,7 @@ pub use crate::list_site;
 pub use crate::listing::Listed;
 pub use crate::site::{ChildSite, FunctionInfo, FunctionSite, OpSite};
 pub use autograd::Autograd;
-pub use calls::{Call, ChildCall, OpCall, after, before, finish, inspect, mention, see};
+pub use calls::{Call, ChildCall, OpCall, after, before, finish, inspect, mention, nowhere, see};
 pub use given::{Amount, AnyError, Given};
 pub use indexes::{Elements, Indexes, RangeSite};
 pub use instance::Instance;

@@ -31,6 +31,9 @@ impl Operand {
             return false;
         }
         let name = type_name::<T>();
+        if self == Self::Receiver && pointee(name).is_some() {
+            return is_tensor::<T>();
+        }
         let bare = name.strip_prefix("&mut ").unwrap_or(name);
         let bare = bare.strip_prefix("&").unwrap_or(bare);
         let is_wrapped = bare.starts_with("core::") || bare.starts_with("alloc::") || bare.starts_with("[");
@@ -51,7 +54,25 @@ fn may_be_tensor<T: ?Sized>() -> bool {
 
 #[inline(always)]
 pub(super) fn is_tensor<T: ?Sized>() -> bool {
-    may_be_tensor::<T>() && Framework::of_tensor(type_name::<T>()).is_some()
+    let name = type_name::<T>();
+    may_be_tensor::<T>() && Framework::of_tensor(pointee(name).unwrap_or(name)).is_some()
+}
+
+/// What a smart pointer or a guard of the standard library's points to. It has no loop, so that it folds.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn pointee(name: &str) -> Option<&str> {
+    macro_rules! behind {
+        ($name:ident: $($pointer:literal)*) => {$(
+            if let Some(inner) = $name.strip_prefix($pointer) {
+                return Some(inner);
+            }
+        )*};
+    }
+    let name = name.strip_prefix("&").unwrap_or(name);
+    behind!(name: "alloc::boxed::Box<" "alloc::sync::Arc<" "alloc::rc::Rc<" "core::cell::Ref<'_, " "core::cell::RefMut<'_, ");
+    let name = name.strip_prefix("std::sync::poison::")?;
+    behind!(name: "mutex::MutexGuard<'_, " "rwlock::RwLockReadGuard<'_, " "rwlock::RwLockWriteGuard<'_, ");
+    None
 }
 
 #[inline(always)]

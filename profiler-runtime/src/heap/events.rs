@@ -37,7 +37,9 @@ impl Caller {
 
 #[cold]
 fn absorb_unowned() {
-    Checkout::existing().map(|mut recorder| recorder.absorb_unowned());
+    if let Some(mut recorder) = Checkout::existing() {
+        recorder.absorb_unowned();
+    }
 }
 
 #[inline(always)]
@@ -111,7 +113,9 @@ pub(super) fn on_free(address: usize, size: u64) {
     level::take_baton(slot);
     if caller.is_orphan {
         let single = (size >= LARGE_BYTES || mode.has(Mode::WATCH)).then_some(size);
-        single.or(batch.filter(|_| !caller.is_recording)).map(unowned::publish_freed);
+        if let Some(bytes) = single.or(batch.filter(|_| !caller.is_recording)) {
+            unowned::publish_freed(bytes);
+        }
     }
 }
 

@@ -130,7 +130,12 @@ impl Recorder {
             }
             None => fail(format_args!("waiting for it panicked")),
         };
-        let mut is_idle = hook.as_ref().is_none_or(|hook| wait(&|| Ok(hook())));
+        let mut is_idle = hook.as_ref().is_none_or(|hook| {
+            wait(&|| {
+                hook();
+                Ok(())
+            })
+        });
         queues.iter().for_each(|(_, queue)| is_idle &= wait(&|| queue.wait()));
         let is_out_of_reach =
             |&&device: &&Device| hook.is_none() && queues.iter().all(|(known, _)| known != device);

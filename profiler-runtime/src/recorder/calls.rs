@@ -148,9 +148,10 @@ impl Recorder {
         instance: &Instance<'_>,
     ) -> NodeId {
         let key = child_key(site, indexes, backward);
+        let is_orphan = self.is_outside_layers();
         let label = |_: &Self| {
             let path = indexes.fill(site.path);
-            let is_pooled = site.is_variable || path.is_none();
+            let is_pooled = site.is_variable || path.is_none() || is_orphan;
             let name = match path.as_deref().unwrap_or(site.fallback) {
                 "" => instance.type_name().map_or("layer", short_type_name),
                 name => name,
@@ -163,7 +164,7 @@ impl Recorder {
                 ..Label::new(Role::Layer, name)
             }
         };
-        if !self.is_outside_layers() {
+        if !is_orphan {
             return self.child_of_top(key, label);
         }
         // A closure on a worker thread: its function's row, as a root, is the best that is known.

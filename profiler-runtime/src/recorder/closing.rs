@@ -4,7 +4,9 @@ use super::frame::{Extra, Flags, Frame, Token, Used};
 use super::nodes::NodeId;
 use super::{Recorder, shielded};
 use crate::bank::{Sample, Tallies};
+use crate::control::Stamp;
 use crate::heap::HeapUse;
+use crate::pauses;
 use crate::place::Key;
 use crate::tally::RareTally;
 use crate::trace::Event;
@@ -169,7 +171,15 @@ impl Recorder {
     fn record(&mut self, frame: &Frame, extra: &Extra, words_start: usize, end: u64) {
         let mut heap = frame.heap.end();
         heap.peak = heap.peak.max(extra.earlier_peak);
-        let total = Used::of(end.saturating_sub(frame.start).saturating_sub(extra.discounted_ns), heap);
+        let elapsed = end.saturating_sub(frame.start);
+        let mut total = Used::of(elapsed.saturating_sub(extra.discounted_ns), heap);
+        if let Some(paused_ns) = extra.pauses.map(|earlier| pauses::since(earlier, end)) {
+            if paused_ns >= elapsed && frame.children.ns == 0 && Stamp::now().is_paused() {
+                return;
+            }
+            // A layer that was open during the pause keeps its time.
+            total.ns = total.ns.saturating_sub(paused_ns).max(frame.children.ns.min(total.ns));
+        }
         let own = total.less(frame.children);
         if !extra.is_detached {
             self.credit_top(total.less(extra.credited));
@@ -200,13 +210,7 @@ impl Recorder {
                 }
             }
         });
-        let event = Event::new(
-            frame.node,
-            sample.map(|sample| sample.signature),
-            frame.start,
-            end.saturating_sub(frame.start),
-            heap,
-        );
+        let event = Event::new(frame.node, sample.map(|sample| sample.signature), frame.start, elapsed, heap);
         self.trace(Event { is_detached: extra.idle_ns.is_some_and(|idle| idle > 0), ..event });
         if frame.flags.any(Flags::OBSERVED) {
             self.tape_end(frame, extra, words_start);
@@ -220,7 +224,7 @@ impl Recorder {
         let Some(kind) = place.label.role.row_kind() else { return };
         self.discount(|recorder| {
             let mut call = FinishedCall::default();
-            (call.kind, call.total_ns, call.self_ns) = (kind, total_ns, self_ns);
+            (call.row_kind, call.total_ns, call.self_ns) = (kind, total_ns, self_ns);
             call.layer = place.layer_path();
             call.name = place.row_name();
             call.backward = place.layer().is_some_and(|layer| layer.label.backward);

@@ -38,6 +38,7 @@ impl Recorder {
 
     pub(super) fn describe_callee(&mut self, node: NodeId, callee: &Callee<'_>) {
         let (site, layer) = (callee.site, callee.instance.layer(None));
+        site.root_name.get_or_init(|| Box::new(self.label_of(callee).name));
         self.read_parameters(node, layer);
         let has_parameters = self.list_parameters(layer, callee.given);
         let kind = site.info.kind.or(kind_of(layer)).or(callee.instance.type_name().map(short_type_name));

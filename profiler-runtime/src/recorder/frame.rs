@@ -175,4 +175,6 @@ pub(super) struct Extra {
     /// The process's CPU time when it began.
     pub cpu_start: Option<u64>,
     pub boundary: BoundaryTally,
+    /// For a scope or a phase, the reading of `pauses` when it began.
+    pub pauses: Option<u64>,
 }

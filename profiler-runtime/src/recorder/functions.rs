@@ -200,7 +200,6 @@ impl Recorder {
         let is_fresh = self.is_undescribed(node, identity);
         if is_fresh && !site.info.is_op {
             self.describe_callee(node, callee);
-            site.root_name.get_or_init(|| Box::new(self.label_of(callee).name));
         }
         // Whether such a call re-enters its row depends on the instance, so each must be checked.
         let is_same_type =
@@ -221,7 +220,7 @@ impl Recorder {
         Entered::own(self.push_transparent(Frame { function, words_start, ..Frame::default() }))
     }
 
-    fn label_of(&self, callee: &Callee<'_>) -> Label {
+    pub(super) fn label_of(&self, callee: &Callee<'_>) -> Label {
         let name = match callee.instance.type_name() {
             _ if callee.name_key != 0 => &self.scratch_name,
             Some(type_name) => short_type_name(type_name),

@@ -78,6 +78,7 @@ pub(crate) struct Recorder {
     casts: FastMap<u64, Option<LayerCast>>,
     mentions: Vec<calls::Mention>,
     ranges: Vec<ranges::Remembered>,
+    #[expect(clippy::vec_box, reason = "a future takes one and gives it back, without an allocation")]
     spare_suspensions: Vec<Box<Suspended>>,
     taping: Option<Box<taping::Taping>>,
     retracing: retracing::Retracing,
@@ -333,7 +334,7 @@ impl Recorder {
 
     /// Takes the time of such work off the open calls and the step.
     pub fn discount_ns(&mut self, ns: u64) {
-        self.step.start = self.step.start.map(|start| start.saturating_add(ns));
+        self.step.discounted_ns = self.step.discounted_ns.saturating_add(ns);
         if self.has_open_call() {
             self.extra_mut(self.frames.len() - 1).discounted_ns += ns;
         }

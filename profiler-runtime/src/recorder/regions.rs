@@ -2,6 +2,7 @@
 
 use super::frame::{Flags, Frame, Token, Used};
 use super::{Recorder, shielded};
+use crate::pauses;
 use crate::place::{Key, Label, Place, Role};
 use crate::site::Line;
 use profiler_model::hash::WordHasher;
@@ -16,7 +17,8 @@ impl Recorder {
     }
 
     pub fn open_region(&mut self, role: Role, name: &dyn Display, line: Line) -> Token {
-        if !self.refresh() {
+        // A phase is opened during a pause too, for the calls that come after that.
+        if !self.refresh() && role != Role::Phase {
             return Token::NONE;
         }
         let site = if role == Role::Phase { Key::PHASE } else { Key::SCOPE };
@@ -26,7 +28,9 @@ impl Recorder {
         let open = self.place(self.top().node).filter(|place| place.key == key).map(|_| self.top().node);
         let node = open.unwrap_or_else(|| self.child_of_top(key, label));
         let frame = self.frame_for(node, Flags::REGION, 0);
-        self.push_unpredicted(frame)
+        let token = self.push_unpredicted(frame);
+        self.extra_mut(self.frames.len() - 1).pauses = Some(pauses::until(self.top().start));
+        token
     }
 
     /// Ends a region. Whatever was opened in it and is still open goes on without it.

@@ -1,12 +1,12 @@
 //! The thread's step.
 
 use super::Recorder;
-use crate::steps::Parts;
+use crate::steps::Lap;
 
 impl Recorder {
-    pub fn end_step(&mut self) -> Option<(u64, Parts)> {
+    pub fn end_step(&mut self) -> Option<Lap> {
         // Catching up with the settings would begin a step that has in fact gone unseen.
-        let has_begun = self.step.start.is_some();
+        let has_begun = self.step.start.is_some() && self.step.inherited_at != Some(self.last_token);
         if self.refresh() {
             self.settle_devices();
         }
@@ -29,5 +29,6 @@ impl Recorder {
         self.is_exiting = false;
         self.tracer.forget_thread();
         self.step.restart(self.step.start.map(|_| self.clock.now()));
+        self.step.inherited_at = Some(self.last_token);
     }
 }

@@ -1,6 +1,6 @@
 //! The steps that one consumer has seen, in bounded memory.
 
-use super::Parts;
+use super::{Lap, Parts};
 use crate::timing::Timing;
 use profiler_model::profile::{Step, StepPart, StepSplit, Steps};
 
@@ -8,8 +8,8 @@ pub(crate) struct EndedStep {
     pub number: u64,
     pub samples: u64,
     pub is_warmup: bool,
-    /// Its start and its time. `None` where its thread had done nothing that shows when it began.
-    pub timed: Option<(u64, Parts)>,
+    /// `None` where its thread had done nothing that shows when it began.
+    pub timed: Option<Lap>,
     pub live_heap_bytes: Option<u64>,
 }
 
@@ -18,6 +18,8 @@ pub(crate) struct StepLog {
     count: u64,
     warmup_count: u64,
     samples: u64,
+    /// With those of the steps that were not recorded.
+    pub all_samples: u64,
     timed_samples: u64,
     timing: Timing,
     parts: Parts,
@@ -36,6 +38,7 @@ struct Stretch {
     count: u64,
     is_warmup: bool,
     start_ns: u64,
+    end_ns: u64,
     samples: u64,
     parts: Parts,
     live_heap_bytes: Option<u64>,
@@ -46,10 +49,6 @@ impl StepLog {
         self.count == 0 && self.warmup_count == 0
     }
 
-    pub fn samples(&self) -> u64 {
-        self.samples
-    }
-
     pub fn add(&mut self, step: &EndedStep, limit: usize) {
         if step.is_warmup {
             self.warmup_count += 1;
@@ -57,16 +56,15 @@ impl StepLog {
             self.count += 1;
             self.samples = self.samples.saturating_add(step.samples);
         }
-        let Some((start_ns, parts)) = step.timed.clone() else { return };
+        let Some(Lap { start_ns, end_ns, parts }) = step.timed.clone() else { return };
         if !step.is_warmup {
-            let end = start_ns.saturating_add(parts.total_ns);
             self.timed_samples = self.timed_samples.saturating_add(step.samples);
             self.timing.add(start_ns, parts.total_ns);
             self.parts.merge(&parts);
             // Steps end in order, but a long one may have begun before the time that is covered did.
-            let uncovered = end.saturating_sub(start_ns.max(self.covered_until));
+            let uncovered = end_ns.saturating_sub(self.covered_until).min(parts.total_ns);
             self.covered_ns = self.covered_ns.saturating_add(uncovered).max(parts.total_ns);
-            self.covered_until = self.covered_until.max(end);
+            self.covered_until = self.covered_until.max(end_ns);
         }
         self.remember(
             Stretch {
@@ -74,6 +72,7 @@ impl StepLog {
                 count: 1,
                 is_warmup: step.is_warmup,
                 start_ns,
+                end_ns,
                 samples: step.samples,
                 parts,
                 live_heap_bytes: step.live_heap_bytes,
@@ -105,6 +104,7 @@ impl StepLog {
         (!self.is_empty()).then(|| {
             record!(Steps {
                 count: self.count,
+                untimed_count: self.count - self.timing.calls,
                 warmup_count: self.warmup_count,
                 samples: self.samples,
                 total_ns: self.parts.total_ns,
@@ -120,6 +120,7 @@ impl StepLog {
 impl Stretch {
     fn join(&mut self, next: &Self) {
         self.count += next.count;
+        self.end_ns = next.end_ns;
         self.is_warmup &= next.is_warmup;
         self.samples = self.samples.saturating_add(next.samples);
         self.parts.merge(&next.parts);
@@ -132,6 +133,7 @@ impl Stretch {
             count: self.count,
             warmup: self.is_warmup,
             start_ns: self.start_ns,
+            end_ns: self.end_ns,
             total_ns: self.parts.total_ns,
             samples: self.samples,
             split: split(&self.parts),

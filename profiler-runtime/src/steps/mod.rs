@@ -5,7 +5,7 @@ mod parts;
 mod schedule;
 
 pub(crate) use log::{EndedStep, StepLog};
-pub(crate) use parts::{Part, Parts, StepClock};
+pub(crate) use parts::{Lap, Part, Parts, StepClock};
 pub(crate) use schedule::{Schedule, Stage};
 
 use crate::thread::Checkout;
@@ -30,6 +30,9 @@ pub fn step(samples: u64) {
             let number = ENDED.fetch_add(1, Relaxed) + 1;
             let live_heap_bytes = (heap::is_on() && heap::is_counted()).then(heap::live_bytes);
             collector.steward.leaks.on_step(number, live_heap_bytes, is_paused);
+            for steps in collector.books().map(|books| &mut books.steps) {
+                steps.all_samples = steps.all_samples.saturating_add(samples);
+            }
             if !is_paused {
                 let step =
                     EndedStep { number, samples, is_warmup: stage == Stage::WarmUp, timed, live_heap_bytes };

@@ -1,6 +1,7 @@
 //! Splits a thread's step. Each call adds its self time to the part that its node belongs to.
 
 use crate::place::{Label, Role};
+use crate::recorder::Token;
 use profiler_model::profile::OTHER;
 
 const PARTS: usize = 32;
@@ -21,8 +22,20 @@ impl Part {
 pub(crate) struct StepClock {
     /// `None` until the thread has recorded.
     pub start: Option<u64>,
+    /// The profiler's own work since.
+    pub discounted_ns: u64,
+    /// The last call before this thread took the clock over, if `start` is that moment.
+    pub inherited_at: Option<Token>,
     ns: [u64; PARTS],
     names: Vec<&'static str>,
+}
+
+/// A step that has ended.
+#[derive(Debug, Clone)]
+pub(crate) struct Lap {
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub parts: Parts,
 }
 
 /// The time of a step, or of several.
@@ -67,13 +80,14 @@ impl StepClock {
     }
 
     pub fn restart(&mut self, start: Option<u64>) {
-        (self.start, self.ns) = (start, [0; PARTS]);
+        (self.start, self.discounted_ns, self.ns) = (start, 0, [0; PARTS]);
+        self.inherited_at = None;
     }
 
-    /// Ends the step, and gives its start and its parts.
-    pub fn lap(&mut self, now: u64) -> Option<(u64, Parts)> {
+    /// Ends the step.
+    pub fn lap(&mut self, now: u64) -> Option<Lap> {
         let lap = self.start.map(|start| {
-            let total_ns = now.saturating_sub(start);
+            let total_ns = now.saturating_sub(start).saturating_sub(self.discounted_ns);
             // A call that began in an earlier step brings all its time to this one.
             let mut left = total_ns;
             let mut take = |ns: u64| {
@@ -85,10 +99,8 @@ impl StepClock {
                 [Part::FORWARD, Part::BACKWARD].map(|part| take(self.ns[usize::from(part.0)]));
             let named =
                 self.names.iter().zip(&self.ns[Part::FIRST_NAMED..]).map(|(&name, &ns)| (name, take(ns)));
-            (
-                start,
-                Parts { total_ns, forward_ns, backward_ns, named: named.filter(|&(_, ns)| ns > 0).collect() },
-            )
+            let named = named.filter(|&(_, ns)| ns > 0).collect();
+            Lap { start_ns: start, end_ns: now, parts: Parts { total_ns, forward_ns, backward_ns, named } }
         });
         self.restart(Some(now));
         lap

@@ -9,7 +9,7 @@ pub(crate) use gaps::{Cause, Gap};
 pub(crate) use health::{Moment, Sighting};
 
 use health::LayerHealth;
-use profiler_model::profile::{Layer, NonFinite, Profile, WARM_UP};
+use profiler_model::profile::{Layer, NonFinite, Profile, TensorRole, WARM_UP};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An error's text is part of a gap, so paths alone do not bound them.
@@ -25,7 +25,8 @@ pub(crate) struct Subject {
 #[derive(Debug, Default)]
 pub(crate) struct Training {
     layers: BTreeMap<Subject, LayerHealth>,
-    first_non_finite: Option<(Moment, NonFinite)>,
+    /// The first infinity in an output, which may be an attention mask, and the first of the rest.
+    first_non_finite: [Option<(Moment, NonFinite)>; 2],
     gaps: BTreeSet<Gap>,
 }
 
@@ -62,14 +63,25 @@ impl Training {
             .layers
             .iter()
             .for_each(|(&subject, health)| self.layers.entry(subject).or_default().merge(health));
-        other.first_non_finite.iter().for_each(|found| self.keep_earlier(found));
+        other.first_non_finite.iter().flatten().for_each(|found| self.keep_earlier(found));
         other.gaps.iter().for_each(|gap| self.add_gap(gap.clone()));
     }
 
     fn keep_earlier(&mut self, found: &(Moment, NonFinite)) {
-        if self.first_non_finite.as_ref().is_none_or(|(at, _)| found.0 < *at) {
-            self.first_non_finite = Some(found.clone());
+        let is_fault = found.1.is_nan || found.1.tensor != TensorRole::Activation;
+        let first = &mut self.first_non_finite[usize::from(is_fault)];
+        if first.as_ref().is_none_or(|(at, _)| found.0 < *at) {
+            *first = Some(found.clone());
         }
+    }
+
+    /// An infinite output is the origin of a fault only if that follows by the next step.
+    fn origin_of_non_finite(&self, warmup: &Self) -> Option<NonFinite> {
+        let [output, fault] = [0, 1].map(|sort| {
+            self.first_non_finite[sort].iter().chain(&warmup.first_non_finite[sort]).min_by_key(|(at, _)| at)
+        });
+        let output = output.filter(|(at, _)| fault.is_none_or(|(later, _)| later.step <= at.step + 1));
+        output.into_iter().chain(fault).min_by_key(|(at, _)| at).map(|(_, found)| found.clone())
     }
 
     /// Completes a profile whose rows are made. A NaN counts even if it came in a warm-up step.
@@ -80,8 +92,7 @@ impl Training {
             let (source, only) = if is_warmup { (warmup, None) } else { (self, Some(&*phase.name)) };
             source.fill(&mut phase.layers, only);
         }
-        let earliest = self.first_non_finite.iter().chain(&warmup.first_non_finite).min_by_key(|(at, _)| at);
-        profile.first_non_finite = earliest.map(|(_, found)| found.clone());
+        profile.first_non_finite = self.origin_of_non_finite(warmup);
         let notes = gaps::notes(&self.gaps, profile);
         profile.notes.extend(notes);
     }

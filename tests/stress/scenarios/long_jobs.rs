@@ -18,6 +18,13 @@ pub fn job(name: &str) -> ExitCode {
             std::thread::sleep(Duration::from_millis(1));
         },
         "waits for a save" => drop(wait_for_save(std::env::var("PROFILER_DIR").unwrap().as_ref(), 1)),
+        "flushes and goes on" | "ends on a flush" => {
+            wait_for_save(std::env::var("PROFILER_DIR").unwrap().as_ref(), 1);
+            profiler::flush();
+            if name == "flushes and goes on" {
+                net.forward(&[0; 4]);
+            }
+        }
         "panics" => panic!("planted"),
         _ => drop(profiler::report()),
     }
@@ -74,10 +81,25 @@ pub fn a_killed_job_leaves_a_recent_profile() {
 }
 
 pub fn the_final_report_replaces_the_periodic_one() {
-    let (mut command, dir) = job_saving_in("waits for a save", "finished");
-    assert!(run(command.env("PROFILER_SAVE_INTERVAL", "10ms")).0);
-    let [profile] = &profiles(&dir)[..] else { panic!("not one run") };
-    assert!(profile["run"]["in_progress"] == false && profile["totals"]["calls"] == 3);
+    for name in ["waits for a save", "flushes and goes on", "ends on a flush"] {
+        let (mut command, dir) = job_saving_in(name, "finished");
+        assert!(run(command.env("PROFILER_SAVE_INTERVAL", "10ms")).0);
+        let [profile] = &profiles(&dir)[..] else { panic!("{name}: not one run") };
+        assert!(profile["run"]["in_progress"] == false && profile["totals"]["calls"] == 3, "{name}");
+    }
+}
+
+pub fn the_history_keeps_the_newest_jobs() {
+    let (mut command, dir) = job_saving_in("reports", "history");
+    for job in ["first", "second", "third"] {
+        assert!(
+            run(command.envs([("PROFILER_HISTORY", "2"), ("PROFILER_JOB", job), ("PROFILER_RANK", "5")])).0
+        );
+    }
+    let mut kept: Vec<_> =
+        profiles(&dir).iter().map(|one| format!("{} {}", one["run"]["job"], one["run"]["rank"])).collect();
+    kept.sort();
+    assert_eq!(kept, [r#""second" 5"#, r#""third" 5"#]);
 }
 
 pub fn the_guard_reports_a_panic_once() {

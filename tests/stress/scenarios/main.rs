@@ -26,6 +26,7 @@ scenarios! {
     threads::flushes_while_four_threads_record,
     long_jobs::a_killed_job_leaves_a_recent_profile,
     long_jobs::the_final_report_replaces_the_periodic_one,
+    long_jobs::the_history_keeps_the_newest_jobs,
     long_jobs::the_guard_reports_a_panic_once,
     long_jobs::a_folder_that_cannot_be_written_gives_one_warning,
     long_jobs::variables_set_the_switches_and_name_the_rank,

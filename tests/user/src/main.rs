@@ -1,6 +1,7 @@
 //! The three steps, and then the rest of the API, which must compile and behave with profiling on and off.
 
-#![forbid(unsafe_code, warnings)]
+// The test harness has an `allow` of its own.
+#![cfg_attr(not(test), forbid(unsafe_code, warnings))]
 
 use profiler::{profile_layer, profile_op, Config, Format, Measured, Session};
 use std::time::Duration;

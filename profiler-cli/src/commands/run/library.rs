@@ -48,13 +48,34 @@ fn beside_sources() -> Result<Source> {
 /// What `cargo install` noted beside the `bin` folder, unless it installed from a path.
 fn installed_from() -> Option<Source> {
     let executable = env::current_exe().ok()?;
-    let record: Table =
-        fs::read_to_string(executable.parent()?.with_file_name(".crates.toml")).ok()?.parse().ok()?;
+    source_in(&fs::read_to_string(executable.parent()?.with_file_name(".crates.toml")).ok()?)
+}
+
+fn source_in(record: &str) -> Option<Source> {
+    let record: Table = record.parse().ok()?;
     let start = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"), " (");
     let mut packages = record.get("v1")?.as_table()?.keys();
     match packages.find_map(|package| package.strip_prefix(start)?.strip_suffix(')'))?.split_once('+')? {
         ("git", address) => Some(Source::git(address)),
         ("registry", _) => Some(Source::crates_io()),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keys_for(source: &str) -> Option<String> {
+        let package = concat!("layer-profiler-cli ", env!("CARGO_PKG_VERSION"));
+        let record = format!("[v1]\n\"{package} ({source})\" = [\"layer-profiler\"]\n");
+        source_in(&record).map(|source| source.keys().to_string())
+    }
+
+    #[test]
+    fn an_install_from_git_gives_its_commit_and_one_from_a_path_nothing() {
+        let keys = keys_for("git+file:///srv/profiler?branch=main#0123abc");
+        assert_eq!(keys.as_deref(), Some("git = \"file:///srv/profiler\"\nrev = \"0123abc\"\n"));
+        assert_eq!(keys_for("path+file:///srv/profiler/profiler-cli"), None);
     }
 }

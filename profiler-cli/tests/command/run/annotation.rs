@@ -36,8 +36,8 @@ fn net() -> Func {
 struct Decoder { first: Linear, second: Linear }
 impl Decoder {
     fn new(x: &Tensor) -> Self { Self { first: Linear(x.0.abs()), second: Linear(1.0) } }
-    fn generate(&self) -> f32 { masked(&self.project(&self.first.forward(&Tensor(1.0)))).0 }
-    fn project(&self, x: &Tensor) -> Tensor { x.apply(&self.second) }
+    fn generate(&self) -> f32 { masked(&Tensor(self.project(self.first.forward(&Tensor(1.0)).0).unwrap())).0 }
+    fn project(&self, x: f32) -> Result<f32, &'static str> { Ok(Tensor(x).apply(&self.second).0) }
 }
 fn masked(x: &Tensor) -> Tensor { softmax(x) }
 fn softmax(x: &Tensor) -> Tensor { x.clone() }
@@ -89,10 +89,14 @@ fn patterns_add_and_skip_functions_in_modules_of_every_layout() {
 #[test]
 fn a_function_that_refuses_the_attribute_is_left_out_by_name() {
     let sandbox = Sandbox::new("refuses");
-    let main = "fn forward_odd() { const __PROFILER_SITE: u8 = 0; }\n\
-        fn main() { forward_odd(); Net::new().forward(&[1.0]); }";
+    // The target folder remembers an earlier run of this test, unless the function is new.
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_micros();
+    let main = format!(
+        "{MODEL}fn forward_odd() {{ const __PROFILER_SITE: u64 = {now}; }}\n\
+        fn main() {{ forward_odd(); Net::new().forward(&[1.0]); }}"
+    );
     let warning = "refuses::forward_odd (";
-    sandbox.app("", &format!("{MODEL}{main}")).run("", 0).says("building again").says(warning);
+    sandbox.app("", &main).run("", 0).says("building again").says(warning);
     assert_eq!(sandbox.rows(), MODEL_ROWS);
     sandbox.run("", 0).omits("Compiling").says(warning);
 }

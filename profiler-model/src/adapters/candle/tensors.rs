@@ -1,6 +1,6 @@
 //! candle's tensors, and the states that its recurrent layers pass along.
 
-use crate::adapters::{TypeVisitor, visit_common_forms};
+use crate::adapters::{TypeVisitor, visit_common_forms, visit_pointers};
 use crate::tensor::{Parameter, Purpose, Queue};
 use crate::{DType, Device, TensorInfo, TensorLike, Tensors};
 use candle_core::{DeviceLocation, Result, Tensor, Var};
@@ -140,10 +140,7 @@ pub(in crate::adapters) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
     visit_common_forms::<Tensor>(visitor);
     visit_common_forms::<Var>(visitor);
     visitor.tensor::<&&Tensor>();
-    visitor.tensor::<Box<Tensor>>();
-    visitor.tensor::<&Box<Tensor>>();
-    visitor.tensor::<std::sync::Arc<Tensor>>();
-    visitor.tensor::<&std::sync::Arc<Tensor>>();
+    visit_pointers::<Tensor>(visitor);
     visitor.tensor::<&[&Tensor]>();
     visitor.tensor::<&Vec<&Tensor>>();
     visitor.tensor::<&LSTMState>();

@@ -1,6 +1,8 @@
 //! Values that spoil the result: NaN, and gradients that vanish or explode.
 
-use profiler_model::profile::{Effort, FindingKind, FindingRule, Layer, Severity, TensorRole, Unit};
+use profiler_model::profile::{
+    Effort, FindingKind, FindingRule, Layer, Metric, NonFinite, Profile, Severity, TensorRole, Unit,
+};
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, heaviest, median};
@@ -47,7 +49,11 @@ pub(super) fn non_finite(facts: &Facts) -> Option<Draft> {
         let nans = all.fold(0_u64, |sum, values| sum.saturating_add(values.nans));
         (nans > 0).then_some((layer, nans))
     });
-    if let Some(first) = &profile.first_non_finite {
+    let bad_metric = non_finite_metric(profile);
+    let may_be_a_mask =
+        |first: &NonFinite| !first.is_nan && first.tensor == TensorRole::Activation && with_nans.is_none();
+    let first = profile.first_non_finite.as_ref();
+    if let Some(first) = first.filter(|first| !may_be_a_mask(first) || bad_metric.is_none()) {
         let tensor = match first.tensor {
             TensorRole::Gradient => "the gradients",
             TensorRole::Parameter => "the parameters",
@@ -56,7 +62,7 @@ pub(super) fn non_finite(facts: &Facts) -> Option<Draft> {
         let value = if first.is_nan { "A NaN" } else { "An infinity" };
         let mut message =
             format!("{value} first appeared in {tensor} of `{}`, in step {}.", first.path, exact(first.step));
-        let may_be_a_mask = !first.is_nan && first.tensor == TensorRole::Activation && with_nans.is_none();
+        let may_be_a_mask = may_be_a_mask(first);
         if may_be_a_mask {
             message += " No NaN followed, so it may be an attention mask.";
         }
@@ -71,17 +77,21 @@ pub(super) fn non_finite(facts: &Facts) -> Option<Draft> {
         let message = format!("The tensors of `{}` held {}.", layer.path, counted(nans, "NaN"));
         return Some(draft(message).at(layer).evidence("NaN elements", nans as f64, Unit::Number));
     }
+    let (layer, metric) = bad_metric?;
+    let message =
+        format!("The metric `{}` was NaN or infinite {}.", metric.name, counted(metric.non_finite, "time"));
+    Some(draft(message).at(layer).evidence("values", metric.non_finite as f64, Unit::Number))
+}
+
+fn non_finite_metric(profile: &Profile) -> Option<(Option<&Layer>, &Metric)> {
     let of_layers =
         profile.layers.iter().flat_map(|layer| layer.passes().map(move |pass| (Some(layer), pass)));
     let of_others =
         profile.ops.iter().map(|op| &op.pass).chain(profile.scopes.iter().map(|scope| &scope.pass));
     let rows =
         of_layers.chain(of_others.map(|pass| (None, pass))).map(|(layer, pass)| (layer, &pass.metrics));
-    let (layer, metric) = (rows.chain([(None, &profile.metrics)]))
-        .find_map(|(layer, metrics)| Some((layer, metrics.iter().find(|metric| metric.non_finite > 0)?)))?;
-    let message =
-        format!("The metric `{}` was NaN or infinite {}.", metric.name, counted(metric.non_finite, "time"));
-    Some(draft(message).at(layer).evidence("values", metric.non_finite as f64, Unit::Number))
+    (rows.chain([(None, &profile.metrics)]))
+        .find_map(|(layer, metrics)| Some((layer, metrics.iter().find(|metric| metric.non_finite > 0)?)))
 }
 
 /// A layer's gradient norm early and late in the run. Medians keep one odd batch from deciding.
@@ -95,8 +105,10 @@ fn norms<'a>(facts: &Facts<'a>) -> impl Iterator<Item = Norms<'a>> {
     facts.profile.layers.iter().filter_map(|layer| {
         let health = layer.health.as_ref()?;
         let mut all: Vec<f64> = health.gradient_norms.iter().filter_map(|at| at.l2_norm).collect();
-        if all.is_empty() {
-            all.extend(health.gradients.as_ref().filter(|of| of.nans == 0 && of.infinities == 0)?.l2_norm);
+        // A program without steps has only its first norm there.
+        if health.gradient_norms.len() <= 1 {
+            let finite = health.gradients.as_ref().filter(|of| of.nans == 0 && of.infinities == 0);
+            all.extend(finite.and_then(|of| of.l2_norm));
         }
         let few = if all.len() >= 6 { 3 } else { all.len().min(1) };
         Some(Norms {

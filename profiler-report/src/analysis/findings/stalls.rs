@@ -74,7 +74,7 @@ fn stalls<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Stall<'a>> {
         .filter(|scope| !scope.checkpoint && Purpose::of_name(&scope.name) == Some(purpose));
     let rows = ops.map(|op| (&op.name, &op.pass, &op.callers));
     let rows = rows.chain(scopes.map(|scope| (&scope.name, &scope.pass, &scope.callers)));
-    let steps = profile.steps.as_ref().filter(|steps| steps.count > 0);
+    let steps = profile.steps.as_ref().filter(|steps| steps.timed_count() > 0);
     let in_steps: Option<HashMap<&str, u64>> =
         steps.map(|steps| steps.split.other.iter().map(|part| (&*part.name, part.ns)).collect());
 
@@ -205,7 +205,7 @@ pub(super) fn disk(facts: &Facts) -> Option<Draft> {
 }
 
 pub(super) fn unattributed(facts: &Facts) -> Option<Draft> {
-    let steps = facts.profile.steps.as_ref().filter(|steps| steps.count >= FEWEST_CALLS)?;
+    let steps = facts.profile.steps.as_ref().filter(|steps| steps.timed_count() >= FEWEST_CALLS)?;
     let ns = Some(steps.split.unattributed_ns as f64).filter(|&ns| facts.share(ns) >= MOSTLY)?;
     let saving = facts.time_saving(ns)?;
     let message = format!("Steps spend {} outside every layer, operation and scope.", facts.describe(ns));

@@ -81,8 +81,10 @@ impl<'a> Rows<'a> {
         let positions = positions(layers);
         let of_op =
             |op: &'a Op| CalledRow::new(&op.name, Some(op.category), &op.pass, &op.callers, &positions);
-        let of_scope =
-            |scope: &'a Scope| CalledRow::new(&scope.name, None, &scope.pass, &scope.callers, &positions);
+        let of_scope = |scope: &'a Scope| CalledRow {
+            checkpoint: scope.checkpoint,
+            ..CalledRow::new(&scope.name, None, &scope.pass, &scope.callers, &positions)
+        };
         Self {
             phase,
             totals,
@@ -127,6 +129,7 @@ impl<'a> LayerRow<'a> {
 struct CalledRow<'a> {
     name: &'a str,
     category: Option<OpCategory>,
+    checkpoint: bool,
     pass: Figures<'a>,
     callers: Vec<Call>,
 }
@@ -156,7 +159,7 @@ impl<'a> CalledRow<'a> {
         let uncalled =
             callers.is_empty().then_some(Call { layer: None, backward: false, calls, total_ns, self_ns });
         let callers = callers.iter().map(call).chain(uncalled).collect();
-        Self { name, category, pass: Figures::of(pass), callers }
+        Self { name, category, checkpoint: false, pass: Figures::of(pass), callers }
     }
 }
 

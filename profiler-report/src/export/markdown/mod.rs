@@ -119,7 +119,7 @@ fn write_steps(out: &mut dyn Write, steps: &Steps) -> io::Result<()> {
     write_list(out, "Steps", [vec![steps::caption(steps)], labelled(steps::lines(steps))].concat())?;
     let parts = steps::parts(&steps.split).into_iter().filter_map(|(name, ns)| {
         let share = units::percent(ns as f64 / steps.total_ns.max(1) as f64);
-        Some([code(name), units::time(ns.checked_div(steps.count)?), prose(&share)])
+        Some([code(name), units::time(ns.checked_div(steps.timed_count())?), prose(&share)])
     });
     write_grid(out, "", ["Part", "A step", "Share"], parts)
 }

@@ -20,7 +20,7 @@ pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     write_gauges(out, "", TOTALS, &[(run.clone(), profile)])?;
 
     let rows = rows::all(profile);
-    for sort in ["layer", "op", "scope"] {
+    for sort in ["layer", "op", "scope", "checkpoint"] {
         let of_sort = rows.iter().filter(|row| row.sort() == sort);
         let passes: Vec<_> = of_sort.map(|row| (run.clone().of_row(row), row.pass)).collect();
         write_gauges(out, &format!("{sort}_"), OF_A_PASS, &passes)?;

@@ -13,7 +13,10 @@ use self::events::{Events, Slice};
 use self::nesting::{Interval, nest};
 
 pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    let missing = "the run has no timeline of single calls; record it with PROFILER_TRACE=1";
+    let missing = match (&profile.run.phase, &profile.merged) {
+        (None, None) => "the run has no timeline of single calls; record it with PROFILER_TRACE=1",
+        _ => "only a single, whole run has a timeline, and not a phase or a merged run",
+    };
     let trace = profile.trace.as_ref().ok_or_else(|| io::Error::new(ErrorKind::NotFound, missing))?;
     let steps = profile.steps.as_ref().map_or(&[][..], |steps| &steps.history);
     let starts =
@@ -41,7 +44,8 @@ fn write_steps(steps: &[Step], events: &mut Events<'_>) -> io::Result<()> {
     if !steps.is_empty() {
         events.name_track(STEP_TRACK, "steps")?;
     }
-    let intervals = steps.iter().map(|step| Interval::new(STEP_TRACK, step.start_ns, step.total_ns, false));
+    let length = |step: &Step| step.end_ns.saturating_sub(step.start_ns).max(step.total_ns);
+    let intervals = steps.iter().map(|step| Interval::new(STEP_TRACK, step.start_ns, length(step), false));
     for (position, interval) in nest(intervals) {
         let step = &steps[position];
         let name = match step.count {

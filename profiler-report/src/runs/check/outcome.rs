@@ -82,7 +82,7 @@ pub struct Overrun {
     /// Whether this is a layer's backward pass.
     pub backward: bool,
     /// The budget's key, such as `peak_memory`.
-    pub budget: &'static str,
+    pub budget: String,
     /// The budget, in nanoseconds, bytes or blocks.
     pub limit: f64,
     /// The median over the new runs.

@@ -25,7 +25,7 @@ pub(super) fn find(budgets: &Budgets, runs: &[&Profile], outcome: &mut Outcome) 
                     outcome.overruns.push(Overrun {
                         name: name.into(),
                         backward,
-                        budget,
+                        budget: budget.into(),
                         limit: limit.value,
                         measured,
                     });
@@ -58,9 +58,9 @@ fn measure<'a>(limit: &Limit, run: &'a Profile) -> Vec<(&'a str, Option<f64>)> {
 }
 
 fn measure_steps(limit: &Limit, run: &Profile) -> Option<f64> {
-    let steps = run.steps.as_ref().filter(|steps| steps.count > 0)?;
+    let steps = run.steps.as_ref().filter(|steps| steps.timed_count() > 0)?;
     let mut pass = Pass::default();
-    (pass.calls, pass.total_ns, pass.latency) = (steps.count, steps.total_ns, steps.latency.clone());
+    (pass.calls, pass.total_ns, pass.latency) = (steps.timed_count(), steps.total_ns, steps.latency.clone());
     (limit.quantity.measure)(&pass)
 }
 

@@ -76,7 +76,7 @@ fn slowdowns(out: &mut Document, title: &'static str, caption: &str, rows: &[Slo
 }
 
 fn overrun(row: &Overrun) -> [String; 5] {
-    let figure = |value| named(row.budget).map(|quantity| quantity.unit.format(value)).unwrap_or_default();
+    let figure = |value| named(&row.budget).map(|quantity| quantity.unit.format(value)).unwrap_or_default();
     let name = row_name(&row.name, row.backward);
-    [name, row.budget.into(), figure(row.limit), figure(row.measured), change(row.measured / row.limit)]
+    [name, row.budget.clone(), figure(row.limit), figure(row.measured), change(row.measured / row.limit)]
 }

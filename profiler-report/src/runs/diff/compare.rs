@@ -40,7 +40,7 @@ fn whole(profile: &Profile, passes: f64) -> Whole {
     let roots = halves(profile).into_iter().filter(|half| half.parent.is_none());
     let allocations =
         roots.map(|root| Some(root.pass.allocations? as f64)).reduce(|all, next| Some(all? + next?));
-    let steps = profile.steps.as_ref().filter(|steps| steps.count > 0);
+    let steps = profile.steps.as_ref().filter(|steps| steps.timed_count() > 0);
     Whole {
         passes: passes as u64,
         time_ns: totals.total_ns as f64 / passes,
@@ -49,7 +49,7 @@ fn whole(profile: &Profile, passes: f64) -> Whole {
         allocations: allocations.flatten().map(|blocks| blocks / passes),
         peak_bytes: totals.peak_bytes,
         heap_peak_bytes: profile.memory.peak.as_ref().map(|peak| peak.bytes),
-        step_ns: steps.map(|steps| steps.total_ns as f64 / steps.count as f64),
+        step_ns: steps.map(|steps| steps.total_ns as f64 / steps.timed_count() as f64),
         samples_per_second: steps.and_then(|steps| steps.samples_per_second),
         params: totals.params,
     }

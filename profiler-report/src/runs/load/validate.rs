@@ -42,13 +42,13 @@ fn phases(phases: &[Phase]) -> Result<(), String> {
 }
 
 fn steps(steps: &Steps) -> Result<(), String> {
-    if steps.count == 0 && steps.total_ns > 0 {
+    if steps.timed_count() == 0 && steps.total_ns > 0 {
         return Err(format!("took {} ns in no steps", steps.total_ns));
     }
     if steps.samples_per_second.is_some_and(|rate| !(0.0..=f64::MAX).contains(&rate)) {
         return Err("has a `samples_per_second` that is no rate".into());
     }
-    steps.latency.iter().try_for_each(|distribution| latency(distribution, steps.count))
+    steps.latency.iter().try_for_each(|distribution| latency(distribution, steps.timed_count()))
 }
 
 fn values((tensors, values): (&str, &Values)) -> Result<(), String> {

@@ -81,6 +81,10 @@ impl Merger {
         (profile.format_version, profile.run.in_progress) = (FORMAT_VERSION, false);
         finish::profile(&mut profile);
         let mut merged = profile.merged.take().unwrap_or_default();
+        // Runs of one rank came one after another, so their rates do not add up.
+        if let (Some(steps), (_, 1..)) = (&mut profile.steps, notes::ranks_and_repeats(&merged.members)) {
+            steps.samples_per_second = None;
+        }
         merged.straggler = spread::straggler(&merged, &profile);
         profile.notes.extend(self.oddities.notes(&merged.members, profile.run.world_size));
         profile.merged = Some(merged);

@@ -25,19 +25,26 @@ impl Oddities {
     }
 
     pub(super) fn notes(&self, members: &[Member], world_size: Option<u32>) -> Vec<Note> {
-        let ranks: BTreeSet<u32> = members.iter().filter_map(|member| member.rank).collect();
-        let repeats = members.iter().filter(|member| member.rank.is_some()).count() - ranks.len();
+        let (ranks, repeats) = ranks_and_repeats(members);
+        let repeated = "had the rank of another. All count, but there is no rate of samples.";
         let messages = [
             self.other_jobs.then(|| "The runs belong to different jobs.".into()),
             self.other_programs.then(|| "The runs are of different programs.".into()),
             self.mixed_builds.then(|| "Some runs are of a debug build, and some are not.".into()),
             (self.unfinished > 0).then(|| format!("{} had not finished.", counted(self.unfinished, "run"))),
-            (repeats > 0)
-                .then(|| format!("{} had the rank of another, and all count.", counted(repeats, "run"))),
+            (repeats > 0).then(|| format!("{} {repeated}", counted(repeats, "run"))),
             world_size.and_then(|size| missing_ranks(&ranks, size)),
         ];
         messages.into_iter().flatten().map(|message| Note::new(NoteKind::Merging, message)).collect()
     }
+}
+
+/// The distinct ranks, and how many runs have the rank of an earlier one.
+pub(super) fn ranks_and_repeats(members: &[Member]) -> (BTreeSet<u32>, usize) {
+    let all = || members.iter().filter_map(|member| member.rank);
+    let ranks: BTreeSet<u32> = all().collect();
+    let repeats = all().count() - ranks.len();
+    (ranks, repeats)
 }
 
 fn missing_ranks(ranks: &BTreeSet<u32>, world_size: u32) -> Option<String> {

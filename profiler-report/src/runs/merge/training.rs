@@ -18,6 +18,7 @@ merge_table! {
     }
     Steps before(pool_steps) {
         count: sum,
+        untimed_count: sum,
         warmup_count: sum,
         samples: sum,
         total_ns: sum,
@@ -81,7 +82,8 @@ merge_table! {
 }
 
 fn pool_steps(ours: &mut Steps, theirs: &mut Steps) {
-    pool((&mut ours.latency, ours.count), (&mut theirs.latency, theirs.count));
+    let (our_count, their_count) = (ours.timed_count(), theirs.timed_count());
+    pool((&mut ours.latency, our_count), (&mut theirs.latency, their_count));
 }
 
 fn weigh_values(ours: &mut Values, theirs: &mut Values) {

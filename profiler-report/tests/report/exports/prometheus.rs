@@ -62,3 +62,12 @@ fn steps_phases_tensors_and_the_heap_have_gauges() {
         assert!(text.lines().any(|line| line == sample), "{sample} in\n{text}");
     }
 }
+
+#[test]
+fn a_checkpoint_has_series_of_its_own() {
+    let mut profile = small();
+    profile.scopes[0].checkpoint = true;
+    let text = text(&profile, Format::Prometheus);
+    assert!(text.contains("\nprofiler_checkpoint_calls{checkpoint=\"load\"} 1\n"), "{text}");
+    assert!(!text.contains("profiler_scope_"), "{text}");
+}

@@ -15,7 +15,7 @@ fn hold(runs: &[Report], text: &str) -> Outcome {
 }
 
 fn overruns(outcome: &Outcome) -> Vec<(&str, &str, f64)> {
-    outcome.overruns.iter().map(|over| (&*over.name, over.budget, over.measured)).collect()
+    outcome.overruns.iter().map(|over| (&*over.name, &*over.budget, over.measured)).collect()
 }
 
 #[test]

@@ -152,7 +152,7 @@ fn runs_that_are_not_one_whole_job_get_notes() {
         |report: &Report| report.profile().notes.iter().map(|note| note.message.clone()).collect::<Vec<_>>();
     let expected = [
         "The runs belong to different jobs.",
-        "1 run had the rank of another, and all count.",
+        "1 run had the rank of another. All count, but there is no rate of samples.",
         "Missing are 2 of the job's 4 ranks: 1, 3.",
     ];
     assert_eq!(notes(&merged([rank(0, "a"), rank(2, "a"), rank(2, "b")])), expected);
@@ -177,4 +177,16 @@ fn a_thousand_runs_keep_exact_counts_in_bounded_rows() {
     );
     assert_eq!(report.layers()[1000].path, "Net.expert999");
     assert_eq!(about(&report).members[999].rank, Some(999));
+}
+
+#[test]
+fn rates_add_up_only_over_distinct_ranks() {
+    let rank = |rank| {
+        edited(&exact(1, |_| 1.0), |profile| {
+            profile.run.rank = Some(rank);
+            profile.steps.get_or_insert_default().samples_per_second = Some(50.0);
+        })
+    };
+    let rate = |ranks: [u32; 2]| merged(ranks.map(rank)).profile().steps.as_ref().unwrap().samples_per_second;
+    assert_eq!([rate([0, 1]), rate([0, 0])], [Some(100.0), None]);
 }

@@ -101,7 +101,7 @@ fn is_helper(owner: Option<&str>, signature: &Signature, body: &Block) -> bool {
     let builds_layers = inputs.names.iter().any(|name| name.ends_with("VarBuilder"))
         || output.names.iter().any(|name| name == "Func" || name == "FuncT");
     // Constructors and accessors.
-    if builds_layers || (makes_own_type && !is_method) || output.has_reference {
+    if builds_layers || (makes_own_type && !is_method) || (output.has_reference && !calls.does_work) {
         return false;
     }
     // A function that is lent nothing, such as `main`, runs a model but is no part of one.
@@ -147,9 +147,16 @@ struct Calls {
 impl Visit<'_> for Calls {
     fn visit_expr(&mut self, expr: &Expr) {
         self.any |= matches!(expr, Expr::MethodCall(_) | Expr::Call(_) | Expr::Binary(_));
-        if let Expr::MethodCall(call) = expr {
-            self.does_work |= is_pass(&call.method) || PRODUCTS.iter().any(|name| call.method == name);
-        }
+        self.does_work |= match expr {
+            Expr::MethodCall(call) => {
+                let applies_a_layer = (call.method == "apply" || call.method == "apply_t")
+                    && matches!(call.args.first(), Some(Expr::Reference(_)));
+                applies_a_layer || is_pass(&call.method) || PRODUCTS.iter().any(|name| call.method == name)
+            }
+            Expr::Call(call) => matches!(&*call.func, Expr::Path(function)
+                if function.path.segments.last().is_some_and(|last| is_pass(&last.ident))),
+            _ => false,
+        };
         visit::visit_expr(self, expr);
     }
 

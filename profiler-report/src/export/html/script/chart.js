@@ -69,7 +69,7 @@ function chart({ label, height = 190, x, y, marks, points }) {
     const ring = "m-9,0a9,9 0 1 0 18,0a9,9 0 1 0 -18,0";
     cursor.setAttribute("d", `M${left},${top}${at.y == null ? `V${plot.bottom}` : ring}`);
     const box = node.getBoundingClientRect();
-    tooltip.show(box.left + left, box.top + top, title, rows());
+    tooltip.show(box.left + left, box.top + top, title, rows(), node);
   };
   const nearest = ({ clientX, clientY }) => {
     const box = node.getBoundingClientRect();
@@ -78,7 +78,8 @@ function chart({ label, height = 190, x, y, marks, points }) {
     const distances = plot ? points.map(distance) : [];
     point(distances.indexOf(lowest(distances)));
   };
-  const leave = () => (cursor.removeAttribute("d"), tooltip.hide());
+  // Scrolling to another chart by keyboard also takes the pointer off this one.
+  const leave = () => (cursor.removeAttribute("d"), tooltip.owner === node && tooltip.hide());
   const open = () => points[current]?.open?.();
   const move = (by) => () => point(current + by);
   const node = el("div.chart", {

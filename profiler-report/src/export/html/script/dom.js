@@ -101,7 +101,8 @@ function drawToWidth(node, draw) {
 
 const tooltip = {
   node: el("div", { id: "tooltip", role: "status", hidden: "" }),
-  show(x, y, title, rows) {
+  show(x, y, title, rows, owner) {
+    this.owner = owner;
     fill(this.node, el("b", title), smallTable(null, rows)).hidden = false;
     const { offsetWidth: width, offsetHeight: height } = this.node;
     const fits = x + width + 24 < innerWidth;

@@ -66,7 +66,7 @@ function calledRow(type, row, layers, directions) {
   const passes = isWhole ? [{ ...row.pass, title: "all calls" }] : [];
   const figures = together(isWhole ? passes : callers);
   const { name, category } = row;
-  const [kind, group] = [category ?? type, `${type} ${name}`];
+  const [kind, group] = [row.checkpoint ? "checkpoint" : (category ?? type), `${type} ${name}`];
   const called = {
     ...figures,
     type,

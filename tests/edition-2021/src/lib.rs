@@ -1,0 +1,1 @@
+//! This package only builds `tests/transparency` in edition 2021.
