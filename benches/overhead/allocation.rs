@@ -1,6 +1,6 @@
 //! Allocating and freeing a block through the counting allocator, against the system's alone.
 
-use crate::harness::{Burst, median, print_heading, print_row, ratio, repeat, rounds};
+use crate::harness::{Burst, print_heading, print_row, repeat, rounds};
 use profiler::Allocator;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
@@ -19,11 +19,15 @@ unsafe fn free(allocator: &impl GlobalAlloc, block: *mut u8, layout: Layout) {
     unsafe { allocator.dealloc(block, layout) }
 }
 
-fn pairs(allocator: &impl GlobalAlloc, bytes: usize) -> Burst<'_> {
+fn pairs<const IS_FILLED: bool>(allocator: &impl GlobalAlloc, bytes: usize) -> Burst<'_> {
     let layout = Layout::array::<u8>(bytes).expect("a small size");
-    repeat(4000, move || {
+    repeat(if IS_FILLED { 200 } else { 4000 }, move || {
         let block = black_box(allocate(allocator, black_box(layout)));
         assert!(!block.is_null());
+        if IS_FILLED {
+            // SAFETY: the block has this many bytes.
+            unsafe { block.write_bytes(1, bytes) };
+        }
         // SAFETY: it has just been allocated there, with this layout.
         unsafe { free(allocator, block, black_box(layout)) }
     })
@@ -33,7 +37,9 @@ pub fn run() {
     print_heading("Allocating and freeing, in a scope", "of system");
     let (counting, _scope) = (Allocator::new(System), profiler::scope("allocation"));
     for bytes in [64, 1000, 4096, 100_000] {
-        let times = rounds(300, &mut [pairs(&System, bytes), pairs(&counting, bytes)]);
-        print_row(&format!("{bytes} bytes"), median(&times[1]), ratio(&times[1], &times[0]), Some(1.25));
+        let times = rounds(300, &mut [pairs::<false>(&System, bytes), pairs::<false>(&counting, bytes)]);
+        print_row(&format!("{bytes} bytes"), &times[1], &times[0], Some(1.25));
     }
+    let times = rounds(300, &mut [pairs::<true>(&System, 100_000), pairs::<true>(&counting, 100_000)]);
+    print_row("100000 bytes, written once", &times[1], &times[0], None);
 }

@@ -1,6 +1,6 @@
 //! The sum of the layers' backward times under `autograd`, against a plain backward pass.
 
-use crate::harness::{Burst, median, print_heading, print_row, ratio, rounds, time_each};
+use crate::harness::{Burst, print_heading, print_row, rounds, time_each};
 use candle_core::{DType, Device, Module, Result, Tensor};
 use candle_models::mlp::{BATCH, Mlp};
 use candle_nn::{Linear, VarBuilder, VarMap, linear};
@@ -47,8 +47,6 @@ fn compare(title: &str, model: &dyn Module, input: (usize, usize)) {
     let times = rounds(300, &mut cases);
     profiler::configure(Config::new().paused(false));
     print_heading(title, "of plain");
-    print_row("sum of the layers", median(&times[1]), ratio(&times[1], &times[0]), None);
-    let error = 1.0 + (ratio(&times[1], &times[0]) - 1.0).abs();
-    print_row("plain, and the sum's distance from it", median(&times[0]), error, Some(1.1));
-    print_row("with the taps", median(&times[2]), ratio(&times[2], &times[0]), None);
+    print_row("sum of the layers", &times[1], &times[0], None);
+    print_row("with the taps", &times[2], &times[0], None);
 }

@@ -1,6 +1,6 @@
 //! One recorded call, with shapes and memory on, against two reads of the cycle counter.
 
-use crate::harness::{Burst, median, print_heading, print_row, ratio, repeat, rounds, time_each};
+use crate::harness::{Burst, print_heading, print_row, repeat, rounds, time_each};
 use profiler::{Config, profile_layer, profile_op};
 use std::hint::black_box;
 use std::sync::Barrier;
@@ -120,7 +120,7 @@ pub fn run() {
     let times = rounds(ROUNDS, &mut bursts);
     print_heading("A call", "of floor");
     for ((name, target), own) in labels.into_iter().zip(&times) {
-        print_row(name, median(own), ratio(own, &times[0]), target);
+        print_row(name, own, &times[0], target);
     }
     drop(bursts);
     #[cfg(feature = "peers")]
@@ -142,8 +142,8 @@ fn switches() {
     let times =
         rounds(ROUNDS, &mut [operations_with(|config, _| config), operations_with(Config::paused), traced]);
     print_heading("#[profile_op] with a setting", "of plain");
-    print_row("paused", median(&times[1]), ratio(&times[1], &times[0]), None);
-    print_row("traced", median(&times[2]), ratio(&times[2], &times[0]), Some(1.5));
+    print_row("paused", &times[1], &times[0], None);
+    print_row("traced", &times[2], &times[0], Some(1.5));
 }
 
 /// Against the floor on two threads, which two threads of one core slow down too.
@@ -164,5 +164,5 @@ fn two_threads() {
         measure()
     });
     print_heading("Two threads at once", "of floor");
-    print_row("#[profile_op]", median(&times[1]), ratio(&times[1], &times[0]), Some(1.6));
+    print_row("#[profile_op]", &times[1], &times[0], Some(1.6));
 }

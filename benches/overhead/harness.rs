@@ -31,23 +31,23 @@ pub fn rounds(count: usize, cases: &mut [Burst<'_>]) -> Vec<Vec<f64>> {
     times.into_iter().map(|mut times| times.split_off(count.div_ceil(10))).collect()
 }
 
-pub fn median(values: &[f64]) -> f64 {
+fn quantile(values: &[f64], share: f64) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
-    sorted[sorted.len() / 2]
-}
-
-/// The median of the ratios within each round.
-pub fn ratio(times: &[f64], base: &[f64]) -> f64 {
-    median(&times.iter().zip(base).map(|(time, base)| time / base).collect::<Vec<_>>())
+    sorted[(sorted.len() as f64 * share) as usize]
 }
 
 pub fn print_heading(title: &str, base: &str) {
-    println!("\n{title:<44}{:>14}{base:>12}  target", "time");
+    println!("\n{title:<40}{:>12}{base:>12}{:>10}  target", "time", "at best");
 }
 
-pub fn print_row(name: &str, ns: f64, ratio: f64, target: Option<f64>) {
+/// Prints the median time, and the median of the ratios within each round, which the target is for.
+/// "At best" compares the 5th percentiles, in which no other guest of the host was in the way.
+pub fn print_row(name: &str, times: &[f64], base: &[f64], target: Option<f64>) {
+    let ratios: Vec<_> = times.iter().zip(base).map(|(time, base)| time / base).collect();
+    let (ns, ratio, best) =
+        (quantile(times, 0.5), quantile(&ratios, 0.5), quantile(times, 0.05) / quantile(base, 0.05));
     let time = if ns < 1e5 { format!("{ns:.1} ns") } else { format!("{:.2} ms", ns / 1e6) };
     let verdict = |most: f64| format!("  {most:.2}× {}", if ratio <= most { "met" } else { "MISSED" });
-    println!("{name:<44}{time:>14}{ratio:>11.3}×{}", target.map(verdict).unwrap_or_default());
+    println!("{name:<40}{time:>12}{ratio:>11.3}×{best:>9.3}×{}", target.map(verdict).unwrap_or_default());
 }

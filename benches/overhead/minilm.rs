@@ -1,6 +1,6 @@
 //! MiniLM on two sentences of 16 tokens, recorded against not recorded.
 
-use crate::harness::{Burst, median, print_heading, print_row, ratio, rounds, time_each};
+use crate::harness::{Burst, print_heading, print_row, rounds, time_each};
 use candle_core::{Device, Tensor};
 use candle_models::bert::{BertModel, MINILM};
 use profiler::Config;
@@ -21,5 +21,5 @@ pub fn run() {
     let times = rounds(400, &mut [passes(false), passes(true)]);
     profiler::configure(Config::new().paused(false).memory(true));
     print_heading("MiniLM", "of paused");
-    print_row("recorded", median(&times[1]), ratio(&times[1], &times[0]), Some(1.01));
+    print_row("recorded", &times[1], &times[0], Some(1.01));
 }

@@ -1,6 +1,6 @@
 //! A loop over numbers and iterators whose methods have the names of tensor operations.
 
-use crate::harness::{median, print_heading, print_row, ratio, repeat, rounds};
+use crate::harness::{print_heading, print_row, repeat, rounds};
 use profiler::profile_layer;
 use std::hint::black_box;
 
@@ -34,5 +34,5 @@ pub fn run() {
     };
     let times = rounds(300, &mut [burst(left_alone), burst(rewritten)]);
     print_heading("Operations on scalars", "of shallow");
-    print_row("a loop of 1,000 rounds", median(&times[1]), ratio(&times[1], &times[0]), Some(1.02));
+    print_row("a loop of 1,000 rounds", &times[1], &times[0], Some(1.02));
 }

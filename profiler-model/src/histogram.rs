@@ -17,8 +17,21 @@ pub fn bucket_of(ns: u64) -> usize {
 /// The same, if the buckets went on for ever.
 #[inline(always)]
 pub fn unbounded_bucket_of(ns: u64) -> usize {
-    let shift = (ns | STEPS as u64).ilog2() - STEPS.ilog2();
-    shift as usize * STEPS + (ns >> shift) as usize
+    if ns < STEPS as u64 {
+        std::hint::cold_path();
+        return ns as usize;
+    }
+    logarithm::<{ STEPS.ilog2() }>(ns) - (STEPS.ilog2() as usize - 1) * STEPS
+}
+
+/// The exponent of `number`, which is not 0, followed by the `BITS` bits after its highest.
+///
+/// A float holds just that. Counting leading zeros takes eight micro-operations on AMD before Zen 4.
+#[inline(always)]
+pub fn logarithm<const BITS: u32>(number: u64) -> usize {
+    const BIAS: u64 = f64::MAX_EXP as u64 - 1;
+    let leading = (number as i64 as f64).to_bits() >> (f64::MANTISSA_DIGITS - 1 - BITS);
+    leading.wrapping_sub(BIAS << BITS) as usize
 }
 
 /// The shortest time in a bucket.

@@ -72,7 +72,9 @@ impl Clock {
     /// The length of a difference between two such readings.
     #[inline(always)]
     pub fn length_ns<const COUNTER: bool>(&self, elapsed: u64) -> u64 {
-        if COUNTER { Scale { offset: 0, ..self.scale }.to_ns(elapsed) } else { elapsed }
+        // The upper half of a product needs no shift across two words. 2^56 ticks are most of a year.
+        let product = u128::from(elapsed << 8) * u128::from(self.scale.factor << 24);
+        if COUNTER { (product >> 64) as u64 } else { elapsed }
     }
 
     pub fn counter_to_ns(&self, ticks: u64) -> u64 {

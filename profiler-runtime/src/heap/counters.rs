@@ -1,20 +1,22 @@
 //! One thread's running totals, which its spans read. They only rise and they wrap, so a block freed
 //! on another thread than its own makes a difference negative and breaks nothing.
 
+use super::LARGE_BYTES;
 use super::slots::{self, Slot};
 use crate::thread;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The bytes include those of other threads that were charged to this one's spans.
+#[repr(C)]
 pub(super) struct Counters {
     allocated: Cell<u64>,
     freed: Cell<u64>,
     allocations: Cell<u64>,
-    /// What `allocations` was when the current batch began.
-    batch_start: Cell<u64>,
     /// The highest level since the innermost open span began.
     peak: Cell<i64>,
+    /// What `allocations` was when the current batch began.
+    batch_start: Cell<u64>,
     slot: Cell<&'static Slot>,
 }
 
@@ -63,7 +65,7 @@ pub(super) fn try_count_allocation(size: usize) -> bool {
         || COUNTERS.with(|counters| {
             let (slot, size) = (counters.slot.get(), size as u64);
             let total = slot.allocated.load(Relaxed).wrapping_add(size);
-            if total >= slot.allocated_limit.load(Relaxed) {
+            if size >= LARGE_BYTES || total >= slot.allocated_limit.load(Relaxed) {
                 return false;
             }
             let allocated = counters.allocated.get().wrapping_add(size);
@@ -89,7 +91,7 @@ pub(super) fn try_count_free(size: usize) -> bool {
         || COUNTERS.with(|counters| {
             let (slot, size) = (counters.slot.get(), size as u64);
             let total = slot.freed.load(Relaxed).wrapping_add(size);
-            if total >= slot.freed_limit.load(Relaxed) {
+            if size >= LARGE_BYTES || total >= slot.freed_limit.load(Relaxed) {
                 return false;
             }
             add(&counters.freed, size);
@@ -147,12 +149,13 @@ pub(super) fn charge(others: HeapUse) {
     });
 }
 
-/// The counters as a span found them.
+/// The counters as a span found them, and in their order, so that they are copied two at a time.
 #[derive(Debug, Clone, Copy, Default)]
+#[repr(C)]
 pub(crate) struct HeapMark {
     allocated: u64,
+    freed: u64,
     allocations: u64,
-    level: i64,
     outer_peak: i64,
 }
 
@@ -177,7 +180,7 @@ impl HeapMark {
         COUNTERS.with(|counters| Self {
             allocated: counters.allocated.get().wrapping_sub(so_far.allocated),
             allocations: counters.allocations.get().wrapping_sub(so_far.allocations),
-            level: counters.level().wrapping_sub(so_far.net),
+            freed: counters.freed.get().wrapping_sub(so_far.allocated.wrapping_sub(so_far.net as u64)),
             outer_peak: counters.peak.replace(counters.level()),
         })
     }
@@ -185,7 +188,8 @@ impl HeapMark {
     /// Whether nothing has been allocated or freed since.
     #[inline(always)]
     pub fn is_untouched(&self) -> bool {
-        COUNTERS.with(|counters| counters.allocated.get() == self.allocated && counters.level() == self.level)
+        COUNTERS
+            .with(|counters| counters.allocated.get() == self.allocated && counters.freed.get() == self.freed)
     }
 
     /// What [`end`](Self::end) comes to in that case.
@@ -197,13 +201,13 @@ impl HeapMark {
     #[inline(always)]
     pub fn end(self) -> HeapUse {
         COUNTERS.with(|counters| {
-            let peak = counters.peak.get();
+            let (peak, level) = (counters.peak.get(), self.allocated.wrapping_sub(self.freed) as i64);
             counters.raise_peak(self.outer_peak);
             HeapUse {
                 allocated: counters.allocated.get().wrapping_sub(self.allocated),
                 allocations: counters.allocations.get().wrapping_sub(self.allocations),
-                net: counters.level().wrapping_sub(self.level),
-                peak: peak.wrapping_sub(self.level).max(0) as u64,
+                net: counters.level().wrapping_sub(level),
+                peak: peak.wrapping_sub(level).max(0) as u64,
             }
         })
     }

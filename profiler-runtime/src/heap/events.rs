@@ -8,6 +8,9 @@ use crate::thread::{self, Checkout, InLane};
 use crate::{clock, registry};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+/// The batch of a thread that records. It publishes none, so only the process's level needs its events.
+const UNPUBLISHED_BATCH: u64 = 16 * LARGE_BYTES;
+
 /// The thread that has an event.
 #[derive(Clone, Copy)]
 pub(super) struct Caller {
@@ -64,7 +67,7 @@ pub(super) fn on_allocation(address: usize, size: u64) {
     if is_single {
         follow(address, size, caller, mode);
     }
-    let batch = advance(slot, &slot.allocated, &slot.allocated_limit, size, mode);
+    let batch = advance(slot, &slot.allocated, &slot.allocated_limit, size, caller, mode);
     let blocks = counters::advance_batch(is_single, batch.is_some());
     level::take_baton(slot);
     if !caller.is_orphan {
@@ -109,7 +112,7 @@ pub(super) fn on_free(address: usize, size: u64) {
     if mode.has(Mode::WATCH) {
         watch::remove(address, size, caller.place);
     }
-    let batch = advance(slot, &slot.freed, &slot.freed_limit, size, mode);
+    let batch = advance(slot, &slot.freed, &slot.freed_limit, size, caller, mode);
     level::take_baton(slot);
     if caller.is_orphan {
         let single = (size >= LARGE_BYTES || mode.has(Mode::WATCH)).then_some(size);
@@ -121,16 +124,24 @@ pub(super) fn on_free(address: usize, size: u64) {
 
 /// Moves the limit on past a block that has been counted, and gives the bytes of the batch if it is full.
 #[inline(always)]
-fn advance(slot: &Slot, total: &AtomicU64, limit: &AtomicU64, size: u64, mode: Mode) -> Option<u64> {
+fn advance(
+    slot: &Slot,
+    total: &AtomicU64,
+    limit: &AtomicU64,
+    size: u64,
+    caller: Caller,
+    mode: Mode,
+) -> Option<u64> {
     if mode.has(Mode::WATCH) || slot.is_shared() {
         return Some(size);
     }
     let (total, end) = (total.load(Relaxed), limit.load(Relaxed));
+    let length = if caller.is_recording { UNPUBLISHED_BATCH } else { LARGE_BYTES };
     let (next, batch) = match end {
         // The mode has changed, and the start of the batch is lost.
-        0 | u64::MAX => (total.wrapping_add(LARGE_BYTES), Some(0)),
+        0 | u64::MAX => (total.wrapping_add(length), Some(0)),
         _ if size >= LARGE_BYTES => (end.wrapping_add(size), None),
-        _ if total >= end => (total.wrapping_add(LARGE_BYTES), Some(total - end + LARGE_BYTES)),
+        _ if total >= end => (total.wrapping_add(length), Some(total - end + LARGE_BYTES)),
         _ => return None,
     };
     limit.store(next, Relaxed);

@@ -4,6 +4,7 @@
 //! new thread is usually given that of an exited one, so slots are reused without a destructor, whose
 //! registration would lock and allocate.
 
+use profiler_model::histogram::logarithm;
 use std::sync::atomic::{AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 const MAX_SLOTS: usize = 4096;
@@ -61,7 +62,7 @@ impl Slot {
 
     #[inline(always)]
     pub fn class_of(&self, size: u64) -> &AtomicU64 {
-        &self.sizes[(size | 1).ilog2() as usize]
+        &self.sizes[logarithm::<0>(size) % SIZE_CLASSES]
     }
 
     /// Adds to some of this slot's counters.

@@ -12,6 +12,8 @@ const MAX_ORPHANS: u64 = 4096;
 
 #[repr(align(128))]
 struct Published {
+    /// Rises after `allocated` or `freed` has.
+    changes: AtomicU64,
     allocated: AtomicU64,
     freed: AtomicU64,
     /// The blocks in batches. The others are among the orphans.
@@ -25,6 +27,7 @@ struct Published {
 }
 
 static PUBLISHED: Published = Published {
+    changes: AtomicU64::new(0),
     allocated: AtomicU64::new(0),
     freed: AtomicU64::new(0),
     batched_blocks: AtomicU64::new(0),
@@ -56,14 +59,16 @@ pub(super) fn publish_batch(bytes: u64, blocks: u64) {
 
 fn publish_allocated(bytes: u64) {
     let allocated = PUBLISHED.allocated.fetch_add(bytes, Release).wrapping_add(bytes);
-    let level = Unowned { allocated, freed: PUBLISHED.freed.load(Relaxed) }.level();
+    let level = allocated.wrapping_sub(PUBLISHED.freed.load(Relaxed)) as i64;
     if level > PUBLISHED.peak.load(Relaxed) {
         PUBLISHED.peak.fetch_max(level, Relaxed);
     }
+    PUBLISHED.changes.fetch_add(1, Release);
 }
 
 pub(super) fn publish_freed(bytes: u64) {
     PUBLISHED.freed.fetch_add(bytes, Relaxed);
+    PUBLISHED.changes.fetch_add(1, Release);
 }
 
 /// Whether the same bytes were charged to spans on several threads since this was last asked.
@@ -72,13 +77,14 @@ pub(crate) fn was_shared() -> bool {
 }
 
 /// The published bytes at one moment.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Unowned {
+    changes: u64,
     allocated: u64,
     freed: u64,
 }
 
-/// The published blocks at one moment. It is apart from [`Unowned`], which every call compares.
+/// The published blocks at one moment.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Adoption {
     batched_blocks: u64,
@@ -86,9 +92,14 @@ pub(crate) struct Adoption {
 }
 
 impl Unowned {
-    #[inline(always)]
     pub fn now() -> Self {
-        Self { allocated: PUBLISHED.allocated.load(Relaxed), freed: PUBLISHED.freed.load(Relaxed) }
+        let changes = PUBLISHED.changes.load(Acquire);
+        Self { changes, allocated: PUBLISHED.allocated.load(Relaxed), freed: PUBLISHED.freed.load(Relaxed) }
+    }
+
+    #[inline(always)]
+    pub fn is_stale(&self) -> bool {
+        self.changes != PUBLISHED.changes.load(Relaxed)
     }
 
     fn level(self) -> i64 {

@@ -11,7 +11,7 @@ use super::nodes::{NodeId, ROOT};
 use super::signatures::LastSignature;
 use crate::bank::{Sample, Tallies};
 use crate::control::Stamp;
-use crate::heap::{HeapMark, Unowned};
+use crate::heap::HeapMark;
 use crate::place::Key;
 use crate::steps::Part;
 use profiler_model::signature::{Fingerprint, Packed};
@@ -25,7 +25,7 @@ const READY: u64 = 1 << 63;
 /// That child's site has been passed, and its function is about to begin.
 const ANNOUNCED: u64 = 3 << 62;
 
-/// What a node's last call looked like.
+/// What a node's last call looked like. The lane reads the first 40 bytes.
 #[derive(Debug, Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct Expectation {
@@ -33,7 +33,8 @@ pub(super) struct Expectation {
     entry: u64,
     exit: Exit,
     stamp: Stamp,
-    function: Key,
+    type_key: u64,
+    function: usize,
     signature: LastSignature,
     input_words: u32,
 }
@@ -124,7 +125,7 @@ impl Recorder {
     fn expects(&self, entry: u64) -> bool {
         let node = self.nodes.get(self.lane.expected as usize);
         node.is_some_and(|node| node.expectation.entry == entry.wrapping_add(self.lane_state()))
-            && self.unowned == Unowned::now()
+            && !self.unowned.is_stale()
     }
 
     #[inline(never)]
@@ -165,8 +166,8 @@ impl Recorder {
             self.ready_lane();
         }
         let node = self.nodes.get(self.lane.expected as usize)?;
-        let Expectation { function, stamp: expected_stamp, .. } = node.expectation;
-        (node.key == site && function.detail == identity.type_key && expected_stamp == stamp).then(|| {
+        let Expectation { type_key, stamp: expected_stamp, .. } = node.expectation;
+        (node.key == site && type_key == identity.type_key && expected_stamp == stamp).then(|| {
             self.set_lane_state(ANNOUNCED);
             self.lane.address = identity.address;
             Token(self.last_token.0.wrapping_add(1))
@@ -187,7 +188,7 @@ impl Recorder {
     /// Ends the lane's call, and says whether it could.
     #[inline(always)]
     pub fn leave_lane(&mut self, outputs: Fingerprint) -> bool {
-        if outputs != self.lane.exit.outputs || self.unowned != Unowned::now() {
+        if outputs != self.lane.exit.outputs || self.unowned.is_stale() {
             return false;
         }
         if self.lane.reads_counter {
@@ -249,7 +250,8 @@ impl Recorder {
         (self.lane.expected, self.lane.finished_ns) = (ROOT, 0);
         if is_open(state) {
             let node = &self.nodes[previous as usize];
-            let Expectation { function, signature, input_words, .. } = node.expectation;
+            let Expectation { type_key, function, signature, input_words, .. } = node.expectation;
+            let function = Key { site: function, detail: type_key };
             let flags = if node.key == function { Flags::NONE } else { Flags::AT_SITE };
             let (identity, words_start) =
                 (Identity { address, type_key: function.detail }, self.tensors.words.end() as u32);
@@ -307,7 +309,8 @@ impl Recorder {
             stamp,
             signature: node.signature,
             input_words: inputs.len() as u32,
-            function,
+            type_key: function.detail,
+            function: function.site,
         };
     }
 }

@@ -297,7 +297,7 @@ impl Recorder {
 
     #[inline(always)]
     pub fn is_behind_other_threads(&self) -> bool {
-        self.unowned != Unowned::now()
+        self.unowned.is_stale()
     }
 
     pub fn peek_clock(&self) -> u64 {

@@ -19,23 +19,23 @@ pub(super) type NodeId = u32;
 /// The node above all calls. Its key matches none, so it also means "no node".
 pub(super) const ROOT: NodeId = 0;
 
-/// What a warm call reads of a node.
+/// What a warm call reads of a node. One that takes the lane needs only the first cache line.
 #[derive(Debug, Clone, Copy, Default)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(super) struct Node {
     pub key: Key,
-    /// While this is the current stamp, a call may open the node with no further check.
-    pub fast: Stamp,
-    /// The flags that its frames start with.
-    pub flags: Flags,
     /// The child that came first, and the sibling that came next, the last time.
     pub first: NodeId,
     pub next: NodeId,
-    pub signature: LastSignature,
-    pub part: Part,
     pub expectation: Expectation,
+    /// While this is the current stamp, a call may open the node with no further check.
+    pub fast: Stamp,
     /// The annotated function that the call at this site turned out to be.
     pub callee: Key,
+    pub signature: LastSignature,
+    /// The flags that its frames start with.
+    pub flags: Flags,
+    pub part: Part,
 }
 
 /// The rest of a node.
