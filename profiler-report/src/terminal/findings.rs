@@ -34,9 +34,13 @@ fn write_findings(context: &Context, findings: Vec<&Finding>, page: &mut Page) {
         return;
     }
     page.heading("Findings", "");
-    let shown = if context.full { findings.len() } else { FINDINGS.min(findings.len()) };
+    // One finding of each rule, or the same fault in a row of twins would hide the others.
+    let mut rules = HashSet::new();
+    let (shown, cut): (Vec<&Finding>, Vec<&Finding>) = findings
+        .iter()
+        .partition(|finding| context.full || (rules.len() < FINDINGS && rules.insert(finding.rule)));
     let indent = || Text::plain(INDENT);
-    for (number, finding) in (1..).zip(&findings[..shown]) {
+    for (number, finding) in (1..).zip(shown) {
         let style = if finding.severity >= Severity::High { Style::Warning } else { Style::Faint };
         let mut title = Text::styled(Style::Strong, &finding.title)
             .then(Style::Faint, " · ")
@@ -55,17 +59,14 @@ fn write_findings(context: &Context, findings: Vec<&Finding>, page: &mut Page) {
             page.item(Text::plain(INDENT.repeat(2)), Text::styled(Style::Accent, line));
         }
     }
-    if shown < findings.len() {
-        let mut titles: Vec<_> =
-            findings[shown..].iter().take(FINDINGS).map(|finding| &*finding.title).collect();
-        titles.dedup();
+    if !cut.is_empty() {
+        let mut seen = HashSet::new();
+        let titles: Vec<_> =
+            cut.iter().map(|finding| &*finding.title).filter(|&title| seen.insert(title)).collect();
+        let (listed, rest) = titles.split_at(FINDINGS.min(titles.len()));
         let (count, rest) =
-            (findings.len() - shown, if findings.len() > shown + FINDINGS { ", …" } else { "" });
-        page.cut_notice(&format!(
-            "… {} ({}{rest}).",
-            units::counted(count, "more finding"),
-            titles.join(", ")
-        ));
+            (units::counted(cut.len(), "more finding"), if rest.is_empty() { "" } else { ", …" });
+        page.cut_notice(&format!("… {count} ({}{rest}).", listed.join(", ")));
     }
 }
 

@@ -27,6 +27,8 @@ static EMPTY: FunctionSite = FunctionSite::new(FunctionInfo {
 });
 
 /// The cost of recording a call that takes and gives one tensor. It is measured once.
+///
+/// This recorder has no stamp, so its calls take a frame and not the lane, as most of a model's do.
 pub(super) fn per_call_ns() -> f64 {
     static MEASURED: OnceCell<f64> = OnceCell::new();
     *MEASURED.get_or_init(measure)

@@ -81,3 +81,15 @@ fn real_architectures_at_an_even_pace_have_no_findings() {
     assert_eq!(crate::models::bert().findings, []);
     assert_eq!(crate::models::resnet18().findings, []);
 }
+
+#[test]
+fn the_top_three_are_of_different_rules() {
+    let mut profile = troubled();
+    let leak = profile.findings[1].clone();
+    profile.findings.splice(1..1, [leak.clone(), leak]);
+    let text = prose(&render(&profile, View::new()));
+    assert!(
+        text.contains("3. Copies and casts") && text.contains("4 more findings (Memory keeps growing,"),
+        "{text}"
+    );
+}
