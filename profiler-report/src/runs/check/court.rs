@@ -1,12 +1,14 @@
 //! Tells one row's slowdown from noise. `docs/regressions.md` explains the method.
 
+use std::collections::HashMap;
+
 use super::reading::Statistic::{self, FasterHalf, Fastest, Mean};
-use super::subjects::Subject;
+use super::subjects::{Likeness, Subject};
 use super::{Check, Slowdown};
 use crate::runs::stats::{centre_and_spread, upper_tail};
 
 /// How far a layer strays from the others between identical runs, even on an idle machine.
-const LAYER_NOISE: f64 = 0.025;
+const LAYER_NOISE: f64 = 0.03;
 /// The assumed noise between runs weighs as much as this many more runs.
 const ASSUMED_RUNS: f64 = 3.0;
 /// How far the faster half of calls lies above the fastest, at most, on a machine with cores to spare.
@@ -14,7 +16,12 @@ const IDLE_LAG: f64 = 0.25;
 /// The noise of a reading, for each part of lag beyond that. Identical runs of MiniLM on two cores
 /// with a load of 10 to 18 needed this much.
 const NOISE_OF_LAG: f64 = 1.5;
+/// The part of the variance from scatter and crowding that twins, in the same passes, do not share.
+const UNSHARED: f64 = 0.25;
+/// With fewer, a handful of interruptions makes a mean, and their scatter says little.
+const FEWEST_CALLS_FOR_MEAN: f64 = 30.0;
 const MOST_PEERS: usize = 256;
+const FEWEST_TWINS: usize = 3;
 const LEAST_PEER_SHARE: f64 = 0.001;
 
 pub(super) struct Ruling {
@@ -23,11 +30,29 @@ pub(super) struct Ruling {
     pub(super) chance: f64,
 }
 
+/// The growth of a row's twins.
+#[derive(Clone, Copy)]
+struct Twins {
+    centre: f64,
+    spread: f64,
+    count: f64,
+}
+
+impl Twins {
+    /// How many standard deviations a row's growth lies above theirs.
+    fn score(self, growth: f64, own_variance: f64) -> f64 {
+        // A few twins give only a rough spread, so the row's own scatter has an equal say.
+        let noise = self.spread.powi(2).midpoint(own_variance);
+        (growth - self.centre) / ((noise + LAYER_NOISE.powi(2)) * (1.0 + 1.0 / self.count)).sqrt()
+    }
+}
+
 pub(super) struct Court<'a> {
     check: &'a Check,
     subjects: &'a [Subject<'a>],
     /// The innermost layers, which together show how fast the machine was.
     peers: Vec<usize>,
+    twins: HashMap<Likeness<'a>, Vec<usize>>,
     /// For each side, the logarithm of the peers' mean time to their faster half's.
     interruptions: [f64; 2],
     /// The standard deviation that waiting for a core adds to a change. It holds up long calls and
@@ -55,7 +80,13 @@ impl<'a> Court<'a> {
             let excess = (lag(side, [Fastest, FasterHalf], |peer| peer.is_uniform) - IDLE_LAG).max(0.0);
             NOISE_OF_LAG * excess / subjects[0].levels(FasterHalf)[side].runs.sqrt()
         });
-        Self { check, subjects, peers, interruptions, crowding: base.hypot(new) }
+        let mut twins: HashMap<_, Vec<_>> = HashMap::new();
+        for (row, subject) in subjects.iter().enumerate().filter(|(_, subject)| subject.is_measurable()) {
+            if let Some(likeness) = subject.likeness {
+                twins.entry(likeness).or_default().push(row);
+            }
+        }
+        Self { check, subjects, peers, twins, interruptions, crowding: base.hypot(new) }
     }
 
     pub(super) fn rule(&self, row: usize, allowed_chance: f64) -> Ruling {
@@ -63,7 +94,8 @@ impl<'a> Court<'a> {
             self.peers.iter().copied().filter(|&peer| !self.is_within(peer, row)).collect();
         let [faster_half, mean] =
             [FasterHalf, Mean].map(|statistic| self.test(row, &others, statistic, allowed_chance));
-        if mean.slowdown.significant && !faster_half.slowdown.significant { mean } else { faster_half }
+        let mean_decides = mean.slowdown.significant && self.subjects[row].calls >= FEWEST_CALLS_FOR_MEAN;
+        if mean_decides && !faster_half.slowdown.significant { mean } else { faster_half }
     }
 
     fn test(&self, row: usize, others: &[usize], statistic: Statistic, allowed_chance: f64) -> Ruling {
@@ -91,18 +123,42 @@ impl<'a> Court<'a> {
                 (growth - centre - excused) / (variance + crowding).sqrt()
             });
 
-        let chance = if growth > limit { upper_tail(on_its_own.max(against_others)) } else { 1.0 };
+        let mut score = if growth > limit { on_its_own.max(against_others) } else { 0.0 };
+        let mut centre = common.map(|(centre, _)| centre);
+
+        if let Some(twins) = self.twins_of(row, statistic) {
+            let unshared = if statistic == Mean { 2.0 } else { UNSHARED };
+            let stands_out = growth > 0.0 && growth - twins.centre > limit;
+            let against_twins =
+                if stands_out { twins.score(growth, unshared * (scatter + crowding)) } else { 0.0 };
+            // Only where the twins got slower too is there more to learn from the other layers.
+            let against_rest = if twins.centre > limit / 2.0 { score } else { 0.0 };
+            // One long interruption moves a mean, so there both must agree.
+            let alone = if statistic == Mean { against_twins.min(score) } else { against_twins };
+            centre = if alone > against_rest { Some(twins.centre) } else { centre };
+            score = alone.max(against_rest);
+        }
+
+        let chance = upper_tail(score);
         let slowdown = Slowdown {
             name: subject.key.0.into(),
             backward: subject.key.1,
             base_ns: base.ns,
             new_ns: new.ns,
             by_mean: statistic == Mean,
-            others_ratio: common.map(|(centre, _)| centre.exp()),
+            others_ratio: centre.map(f64::exp),
             effect_ns: subject.effect_ns(statistic),
             significant: chance < allowed_chance,
         };
         Ruling { slowdown, chance }
+    }
+
+    fn twins_of(&self, row: usize, statistic: Statistic) -> Option<Twins> {
+        let is_apart = |&&twin: &&usize| !self.is_within(twin, row) && !self.is_within(row, twin);
+        let apart = self.twins.get(&self.subjects[row].likeness?)?.iter().filter(is_apart).take(MOST_PEERS);
+        let growths: Vec<f64> = apart.map(|&twin| self.subjects[twin].growth(statistic)).collect();
+        let (centre, spread) = centre_and_spread(&growths).filter(|_| growths.len() >= FEWEST_TWINS)?;
+        Some(Twins { centre, spread, count: growths.len() as f64 })
     }
 
     fn is_within(&self, row: usize, ancestor: usize) -> bool {

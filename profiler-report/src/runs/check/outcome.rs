@@ -65,7 +65,7 @@ pub struct Slowdown {
     pub new_ns: f64,
     /// The times are means over all calls but the first. Otherwise they are those of the faster calls.
     pub by_mean: bool,
-    /// New time to base time for the median of the other layers. `None` where there are none.
+    /// New time to base time for the median of its twins, or else of the other layers. `None` where there are none.
     pub others_ratio: Option<f64>,
     /// What the change adds to a pass.
     pub effect_ns: f64,

@@ -12,6 +12,8 @@ use crate::runs::stats::median;
 pub(super) const FEWEST_CALLS: f64 = 5.0;
 
 type Key<'a> = (&'a str, bool);
+/// Layers of one kind, direction and shapes do the same work, and so feel the machine alike.
+pub(super) type Likeness<'a> = (&'a str, bool, &'a [Vec<u64>], &'a [Vec<u64>]);
 /// The base and the new level, by each statistic.
 type Levels = [[Level; 2]; Statistic::ALL.len()];
 
@@ -28,6 +30,8 @@ pub(super) struct Subject<'a> {
     pub(super) too_short: bool,
     /// All its calls in a run had the same tensors, and so should take the same time.
     pub(super) is_uniform: bool,
+    /// `None` for what is no layer of a known kind.
+    pub(super) likeness: Option<Likeness<'a>>,
     levels: Levels,
 }
 
@@ -61,8 +65,8 @@ impl Subject<'_> {
 
 /// One run's rows: its layers, or without any its scopes and operations.
 struct Rows<'a> {
-    /// Each row with its parent.
-    list: Vec<(Key<'a>, Option<Key<'a>>)>,
+    /// Each row with its parent and its likeness.
+    list: Vec<(Key<'a>, Option<Key<'a>>, Option<Likeness<'a>>)>,
     by_key: HashMap<Key<'a>, &'a Pass>,
     /// The rows whose times add up to the whole.
     outermost: Vec<&'a Pass>,
@@ -74,14 +78,17 @@ impl<'a> Rows<'a> {
         let mut rows = Self { list: Vec::new(), by_key: HashMap::new(), outermost: Vec::new(), passes };
         let halves = halves(profile);
         for half in &halves {
-            rows.list.push((half.key(), half.parent.map(|parent| halves[parent].key())));
+            let (kind, forward) = (&*half.layer.kind, half.layer.forward.as_ref().unwrap_or(half.pass));
+            let likeness = (kind, half.backward, &forward.input_shapes[..], &forward.output_shapes[..]);
+            let parent = half.parent.map(|parent| halves[parent].key());
+            rows.list.push((half.key(), parent, (!kind.is_empty()).then_some(likeness)));
             rows.by_key.insert(half.key(), half.pass);
             rows.outermost.extend(half.parent.is_none().then_some(half.pass));
         }
         if halves.is_empty() {
             let scopes = profile.scopes.iter().map(|scope| ((&*scope.name, false), &scope.pass));
             let named = scopes.chain(profile.ops.iter().map(|op| ((&*op.name, false), &op.pass)));
-            rows.list.extend(named.clone().map(|(key, _)| (key, None)));
+            rows.list.extend(named.clone().map(|(key, _)| (key, None, None)));
             rows.by_key.extend(named.clone());
             // How these nest is not saved, but the longest is inside no other.
             rows.outermost.extend(named.map(|(_, pass)| pass).max_by_key(|pass| pass.total_ns));
@@ -112,10 +119,11 @@ pub(super) fn subjects<'a>(base: &[&'a Profile], new: &[&'a Profile]) -> Option<
         calls: fewer(sides, |run| run.passes),
         too_short: sides[1].iter().flat_map(|run| &run.outermost).all(|pass| pass.too_short),
         is_uniform: false,
+        likeness: None,
         levels: levels(sides, Rows::whole)?,
     };
     let (mut subjects, mut positions) = (vec![whole], HashMap::new());
-    for &(key, parent) in sides[1].iter().flat_map(|run| &run.list) {
+    for &(key, parent, likeness) in sides[1].iter().flat_map(|run| &run.list) {
         if positions.contains_key(&key) {
             continue;
         }
@@ -137,6 +145,7 @@ pub(super) fn subjects<'a>(base: &[&'a Profile], new: &[&'a Profile]) -> Option<
             calls: fewer(sides, |run| pass_in(run).map_or(0.0, outer_calls)),
             too_short: sides[1].iter().filter_map(pass_in).all(|pass| pass.too_short),
             is_uniform: runs.iter().filter_map(pass_in).all(|pass| pass.signatures.len() <= 1),
+            likeness,
             levels,
         });
     }

@@ -181,3 +181,33 @@ fn calls_of_many_shapes_are_not_taken_for_a_busy_machine() {
     assert_eq!(check(growing(1.0), growing(1.0)).verdict, Verdict::Passed);
     assert_eq!(at_fault(&check(growing(1.0), growing(1.6))), [SLOW]);
 }
+
+/// Gives each layer a kind, which makes twins of the blocks' parts.
+fn with_kinds(report: Report) -> Report {
+    edited(&report, |profile| {
+        for layer in &mut profile.layers {
+            layer.kind = layer.path.rsplit('.').next().unwrap().trim_end_matches(char::is_numeric).into();
+        }
+    })
+}
+
+#[test]
+fn twins_show_a_slowdown_on_a_machine_that_changes_each_kind_differently() {
+    let mut dice = Dice::new(8);
+    let machine = |path: &str| match path.rsplit('.').next().unwrap() {
+        "mlp" => 0.82,
+        "attention" => 1.05,
+        _ => 0.65,
+    };
+    let base = with_kinds(noisy(&mut dice, |_| 1.0));
+    assert_eq!(check(base.clone(), with_kinds(noisy(&mut dice, machine))).verdict, Verdict::Passed);
+    let planted = with_kinds(noisy(&mut dice, |path| machine(path) * only(SLOW, 1.3)(path)));
+    assert_eq!(at_fault(&check(base, planted)), [SLOW]);
+}
+
+#[test]
+fn twins_that_regress_together_do_not_excuse_each_other() {
+    let slow_kind = |path: &str| if path.ends_with("mlp") { 1.4 } else { 1.0 };
+    let outcome = check(with_kinds(exact(20, |_| 1.0)), with_kinds(exact(20, slow_kind)));
+    assert_eq!(at_fault(&outcome).len(), 6, "{outcome}");
+}
