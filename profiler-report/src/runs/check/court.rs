@@ -20,6 +20,10 @@ const NOISE_OF_LAG: f64 = 1.5;
 const UNSHARED: f64 = 0.25;
 /// With fewer, a handful of interruptions makes a mean, and their scatter says little.
 const FEWEST_CALLS_FOR_MEAN: f64 = 30.0;
+/// Less of a pass than this does not show how fast the machine was.
+const LEAST_SHARE_OF_OTHERS: f64 = 0.05;
+/// How unevenly layers follow a change of the machine's speed, as a part of that change.
+const UNEVENNESS: f64 = 0.18;
 const MOST_PEERS: usize = 256;
 const FEWEST_TWINS: usize = 3;
 const LEAST_PEER_SHARE: f64 = 0.001;
@@ -42,7 +46,7 @@ impl Twins {
     /// How many standard deviations a row's growth lies above theirs.
     fn score(self, growth: f64, own_variance: f64) -> f64 {
         // A few twins give only a rough spread, so the row's own scatter has an equal say.
-        let noise = self.spread.powi(2).midpoint(own_variance);
+        let noise = self.spread.powi(2).midpoint(own_variance) + (UNEVENNESS * self.centre).powi(2);
         (growth - self.centre) / ((noise + LAYER_NOISE.powi(2)) * (1.0 + 1.0 / self.count)).sqrt()
     }
 }
@@ -50,6 +54,7 @@ impl Twins {
 pub(super) struct Court<'a> {
     check: &'a Check,
     subjects: &'a [Subject<'a>],
+    shares: &'a [f64],
     /// The innermost layers, which together show how fast the machine was.
     peers: Vec<usize>,
     twins: HashMap<Likeness<'a>, Vec<usize>>,
@@ -61,7 +66,7 @@ pub(super) struct Court<'a> {
 }
 
 impl<'a> Court<'a> {
-    pub(super) fn new(check: &'a Check, subjects: &'a [Subject<'a>], shares: &[f64]) -> Self {
+    pub(super) fn new(check: &'a Check, subjects: &'a [Subject<'a>], shares: &'a [f64]) -> Self {
         let is_peer = |&row: &usize| {
             subjects[row].is_leaf && subjects[row].is_measurable() && shares[row] >= LEAST_PEER_SHARE
         };
@@ -86,12 +91,15 @@ impl<'a> Court<'a> {
                 twins.entry(likeness).or_default().push(row);
             }
         }
-        Self { check, subjects, peers, twins, interruptions, crowding: base.hypot(new) }
+        Self { check, subjects, shares, peers, twins, interruptions, crowding: base.hypot(new) }
     }
 
     pub(super) fn rule(&self, row: usize, allowed_chance: f64) -> Ruling {
-        let others: Vec<usize> =
+        let mut others: Vec<usize> =
             self.peers.iter().copied().filter(|&peer| !self.is_within(peer, row)).collect();
+        if others.iter().map(|&other| self.shares[other]).sum::<f64>() < LEAST_SHARE_OF_OTHERS {
+            others.clear();
+        }
         let [faster_half, mean] =
             [FasterHalf, Mean].map(|statistic| self.test(row, &others, statistic, allowed_chance));
         let mean_decides = mean.slowdown.significant && self.subjects[row].calls >= FEWEST_CALLS_FOR_MEAN;
@@ -118,8 +126,8 @@ impl<'a> Court<'a> {
         let common = centre_and_spread(&growths);
         let against_others =
             common.filter(|(centre, _)| growth - centre > limit).map_or(0.0, |(centre, spread)| {
-                let variance =
-                    (spread.powi(2).max(scatter) + LAYER_NOISE.powi(2)) * (1.0 + 1.0 / growths.len() as f64);
+                let noise = spread.powi(2).max(scatter) + (UNEVENNESS * centre).powi(2);
+                let variance = (noise + LAYER_NOISE.powi(2)) * (1.0 + 1.0 / growths.len() as f64);
                 (growth - centre - excused) / (variance + crowding).sqrt()
             });
 
