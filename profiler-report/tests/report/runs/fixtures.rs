@@ -22,14 +22,17 @@ fn assert_kept(saved: &Value, loaded: &Value, place: &str) {
     }
 }
 
+/// The one is made up to have rare fields, and the other is a run of the MLP example.
 #[test]
 fn format_1_opens_in_each_encoding_with_every_field() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
-    let saved: Value = serde_json::from_slice(&fs::read(fixtures.join("format-1.json")).unwrap()).unwrap();
-    assert_eq!(saved["format_version"], 1);
-    for name in ["format-1.json", "format-1.msgpack"] {
-        let report = load(fixtures.join(name)).unwrap();
-        assert_kept(&saved, &serde_json::to_value(report.profile()).unwrap(), name);
-        assert!(report.to_string().contains(saved["layers"][0]["path"].as_str().unwrap()));
+    for json in ["format-1.json", "format-1-mlp.json"].map(|name| fixtures.join(name)) {
+        let saved: Value = serde_json::from_slice(&fs::read(&json).unwrap()).unwrap();
+        assert_eq!(saved["format_version"], 1);
+        for file in [json.with_extension("msgpack"), json] {
+            let report = load(&file).unwrap();
+            assert_kept(&saved, &serde_json::to_value(report.profile()).unwrap(), &file.to_string_lossy());
+            assert!(report.to_string().contains(saved["layers"][0]["path"].as_str().unwrap()));
+        }
     }
 }
