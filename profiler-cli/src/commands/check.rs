@@ -80,7 +80,11 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
     check = options.run_noise.into_iter().fold(check, Check::run_noise);
     check = options.budgets.as_ref().map(Budgets::load).transpose()?.into_iter().fold(check, Check::budgets);
 
-    let (base, new) = (load(base, &options.part, context)?, load(new, &options.part, context)?);
+    let (base, new) = (context.expand(base)?, context.expand(new)?);
+    if let Some(shared) = base.iter().find(|run| new.contains(run)) {
+        output::warn(format_args!("{} is on both sides, and is compared with itself", shared.display()));
+    }
+    let (base, new) = (load(&base, &options.part)?, load(&new, &options.part)?);
     let (outcome, destination) = (check.run(&base, &new), &options.destination);
     destination.write(&match options.format.or(destination.format()).unwrap_or(Format::Text) {
         Format::Text => outcome.render(&context.view(destination.file())),
@@ -98,9 +102,9 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
     })
 }
 
-fn load(side: &[PathBuf], part: &Part, context: &Context) -> Result<Vec<Report>> {
+fn load(side: &[PathBuf], part: &Part) -> Result<Vec<Report>> {
     let mut reports = Vec::new();
-    output::for_each_run("Reading", &context.expand(side)?, |run| {
+    output::for_each_run("Reading", side, |run| {
         reports.push(part.of(runs::load(run)?, run)?);
         Ok(())
     })?;

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -6,7 +6,7 @@ use profiler_report::runs;
 
 use crate::context::Context;
 use crate::options::{Part, RowOptions};
-use crate::output::Destination;
+use crate::output::{self, Destination};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,8 +43,17 @@ enum Format {
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
-    let base = context.open(Some(&options.base), &options.part)?;
-    let new = context.open(Some(&options.new), &options.part)?;
+    let open = |given: &Path| {
+        if let [_, .., newest] = &runs::find(context.locate(given)?)?[..] {
+            output::warn(format_args!(
+                "of the runs in {}, only {} is compared",
+                given.display(),
+                newest.display()
+            ));
+        }
+        context.open(Some(given), &options.part)
+    };
+    let (base, new) = (open(&options.base)?, open(&options.new)?);
     let (diff, destination) = (runs::diff(&base, &new), &options.destination);
     let view = options.rows.apply(context.view(destination.file()));
     destination.write(&match options.format.or(destination.format()).unwrap_or(Format::Text) {

@@ -36,7 +36,7 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
     let by_extension = fitting.max_by_key(|format| format.extension().len()).copied();
     let format = options.format.or(by_extension).with_context(|| {
         let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
-        format!("give a --format: one of {}", names.join(", "))
+        format!("give a --format, or an --output whose extension names one: {}", names.join(", "))
     })?;
     let report = context.open(options.run.as_deref(), &options.part)?;
     if let Some(file) = file {

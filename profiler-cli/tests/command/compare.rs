@@ -41,6 +41,8 @@ fn check_takes_several_runs_a_side() {
     project.says("check base.json profiles", 1, "3 new runs against 1 base run");
     project.says("check --base base.json same.json --new slow.json", 1, "1 new run against 2 base runs");
     project.says("check base.json same.json slow.json", 2, "--base RUN... --new RUN...");
+    project.says("check base.json base.json", 0, "compared with itself");
+    project.says("diff base.json profiles", 0, "of the runs in profiles, only");
     project.says("check base.json", 2, "give a BASE and a NEW");
     project.says("check base.json slow.json --max-regression 0.1", 2, "such as 10%");
 }

@@ -59,7 +59,8 @@ impl Listing {
         if self.entries.is_empty() {
             document.paragraph(Style::Plain, "No runs.");
         }
-        let headers = ["run", "program", "name", "time", "state", "rank", "layers", "peak", "job", "host"];
+        let headers =
+            ["run", "program", "name", "time", "state", "rank", "layers", "call peak", "job", "host"];
         document.table(headers, self.entries.iter().map(Entry::cells));
         document.text(view)
     }

@@ -123,7 +123,9 @@ fn flops(profile: &Profile) -> Text {
 
 fn params(profile: &Profile) -> Text {
     let Some(params) = profile.totals.params else {
-        return Text::plain("not counted: no layer that ran exposes its weights");
+        return Text::plain(
+            "not counted: no layer that ran exposes its weights. See `params = expr` and `LayerLike`",
+        );
     };
     let size = profile.totals.param_bytes.map(|bytes| format!(" ({})", units::bytes(bytes as f64)));
     let covers = " in layers that ran and expose them; shared ones once, no buffers";

@@ -15,6 +15,7 @@ pages! {
     command = "docs/command.md";
     exports = "docs/exports.md";
     findings = "docs/findings.md";
+    frameworks = "docs/frameworks.md";
     guide = "docs/guide.md";
     measurement = "docs/measurement.md";
     // It installs a global allocator.

@@ -32,7 +32,7 @@ pub(super) fn document(outcome: &Outcome) -> Document {
     );
     if !outcome.overruns.is_empty() {
         out.heading("Over budget", "");
-        out.table(["row", "budget", "limit", "measured", "over by"], outcome.overruns.iter().map(overrun));
+        out.table(["row", "budget", "limit", "measured", "against it"], outcome.overruns.iter().map(overrun));
     }
     out
 }
