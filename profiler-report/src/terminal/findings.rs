@@ -34,11 +34,13 @@ fn write_findings(context: &Context, findings: Vec<&Finding>, page: &mut Page) {
         return;
     }
     page.heading("Findings", "");
-    // One finding of each rule, or the same fault in a row of twins would hide the others.
-    let mut rules = HashSet::new();
-    let (shown, cut): (Vec<&Finding>, Vec<&Finding>) = findings
-        .iter()
-        .partition(|finding| context.full || (rules.len() < FINDINGS && rules.insert(finding.rule)));
+    // Each advice once, or the same fault in a row of twins would hide the others.
+    let (mut advised, mut shown, mut cut) = (HashSet::new(), Vec::new(), Vec::new());
+    for finding in findings {
+        let is_repeat = finding.recommendation.is_some() && !advised.insert(finding.rule);
+        let is_shown = context.full || (shown.len() < FINDINGS && !is_repeat);
+        if is_shown { &mut shown } else { &mut cut }.push(finding);
+    }
     let indent = || Text::plain(INDENT);
     for (number, finding) in (1..).zip(shown) {
         let style = if finding.severity >= Severity::High { Style::Warning } else { Style::Faint };

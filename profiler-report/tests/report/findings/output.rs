@@ -83,7 +83,7 @@ fn real_architectures_at_an_even_pace_have_no_findings() {
 }
 
 #[test]
-fn the_top_three_are_of_different_rules() {
+fn the_top_three_repeat_no_advice() {
     let mut profile = troubled();
     let leak = profile.findings[1].clone();
     profile.findings.splice(1..1, [leak.clone(), leak]);
