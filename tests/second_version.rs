@@ -17,4 +17,5 @@ fn the_report_keeps_the_calls_and_names_the_second_version() {
     assert_eq!((product.calls, product.flops), (1, None));
     let note = report.profile().notes.iter().find(|note| note.kind == NoteKind::FrameworkVersion);
     assert!(note.unwrap().message.contains("Use ndarray 0.17"));
+    assert!(report.to_string().contains("not counted: the framework's tensors could not be read"));
 }

@@ -1,6 +1,6 @@
 //! The totals at the top of the report.
 
-use profiler_model::profile::{Peak, PeakOrigin, Profile, Run};
+use profiler_model::profile::{NoteKind, Peak, PeakOrigin, Profile, Run};
 
 use super::cells::{lead, present};
 use super::layout::{Page, Style, Text};
@@ -109,8 +109,9 @@ fn flops(profile: &Profile) -> Text {
     ];
     let counts = counts.into_iter().flatten().map(|(figure, what)| lead(figure, what.into()));
     let Some(text) = counts.reduce(|text, next| text.then(Style::Plain, ", ").join(next)) else {
-        return Text::plain(
-            "not counted: no row has a known formula. Give one with `flops = expr` in its attribute",
+        return not_counted(
+            profile,
+            "no row has a known formula. Give one with `flops = expr` in its attribute",
         );
     };
     match totals.flop_coverage {
@@ -121,10 +122,22 @@ fn flops(profile: &Profile) -> Text {
     }
 }
 
+fn not_counted(profile: &Profile, usual_cause: &str) -> Text {
+    let is_unread = |kind| matches!(kind, NoteKind::MissingAdapter | NoteKind::FrameworkVersion);
+    let has_unread = profile.notes.iter().any(|note| is_unread(note.kind));
+    let cause = if has_unread {
+        "the framework's tensors could not be read. The Notes have the fix"
+    } else {
+        usual_cause
+    };
+    Text::plain(format!("not counted: {cause}"))
+}
+
 fn params(profile: &Profile) -> Text {
     let Some(params) = profile.totals.params else {
-        return Text::plain(
-            "not counted: no layer that ran exposes its weights. See `params = expr` and `LayerLike`",
+        return not_counted(
+            profile,
+            "no layer that ran exposes its weights. See `params = expr` and `LayerLike`",
         );
     };
     let size = profile.totals.param_bytes.map(|bytes| format!(" ({})", units::bytes(bytes as f64)));
