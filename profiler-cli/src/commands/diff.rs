@@ -44,14 +44,15 @@ enum Format {
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
     let open = |given: &Path| {
-        if let [_, .., newest] = &runs::find(context.locate(given)?)?[..] {
+        let located = context.locate(given)?;
+        if let [_, .., newest] = &runs::find(&located)?[..] {
             output::warn(format_args!(
                 "of the runs in {}, only {} is compared",
                 given.display(),
                 newest.display()
             ));
         }
-        context.open(Some(given), &options.part)
+        context.open(Some(&located), &options.part)
     };
     let (base, new) = (open(&options.base)?, open(&options.new)?);
     let (diff, destination) = (runs::diff(&base, &new), &options.destination);

@@ -146,7 +146,7 @@ pub fn function(owner: Option<&str>, name: &str, arguments: usize) -> Option<Op>
             | "adaptive_avg_pool2d",
         ) => op("Reduction", 1, &[TENSOR, "kernel", "stride"]),
         (_, "pixel_shuffle" | "pixel_unshuffle" | "replication_pad2d") => op("Copy", 0, &[TENSOR]),
-        // Only the routing tells how many experts meet each token, and the weights are no tensors.
+        // Only the routing tells how many experts meet each token, and quantized weights are not read.
         (_, "moe_gemm" | "moe_gemm_gguf" | "gemv_fused_shared_lhs") => {
             Op { formula: None, ..op("", 0, &[TENSOR; 2]) }
         }

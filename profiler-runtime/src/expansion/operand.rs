@@ -31,14 +31,11 @@ impl Operand {
             return false;
         }
         let name = type_name::<T>();
-        if self == Self::Receiver && pointee(name).is_some() {
-            return is_tensor::<T>();
-        }
         let bare = name.strip_prefix("&mut ").unwrap_or(name);
         let bare = bare.strip_prefix("&").unwrap_or(bare);
         let is_wrapped = bare.starts_with("core::") || bare.starts_with("alloc::") || bare.starts_with("[");
         match self {
-            Self::Receiver => !is_wrapped && is_tensor::<T>(),
+            Self::Receiver => (!is_wrapped || pointee(name).is_some()) && is_tensor::<T>(),
             Self::ArrayReceiver => bare.starts_with("ndarray::") && is_tensor::<T>(),
             Self::Deciding => is_tensor::<T>(),
             Self::Input | Self::Setting(_) => false,

@@ -123,13 +123,12 @@ impl Recorder {
             self.mention(site, indexes, instance);
             return None;
         }
-        let is_orphan = self.is_outside_layers();
         let node = self.child_node(site, indexes, site.backward, instance);
         let is_fresh = self.is_undescribed(node, instance.identity);
         if is_fresh {
             self.describe_child(node, instance);
         }
-        if !is_orphan && !site.needs_formula && !self.label(node).is_some_and(|label| label.is_pooled) {
+        if !site.needs_formula && !self.label(node).is_some_and(|label| label.is_pooled) {
             self.allow_fast_path(node);
         }
         Some((node, if is_fresh { Flags::FRESH } else { Flags::NONE }))

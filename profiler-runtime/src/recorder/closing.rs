@@ -78,7 +78,7 @@ impl Recorder {
     #[inline(always)]
     fn close_plain(&mut self) {
         let end = self.clock.now();
-        if self.unowned.is_stale() {
+        if self.is_behind_other_threads() {
             self.absorb_unowned();
             return self.close_unusual(end);
         }

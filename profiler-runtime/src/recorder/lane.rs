@@ -125,7 +125,7 @@ impl Recorder {
     fn expects(&self, entry: u64) -> bool {
         let node = self.nodes.get(self.lane.expected as usize);
         node.is_some_and(|node| node.expectation.entry == entry.wrapping_add(self.lane_state()))
-            && !self.unowned.is_stale()
+            && !self.is_behind_other_threads()
     }
 
     #[inline(never)]
@@ -188,7 +188,7 @@ impl Recorder {
     /// Ends the lane's call, and says whether it could.
     #[inline(always)]
     pub fn leave_lane(&mut self, outputs: Fingerprint) -> bool {
-        if outputs != self.lane.exit.outputs || self.unowned.is_stale() {
+        if outputs != self.lane.exit.outputs || self.is_behind_other_threads() {
             return false;
         }
         if self.lane.reads_counter {

@@ -30,7 +30,7 @@ const LEAST_PEER_SHARE: f64 = 0.001;
 
 pub(super) struct Ruling {
     pub(super) slowdown: Slowdown,
-    /// That noise alone gives such a change; 1 for a change within the limit.
+    /// That noise alone gives such a change; 1 for a change that no comparison puts past the limit.
     pub(super) chance: f64,
 }
 
