@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Caller, Layer, Op, Pass, Profile, Scope};
 
-use crate::analysis::{parents, positions};
+use crate::rows::{parents, positions};
 
 /// An edge of the call graph: all calls from one layer to one callee, in one direction.
 #[derive(Debug, Clone, Copy, PartialEq)]

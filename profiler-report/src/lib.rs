@@ -5,6 +5,8 @@
 
 mod analysis;
 mod choice;
+#[cfg(feature = "enabled")]
+mod document;
 mod error;
 #[cfg(feature = "enabled")]
 mod export;
@@ -13,12 +15,15 @@ mod graph;
 mod held;
 mod phase;
 mod report;
+mod rows;
 #[cfg(feature = "runs")]
 pub mod runs;
 #[cfg(feature = "enabled")]
 mod save;
 #[cfg(feature = "enabled")]
 mod terminal;
+#[cfg(feature = "enabled")]
+mod units;
 mod view;
 
 pub use analysis::analyse;

@@ -7,9 +7,10 @@ use profiler_model::profile::{
     CriticalPath, FORMAT_VERSION, Finding, Layer, Note, NoteKind, Op, Profile, Scope, Thresholds, Totals,
 };
 
-use crate::analysis::{analyse, own_times, slowest_layer_position};
+use crate::analysis::analyse;
 use crate::error::profiling_off;
 use crate::held::Held;
+use crate::rows::{own_times, slowest_layer_position};
 use crate::{CallEdge, Error, Format, PROFILING_OFF, View};
 
 /// What a run measured. Print it, query it or save it. A clone shares the data.

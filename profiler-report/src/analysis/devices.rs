@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Pass, Profile, TensorShape};
 
-use super::parents;
+use crate::rows::parents;
 
 pub(super) struct Devices {
     pub(super) any_accelerator: bool,

@@ -7,9 +7,7 @@ mod devices;
 mod findings;
 mod rates;
 
-use std::collections::HashMap;
-
-use profiler_model::profile::{Layer, Pass, Profile};
+use profiler_model::profile::Profile;
 
 /// Fills in every row's rates, and its place on the roofline where the machine's peaks are known.
 /// Then finds the critical path, and the findings that meet the profile's thresholds.
@@ -23,58 +21,4 @@ pub fn analyse(profile: &mut Profile) {
         profile.critical_path = critical_path::of(profile);
         findings::fill(profile);
     }
-}
-
-/// The position of each layer by its path.
-pub(crate) fn positions(layers: &[Layer]) -> HashMap<&str, usize> {
-    layers.iter().enumerate().map(|(position, layer)| (layer.path.as_str(), position)).collect()
-}
-
-/// The position of each layer's parent. A parent that is missing or listed too late counts as none,
-/// so the result is always a forest.
-pub(crate) fn parents(layers: &[Layer]) -> Vec<Option<usize>> {
-    let positions = positions(layers);
-    let parent_of = |(position, layer): (usize, &Layer)| {
-        positions.get(layer.parent.as_deref()?).copied().filter(|&parent| parent < position)
-    };
-    layers.iter().enumerate().map(parent_of).collect()
-}
-
-/// A layer's self time plus that of the operations and scopes in its body.
-#[derive(Clone, Copy)]
-pub(crate) struct OwnTime {
-    pub(crate) forward_ns: u64,
-    pub(crate) backward_ns: u64,
-}
-
-impl OwnTime {
-    pub(crate) fn both(self) -> u64 {
-        self.forward_ns.saturating_add(self.backward_ns)
-    }
-}
-
-pub(crate) fn own_times(profile: &Profile) -> Vec<OwnTime> {
-    let positions = positions(&profile.layers);
-    let self_ns = |pass: &Option<Pass>| pass.as_ref().map_or(0, |pass| pass.self_ns);
-    let self_time = |layer: &Layer| OwnTime {
-        forward_ns: self_ns(&layer.forward),
-        backward_ns: self_ns(&layer.backward),
-    };
-    let mut times: Vec<_> = profile.layers.iter().map(self_time).collect();
-    let of_ops = profile.ops.iter().flat_map(|op| &op.callers);
-    let of_scopes = profile.scopes.iter().flat_map(|scope| &scope.callers);
-    for caller in of_ops.chain(of_scopes) {
-        if let Some(&position) = caller.layer.as_deref().and_then(|path| positions.get(path)) {
-            let own = &mut times[position];
-            let time = if caller.backward { &mut own.backward_ns } else { &mut own.forward_ns };
-            *time = time.saturating_add(caller.self_ns);
-        }
-    }
-    times
-}
-
-/// The first of the layers with the most own time, among those with a finished call.
-pub(crate) fn slowest_layer_position(layers: &[Layer], own_times: &[OwnTime]) -> Option<usize> {
-    let finished = (0..layers.len()).filter(|&layer| layers[layer].passes().next().is_some());
-    finished.min_by_key(|&layer| std::cmp::Reverse(own_times[layer].both()))
 }

@@ -7,9 +7,9 @@ use std::mem::discriminant;
 use profiler_model::profile::Profile;
 
 use super::stacks::{Frame, Stacks};
-use crate::analysis::own_times;
+use crate::document::printable;
 use crate::graph::{self, Callee};
-use crate::terminal::layout::printable;
+use crate::rows::own_times;
 use crate::terminal::{units, whole_ns};
 
 /// Graphviz rejects very long strings, and no one reads them in a box.

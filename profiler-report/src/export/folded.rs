@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use profiler_model::profile::Profile;
 
 use super::stacks::{Frame, Stacks};
+use crate::document::printable;
 use crate::graph;
-use crate::terminal::layout::printable;
 
 pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     let stacks = Stacks::new(profile);

@@ -3,26 +3,30 @@
 mod csv;
 mod dot;
 mod folded;
-pub(crate) mod html;
+mod html;
+mod json;
 pub(crate) mod markdown;
 #[cfg(feature = "pprof")]
 mod pprof;
 mod prometheus;
 mod rows;
 mod stacks;
-pub(crate) mod trace;
+mod trace;
 
 use std::io::{self, ErrorKind, Write};
 
 use profiler_model::profile::Profile;
 
+pub(crate) use self::html::write as page;
+pub(crate) use self::json::write as json;
+pub(crate) use self::trace::write as trace;
 use crate::Format;
 
 pub(crate) type Exporter = fn(&Profile, &mut dyn Write) -> io::Result<()>;
 
 pub(crate) fn exporter(format: Format) -> io::Result<Exporter> {
     let exporter: Option<Exporter> = match format {
-        Format::Json => Some(|profile, mut out| crate::save::json::write(profile, &mut out)),
+        Format::Json => Some(json::write),
         Format::MessagePack => cfg_select! { feature = "msgpack" => { Some(write_msgpack) } _ => { None } },
         Format::Csv => Some(csv::write),
         Format::Markdown => Some(markdown::write),

@@ -9,8 +9,8 @@ use profiler_model::profile::{Pass, Profile};
 use prost::Message;
 
 use super::stacks::{Frame, Stacks};
+use crate::document::printable;
 use crate::graph::{self, CallEdge, Callee};
-use crate::terminal::layout::printable;
 
 /// The only mapping. It tells pprof that there is no binary to look symbols up in.
 const MAPPING: u64 = 1;

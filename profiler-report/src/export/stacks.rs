@@ -4,8 +4,8 @@ use std::iter::successors;
 
 use profiler_model::profile::{Layer, Profile};
 
-use crate::analysis::parents;
 use crate::graph::{CallEdge, Callee};
+use crate::rows::parents;
 
 #[derive(Clone, Copy)]
 pub(super) struct Frame<'a> {

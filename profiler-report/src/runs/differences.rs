@@ -6,8 +6,8 @@ use profiler_model::profile::{Layer, Profile};
 
 use super::halves::halves;
 use super::words::{row_name, shapes};
-use crate::terminal::health::first_non_finite;
-use crate::terminal::units::counted;
+use crate::document::phrases::first_non_finite;
+use crate::units::counted;
 
 pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
     let differing = |what: &str, of: fn(&Profile) -> Option<String>| {

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::terminal::layout::printable;
+use crate::document::printable;
 
 /// Why a file or folder could not be used. Its message names the path and the cause.
 #[derive(Debug)]

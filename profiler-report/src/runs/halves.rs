@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Layer, Pass, Profile};
 
-use crate::analysis::{own_times, parents};
+use crate::rows::{TwinKey, own_times, parents, twin_keys};
 
 /// The forward or the backward half of a layer.
 pub(super) struct Half<'a> {
@@ -13,6 +13,7 @@ pub(super) struct Half<'a> {
     pub(super) parent: Option<usize>,
     /// Time less that of child layers.
     pub(super) own_ns: u64,
+    pub(super) twins: TwinKey,
 }
 
 impl<'a> Half<'a> {
@@ -26,13 +27,14 @@ pub(super) fn halves(profile: &Profile) -> Vec<Half<'_>> {
     let mut halves = Vec::new();
     // For each layer and direction, its own half or else the nearest above it.
     let mut nearest: Vec<[Option<usize>; 2]> = Vec::new();
-    for ((layer, parent), own) in profile.layers.iter().zip(parents).zip(own_times) {
+    let layers = profile.layers.iter().zip(twin_keys(&profile.layers));
+    for (((layer, twins), parent), own) in layers.zip(parents).zip(own_times) {
         let mut above = parent.map_or([None; 2], |parent| nearest[parent]);
         let directions = [(false, &layer.forward, own.forward_ns), (true, &layer.backward, own.backward_ns)];
         for (backward, pass, own_ns) in directions {
             if let Some(pass) = pass.as_ref().filter(|pass| pass.calls > 0) {
                 let parent = above[usize::from(backward)].replace(halves.len());
-                halves.push(Half { layer, backward, pass, parent, own_ns });
+                halves.push(Half { layer, backward, pass, parent, own_ns, twins });
             }
         }
         nearest.push(above);

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use profiler_model::profile::{Run, Totals};
 use serde::Serialize;
 
-use super::document::{self, Document};
 use super::{Error, load, name_of};
 use crate::View;
-use crate::terminal::layout::Style;
-use crate::terminal::units;
+use crate::document::Style;
+use crate::document::{self, Document};
+use crate::units;
 
 /// A table of runs. It keeps the summary of each, and none of their rows.
 #[derive(Debug, Default)]

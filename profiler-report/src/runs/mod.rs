@@ -13,7 +13,6 @@
 mod check;
 mod diff;
 mod differences;
-mod document;
 mod error;
 mod halves;
 mod history;
@@ -31,5 +30,4 @@ pub use history::{find, newest};
 pub use history::{name_of, profile_file};
 pub use listing::Listing;
 pub use load::load;
-pub(crate) use merge::text::write_spread;
 pub use merge::{Merger, merge};

@@ -1,6 +1,6 @@
 //! Figures and their changes, as people read them.
 
-use crate::terminal::units;
+use crate::units;
 
 pub(super) fn time(ns: f64) -> String {
     units::time(ns.round() as u64)

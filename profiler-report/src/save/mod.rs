@@ -3,7 +3,6 @@
 pub(crate) mod atomic;
 pub(crate) mod folder;
 pub(crate) mod head;
-pub(crate) mod json;
 pub(crate) mod prune;
 pub(crate) mod timestamp;
 
@@ -16,7 +15,7 @@ use profiler_model::profile::Profile;
 
 pub(crate) use self::atomic::write_atomically;
 use crate::Error;
-use crate::export::{Exporter, html, trace};
+use crate::export::{self, Exporter};
 
 const PROFILE_FILE: &str = "profile.json";
 const PAGE_FILE: &str = "report.html";
@@ -43,11 +42,11 @@ fn write_files(profile: &Profile, run: &Path) -> Result<(), Error> {
         let file = run.join(name);
         write_atomically(&file, |out| write(profile, out)).map_err(|cause| Error::new(file, cause))
     };
-    write(PAGE_FILE, html::write)?;
+    write(PAGE_FILE, export::page)?;
     if profile.trace.is_some() {
-        write(TRACE_FILE, trace::write)?;
+        write(TRACE_FILE, export::trace)?;
     }
-    write(PROFILE_FILE, |profile, mut out| json::write(profile, &mut out))
+    write(PROFILE_FILE, export::json)
 }
 
 fn now_unix_ms() -> u64 {

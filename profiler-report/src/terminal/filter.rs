@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use profiler_model::profile::{Caller, Note, NoteKind, Pass, Profile};
 
 use super::sum;
-use crate::analysis::parents;
+use crate::rows::parents;
+use crate::rows::pattern::occurs_in;
 
 const SHARED_CALLEES: &str = "An operation or scope that is also called from outside the filter shows only \
     the calls and time of the layers inside it. Its other figures are not kept by caller.";
@@ -14,7 +15,7 @@ const SHARED_CALLEES: &str = "An operation or scope that is also called from out
 pub(super) fn narrow(whole: &Profile, pattern: &str) -> Profile {
     let mut kept = Vec::with_capacity(whole.layers.len());
     for (layer, parent) in whole.layers.iter().zip(parents(&whole.layers)) {
-        kept.push(parent.is_some_and(|parent| kept[parent]) || matches(pattern, &layer.path));
+        kept.push(parent.is_some_and(|parent| kept[parent]) || occurs_in(pattern, &layer.path));
     }
     let layers = whole.layers.iter().zip(kept).filter_map(|(layer, kept)| kept.then_some(layer));
     let paths: HashSet<&str> = layers.clone().map(|layer| &*layer.path).collect();
@@ -49,23 +50,4 @@ fn part_of(whole: &Pass, callers: &[Caller]) -> Pass {
     part.self_ns = sum(callers.iter().map(|caller| caller.self_ns));
     (part.too_short, part.launch_time) = (whole.too_short, whole.launch_time);
     part
-}
-
-/// Whether the path contains the pattern, in which `*` stands for any text. A number at either end
-/// of the pattern is a whole number, so `layers.1` leaves `layers.12` out.
-pub(crate) fn matches(pattern: &str, path: &str) -> bool {
-    let is_digit = |character: char| character.is_ascii_digit();
-    let pieces: Vec<_> = pattern.split('*').collect();
-    let mut from = 0;
-    pieces.iter().enumerate().all(|(position, piece)| {
-        let opens_number = position == 0 && piece.starts_with(is_digit);
-        let closes_number = position + 1 == pieces.len() && piece.ends_with(is_digit);
-        let mut starts = path[from..].match_indices(piece).map(|(start, _)| from + start);
-        let found = starts.find(|&start| {
-            let splits_before = opens_number && path[..start].ends_with(is_digit);
-            let splits_after = closes_number && path[start + piece.len()..].starts_with(is_digit);
-            !splits_before && !splits_after
-        });
-        found.inspect(|start| from = start + piece.len()).is_some()
-    })
 }

@@ -1,35 +1,16 @@
 //! The values of gradients, outputs and parameters.
 
-use profiler_model::profile::{Health, Layer, NonFinite, TensorRole, Values};
+use profiler_model::profile::{Health, Layer, Values};
 
 use super::cells::{self, maybe};
 use super::layout::{Column, Page, Style, Table, Text};
 use super::{Context, lists, units};
+use crate::rows::readings;
 
 const LAYERS: usize = 6;
 const PATH_COLUMNS: usize = 30;
 
 type Row<'a> = (&'a Layer, &'a Health);
-
-pub(crate) fn first_non_finite(first: &NonFinite) -> String {
-    let tensor = match first.tensor {
-        TensorRole::Gradient => "a gradient",
-        TensorRole::Parameter => "a parameter",
-        _ => "the output",
-    };
-    let value = if first.is_nan { "NaN" } else { "infinity" };
-    format!("The first {value} was in {tensor} of `{}`, in step {}.", first.path, units::exact(first.step))
-}
-
-/// The tensors whose values were read, each with the name of its field.
-pub(crate) fn readings(health: &Health) -> impl Iterator<Item = (&'static str, &Values)> {
-    let all = [
-        ("gradients", &health.gradients),
-        ("activations", &health.activations),
-        ("parameters", &health.parameters),
-    ];
-    all.into_iter().filter_map(|(name, values)| Some((name, values.as_ref()?)))
-}
 
 pub(super) fn write(context: &Context, page: &mut Page) {
     let layers = context.profile.layers.iter();

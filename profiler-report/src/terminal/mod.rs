@@ -15,17 +15,19 @@ mod ranking;
 mod shape_groups;
 mod shapes;
 mod slowest;
+#[cfg(feature = "runs")]
+mod spread;
 pub(crate) mod steps;
 mod summary;
 mod sums;
 mod tree;
-pub(crate) mod units;
 
 use profiler_model::profile::{Layer, NoteKind, OTHER, Profile};
 
 use self::layout::{Page, Text};
-use crate::analysis::{OwnTime, own_times, parents};
 use crate::phase::no_such_phase;
+use crate::rows::{OwnTime, own_times, parents};
+pub(crate) use crate::units;
 use crate::{Group, Report, Sort, View};
 
 /// Two screens. The tree gets what the other sections leave of them.
@@ -140,7 +142,7 @@ fn write_below_tree(context: &Context, page: &mut Page) {
     memory::write(context, page);
     machine::write(context, page);
     #[cfg(feature = "runs")]
-    crate::runs::write_spread(context.profile, page);
+    spread::write_spread(context.profile, page);
     lists::write_never_ran(context, page);
     lists::write_notes(context, page);
     if context.room == Room::Least {

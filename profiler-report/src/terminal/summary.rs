@@ -4,8 +4,8 @@ use profiler_model::profile::{NoteKind, Peak, PeakOrigin, Profile, Run};
 
 use super::cells::{lead, present};
 use super::layout::{Page, Style, Text};
-use super::{Context, health, ops, roots_ns, units};
-use crate::analysis::slowest_layer_position;
+use super::{Context, ops, roots_ns, units};
+use crate::rows::slowest_layer_position;
 
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
 
@@ -34,7 +34,7 @@ pub(super) fn write(context: &Context, page: &mut Page) {
 pub(super) fn lines(context: &Context) -> Vec<(&'static str, Text)> {
     let profile = context.profile;
     let warning = profile.run.debug_build.then(|| Text::styled(Style::Warning, DEBUG_BUILD));
-    let non_finite = profile.first_non_finite.as_ref().map(health::first_non_finite);
+    let non_finite = profile.first_non_finite.as_ref().map(crate::document::phrases::first_non_finite);
     let lines = [
         ("Session", session(&profile.run)),
         ("Warning", warning),

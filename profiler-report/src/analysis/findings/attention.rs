@@ -7,7 +7,7 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Layer, OpCategor
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, Node, and_more, heaviest};
 use super::purpose::names_attention;
-use crate::terminal::units::shape;
+use crate::units::shape;
 
 const DOMINATES: f64 = 0.3;
 const FEWEST_LENGTHS: usize = 8;

@@ -8,7 +8,7 @@ use super::draft::{Draft, severity_of};
 use super::facts::{Facts, LEAST_NS, Node, heaviest, median};
 use super::purpose::Purpose;
 use super::stalls::waiting_ns;
-use crate::terminal::units::{bytes, counted, percent};
+use crate::units::{bytes, counted, percent};
 
 const DEFAULT_SHARE: f64 = 0.25;
 const DEFAULT_SHARE_OUTSIDE_LAYERS: f64 = 0.5;

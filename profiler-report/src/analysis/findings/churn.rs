@@ -4,7 +4,7 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, Node, heaviest, time};
-use crate::terminal::units::{amount, bytes, percent};
+use crate::units::{amount, bytes, percent};
 
 const MANY_BLOCKS_A_CALL: f64 = 1000.0;
 /// With a block this often, allocating is a real part of the time.

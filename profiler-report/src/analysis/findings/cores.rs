@@ -4,7 +4,7 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, Kernel, heaviest};
-use crate::terminal::units::counted;
+use crate::units::counted;
 
 const FEW_BUSY: f64 = 0.55;
 /// A smaller call does not repay waking other threads.

@@ -8,7 +8,7 @@ use profiler_model::profile::{
 
 use super::draft::saving;
 use crate::analysis::devices::Devices;
-use crate::analysis::{own_times, parents, positions};
+use crate::rows::{own_times, parents, positions};
 use crate::terminal::{units, whole_ns};
 
 const DEFAULT_MIN_SAVING: f64 = 0.1;

@@ -5,7 +5,7 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Gpu, Layer, Seve
 use super::draft::{Advice, Draft, severity_of};
 use super::facts::{Facts, heaviest};
 use super::memory::LESS_MEMORY;
-use crate::terminal::units::{bytes, percent};
+use crate::units::{bytes, percent};
 
 const MOSTLY_IDLE: f64 = 0.5;
 const OFTEN_THROTTLED: f64 = 0.1;

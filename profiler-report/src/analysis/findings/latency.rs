@@ -7,7 +7,7 @@ use super::cores::taken_by_others;
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, heaviest, time};
 use crate::graph::directions;
-use crate::terminal::units::exact;
+use crate::units::exact;
 
 /// A slow call takes this many times the median.
 const SLOW: f64 = 3.0;

@@ -4,7 +4,7 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, Kernel, and_more, heaviest};
-use crate::terminal::units::{amount, percent};
+use crate::units::{amount, percent};
 
 const FAR_BELOW: f64 = 0.15;
 /// A smaller product cannot reach the peak in any library.

@@ -8,7 +8,7 @@ use profiler_model::profile::{
 
 use super::draft::{Advice, Draft, saving};
 use super::facts::{Facts, and_more, heaviest};
-use crate::terminal::units::{amount, bytes, exact, percent};
+use crate::units::{amount, bytes, exact, percent};
 
 /// Less than this is not worth a change to the program.
 const LEAST_BYTES: f64 = 32e6;

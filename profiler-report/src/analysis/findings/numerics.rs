@@ -6,7 +6,7 @@ use profiler_model::profile::{
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, heaviest, median};
-use crate::terminal::units::{counted, exact, number};
+use crate::units::{counted, exact, number};
 
 const VANISHED_NORM: f64 = 1e-7;
 /// A norm below this has also vanished if it is `FAR_BEHIND` times the largest layer's or less.

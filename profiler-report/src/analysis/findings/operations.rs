@@ -8,7 +8,7 @@ use super::draft::{Advice, Draft};
 use super::facts::{Facts, Kernel, Node, and_more, heaviest, time};
 use super::purpose::Purpose;
 use crate::graph::directions;
-use crate::terminal::units::{amount, counted, exact, shape};
+use crate::units::{amount, counted, exact, shape};
 
 const SHORTEST_CHAIN: f64 = 4.0;
 /// A call with less arithmetic than this, and this short, is mostly dispatch and allocation.

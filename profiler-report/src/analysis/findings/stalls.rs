@@ -8,7 +8,7 @@ use super::cores::{busy_cores, taken_by_others};
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, Node, and_more, heaviest};
 use super::purpose::Purpose;
-use crate::terminal::units::{bytes, counted, percent};
+use crate::units::{bytes, counted, percent};
 
 /// What happens once or twice is setting up, and not part of the loop.
 const FEWEST_CALLS: u64 = 3;

@@ -4,7 +4,7 @@ use profiler_model::profile::{Bound, Effort, FindingKind, FindingRule, Layer, Si
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, Node, and_more, heaviest};
-use crate::terminal::units::{bytes, percent};
+use crate::units::{bytes, percent};
 
 /// Weights that together are smaller than this may stay in a cache.
 const LARGE_BYTES: f64 = 32e6;

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use profiler_model::profile::*;
 use serde::Serialize;
 
-use crate::analysis::{parents, positions};
-use crate::terminal::units;
+use crate::rows::{parents, positions};
+use crate::units;
 
 /// A row can have a thousand signatures. The page lists the slowest.
 const MOST_SHAPES: usize = 8;

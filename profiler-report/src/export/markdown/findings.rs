@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use profiler_model::profile::{Finding, Profile};
 
 use super::{prose, span};
+use crate::document::printable;
 use crate::terminal::findings::{all_clear, grades, path_caption, place, severity};
-use crate::terminal::layout::printable;
-use crate::terminal::units::{percent, time};
+use crate::units::{percent, time};
 
 pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     if !profile.findings.is_empty() {

@@ -7,9 +7,9 @@ use std::io::{self, Write};
 use profiler_model::profile::{Phase, Profile, Steps};
 
 use super::rows::{self, Row};
+use crate::document::printable;
 use crate::terminal::layout::Text;
-use crate::terminal::layout::printable;
-use crate::terminal::{cells, health, memory, phases, steps, summary_lines, units, whole_ns};
+use crate::terminal::{cells, memory, phases, steps, summary_lines, units, whole_ns};
 
 /// A header, whether the column holds figures, and a cell from a row and the whole run's time.
 type Column = (&'static str, bool, fn(&Row, u64) -> Option<String>);
@@ -142,7 +142,7 @@ fn write_phases(out: &mut dyn Write, all: &[Phase]) -> io::Result<()> {
 fn write_health(out: &mut dyn Write, profile: &Profile) -> io::Result<()> {
     let number = |value: Option<f64>| value.map(units::number).unwrap_or_default();
     let rows = profile.layers.iter().flat_map(|layer| {
-        layer.health.iter().flat_map(health::readings).map(|(tensors, values)| {
+        layer.health.iter().flat_map(crate::rows::readings).map(|(tensors, values)| {
             [
                 format!("{} {tensors}", code(&layer.path)),
                 number(values.mean_magnitude),

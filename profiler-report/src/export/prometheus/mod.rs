@@ -9,7 +9,7 @@ use profiler_model::profile::{Layer, Profile};
 
 use self::gauges::*;
 use super::rows::{self, Row};
-use crate::terminal::{health, memory};
+use crate::terminal::memory;
 
 pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     // These keep the series of several processes on one machine apart.
@@ -42,7 +42,7 @@ fn write_layers(layers: &[Layer], run: &Labels, out: &mut dyn Write) -> io::Resu
     let series: Vec<_> = layers.iter().map(|layer| (labels(layer), layer)).collect();
     write_gauges(out, "layer_", OF_A_LAYER, &series)?;
     let values = series.iter().flat_map(|(labels, layer)| {
-        let readings = layer.health.iter().flat_map(health::readings);
+        let readings = layer.health.iter().flat_map(crate::rows::readings);
         readings.map(|(tensors, values)| (labels.clone().with("tensors", Some(tensors)), values))
     });
     write_gauges(out, "tensor_", OF_VALUES, &values.collect::<Vec<_>>())

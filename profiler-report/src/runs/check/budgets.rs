@@ -123,11 +123,6 @@ impl Budgets {
 impl Limit {
     /// Whether the pattern covers the whole name. `*` stands for any text.
     pub(super) fn applies_to(&self, name: &str) -> bool {
-        let Some((start, after)) = self.pattern.split_once('*') else { return self.pattern == name };
-        let (middle, end) = after.rsplit_once('*').unwrap_or(("", after));
-        let Some(rest) = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)) else {
-            return false;
-        };
-        middle.split('*').try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+        crate::rows::pattern::matches(&self.pattern, name)
     }
 }

@@ -7,7 +7,7 @@ use super::reading::Statistic::{FasterHalf, Mean};
 use super::subjects::{FEWEST_CALLS, Subject, subjects};
 use super::{Check, Outcome, Slowdown};
 use crate::runs::words::change;
-use crate::terminal::units::percent;
+use crate::units::percent;
 
 /// The chance of a false alarm that the whole is allowed, and that all the layers share.
 const FALSE_ALARMS: f64 = 0.01;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::sections;
 use crate::View;
-use crate::runs::document;
+use crate::document;
 
 /// What a [`Check`](super::Check) found.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

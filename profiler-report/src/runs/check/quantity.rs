@@ -4,7 +4,7 @@ use profiler_model::profile::Pass;
 
 use crate::runs::halves::outer_calls;
 use crate::runs::words::time;
-use crate::terminal::units;
+use crate::units;
 
 #[derive(Debug)]
 pub(super) struct Quantity {

@@ -2,10 +2,10 @@
 
 use super::quantity::named;
 use super::{Outcome, Overrun, Slowdown, Verdict};
-use crate::runs::document::Document;
+use crate::document::Document;
+use crate::document::Style;
 use crate::runs::words::{change, from_to, row_name, signed, time};
-use crate::terminal::layout::Style;
-use crate::terminal::units::{counted, percent};
+use crate::units::{counted, percent};
 
 pub(super) fn document(outcome: &Outcome) -> Document {
     let mut out = Document::default();

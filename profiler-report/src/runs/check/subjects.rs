@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use profiler_model::profile::{Pass, Profile};
 
 use super::reading::{Level, Reading, Statistic};
+use crate::rows::TwinKey;
 use crate::runs::halves::{halves, model_passes, outer_calls};
 use crate::runs::stats::median;
 
@@ -12,8 +13,8 @@ use crate::runs::stats::median;
 pub(super) const FEWEST_CALLS: f64 = 5.0;
 
 type Key<'a> = (&'a str, bool);
-/// Layers of one kind, direction and shapes do the same work, and so feel the machine alike.
-pub(super) type Likeness<'a> = (&'a str, bool, &'a [Vec<u64>], &'a [Vec<u64>]);
+/// Twins with the same direction and shapes do the same work, and so feel the machine alike.
+pub(super) type Likeness<'a> = (TwinKey, bool, &'a [Vec<u64>], &'a [Vec<u64>]);
 /// The base and the new level, by each statistic.
 type Levels = [[Level; 2]; Statistic::ALL.len()];
 
@@ -79,7 +80,7 @@ impl<'a> Rows<'a> {
         let halves = halves(profile);
         for half in &halves {
             let (kind, forward) = (&*half.layer.kind, half.layer.forward.as_ref().unwrap_or(half.pass));
-            let likeness = (kind, half.backward, &forward.input_shapes[..], &forward.output_shapes[..]);
+            let likeness = (half.twins, half.backward, &forward.input_shapes[..], &forward.output_shapes[..]);
             let parent = half.parent.map(|parent| halves[parent].key());
             rows.list.push((half.key(), parent, (!kind.is_empty()).then_some(likeness)));
             rows.by_key.insert(half.key(), half.pass);

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::{Change, Figures};
-use crate::runs::document::html;
+use crate::document::html;
 use crate::runs::words::{change, from_to, signed, time};
 
 /// Narrower frames are left out, which bounds the page for a model of any size.

@@ -9,8 +9,8 @@ use std::fmt;
 use serde::Serialize;
 
 pub use self::compare::diff;
-use super::document::{self, Document};
 use crate::View;
+use crate::document::{self, Document};
 
 /// What changed between a base run and a new one.
 ///

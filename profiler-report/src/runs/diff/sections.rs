@@ -5,11 +5,11 @@ use std::collections::HashSet;
 
 use super::{Change, Diff, Figures, Whole};
 use crate::View;
-use crate::runs::document::Document;
+use crate::document::Document;
+use crate::document::Style;
+use crate::rows::pattern::occurs_in;
 use crate::runs::words::{change, from_to, shapes, signed, time};
-use crate::terminal::filter::matches;
-use crate::terminal::layout::Style;
-use crate::terminal::units::{amount, bytes, counted, exact};
+use crate::units::{amount, bytes, counted, exact};
 
 const SHORT_ROWS: usize = 10;
 /// A change that all layers share is worth a remark from here on.
@@ -63,7 +63,7 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
 }
 
 pub(super) fn tables(diff: &Diff, view: &View, out: &mut Document) {
-    let wanted = |row: &&Change| view.filter.as_deref().is_none_or(|pattern| matches(pattern, &row.name));
+    let wanted = |row: &&Change| view.filter.as_deref().is_none_or(|pattern| occurs_in(pattern, &row.name));
     let kinds =
         [&diff.layers, &diff.ops, &diff.scopes].map(|rows| rows.iter().filter(wanted).collect::<Vec<_>>());
     let ([layers, ops, scopes], all) = (&kinds, kinds.concat());

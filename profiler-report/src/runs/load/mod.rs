@@ -17,7 +17,7 @@ use self::names::Names;
 use self::survey::Survey;
 use super::{Error, history};
 use crate::Report;
-use crate::terminal::units::counted;
+use crate::units::counted;
 
 const LARGEST_FILE: u64 = 1 << 30;
 const CUT_OFF: &str = "the file is cut off; copy or save it again";

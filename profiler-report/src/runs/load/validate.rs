@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use profiler_model::profile::{Latency, Layer, Merged, Op, Pass, Phase, Profile, Scope, Steps, Values};
 
-use crate::terminal::health::readings;
+use crate::rows::readings;
 
 const TWICE: &str = "is listed twice";
 

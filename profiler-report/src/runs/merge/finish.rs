@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use profiler_model::profile::{Latency, Layer, Op, Pass, Profile, Scope, TensorShape, Totals};
 
-use crate::analysis::parents;
+use crate::rows::parents;
 
 pub(super) fn profile(profile: &mut Profile) {
     rows(&mut profile.layers, &mut profile.ops, &mut profile.scopes);

@@ -8,7 +8,6 @@ mod rules;
 mod special;
 mod spread;
 mod table;
-pub(super) mod text;
 mod training;
 
 use std::path::Path;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use profiler_model::profile::{Member, Note, NoteKind, Run};
 
-use crate::terminal::units::counted;
+use crate::units::counted;
 
 #[derive(Debug, Default)]
 pub(super) struct Oddities {

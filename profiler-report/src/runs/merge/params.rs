@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use profiler_model::profile::{Layer, Phase, Profile, Totals};
 
-use crate::analysis::parents;
+use crate::rows::parents;
 
 pub(super) fn of_profiles(ours: &mut Profile, theirs: &mut Profile) {
     let [ours, theirs] = [ours, theirs].map(|Profile { totals, layers, .. }| Side { totals, layers });

@@ -2,8 +2,7 @@
 
 mod page;
 mod table;
-mod text;
 
+pub(crate) use crate::document::{Elide, Style, Text};
 pub(crate) use page::Page;
 pub(crate) use table::{Column, Table};
-pub(crate) use text::{Elide, Style, Text, printable};

@@ -7,6 +7,7 @@ use profiler_model::profile::{Layer, OTHER};
 
 use super::super::sums::calls;
 use super::super::{Context, sum};
+use crate::rows::{TwinKey, twin_keys};
 
 /// The node above the roots. It stands for no layer.
 pub(super) const TOP: usize = 0;
@@ -62,7 +63,7 @@ struct Forest<'a, 'c> {
     children: Vec<Vec<usize>>,
     names: Vec<&'a str>,
     /// Equal for layers that may fold.
-    structures: Vec<usize>,
+    structures: Vec<TwinKey>,
 }
 
 impl<'a, 'c> Forest<'a, 'c> {
@@ -77,18 +78,7 @@ impl<'a, 'c> Forest<'a, 'c> {
             names.push(below_parent.unwrap_or(&layer.path));
         }
 
-        let mut structures = vec![0; layers.len()];
-        let mut known = HashMap::new();
-        for (position, layer) in layers.iter().enumerate().rev() {
-            let below: Vec<_> =
-                children[position].iter().map(|&child| (names[child], structures[child])).collect();
-            // Only the last dimension: the experts of a mixture are twins, whatever their batches.
-            let features = layer.forward.as_ref().and_then(|pass| pass.output_shapes.first()?.last());
-            let passes = (layer.forward.is_some(), layer.backward.is_some());
-            let next = known.len();
-            structures[position] =
-                *known.entry((&layer.kind, layer.params, features, passes, below)).or_insert(next);
-        }
+        let structures = twin_keys(layers);
         Self { context, layers, children, names, structures }
     }
 

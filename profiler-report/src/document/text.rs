@@ -83,16 +83,16 @@ impl Text {
         self
     }
 
-    pub(super) fn legends(&self) -> impl Iterator<Item = &'static str> {
+    pub(crate) fn legends(&self) -> impl Iterator<Item = &'static str> {
         self.spans.iter().filter_map(|span| span.legend)
     }
 
-    pub(super) fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.spans.iter().map(|span| width(&span.text)).sum()
     }
 
     /// Shortens the spans that allow it, then clips the end if that was not enough.
-    pub(super) fn fit(mut self, columns: usize) -> Self {
+    pub(crate) fn fit(mut self, columns: usize) -> Self {
         let mut excess = self.width().saturating_sub(columns);
         for elide in [Elide::End, Elide::Start, Elide::Middle] {
             for span in self.spans.iter_mut().filter(|span| span.elide == Some(elide)) {
@@ -112,7 +112,7 @@ impl Text {
     }
 
     /// Breaks the text into lines, after spaces where it can. There is always one line or more.
-    pub(super) fn wrap(self, columns: usize) -> Vec<Self> {
+    pub(crate) fn wrap(self, columns: usize) -> Vec<Self> {
         if self.width() <= columns {
             return vec![self];
         }
@@ -151,7 +151,7 @@ impl Text {
     }
 
     /// Writes the text without its trailing spaces.
-    pub(super) fn write(&self, out: &mut String, color: bool) {
+    pub(crate) fn write(&self, out: &mut String, color: bool) {
         let Some(last) = self.spans.iter().rposition(|span| !span.text.trim_end().is_empty()) else { return };
         for (position, span) in self.spans[..=last].iter().enumerate() {
             let text = if position == last { span.text.trim_end() } else { &span.text };

@@ -9,7 +9,7 @@ use serde_json::ser::{Formatter, Serializer};
 /// The profile's fields and their entries get a line each. Whatever is deeper stays on that line.
 const DEEPEST_BREAK: usize = 2;
 
-pub(crate) fn write(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     profile.serialize(&mut Serializer::with_formatter(&mut *out, RowPerLine::default()))?;
     out.write_all(b"\n")
 }

@@ -4,9 +4,7 @@ use std::collections::HashMap;
 
 use profiler_model::profile::{Member, Merged, Profile, Spread};
 
-use crate::runs::halves::{halves, outer_calls};
-use crate::runs::stats::median;
-use crate::runs::words::time;
+use crate::graph::directions;
 use crate::terminal::layout::{Column, Page, Style, Table, Text};
 use crate::terminal::{cells, units};
 
@@ -20,8 +18,15 @@ pub(crate) fn write_spread(profile: &Profile, page: &mut Page) {
     );
     write_straggler(merged, page);
 
-    let calls: HashMap<_, _> =
-        halves(profile).iter().map(|half| (half.key(), outer_calls(half.pass))).collect();
+    let calls: HashMap<_, _> = profile
+        .layers
+        .iter()
+        .flat_map(|layer| {
+            directions(layer).map(|(backward, pass)| {
+                ((&*layer.path, backward), pass.calls.saturating_sub(pass.recursive_calls) as f64)
+            })
+        })
+        .collect();
     let at_stake = |spread: &Spread| {
         (spread.max_ns - spread.min_ns) * calls.get(&(spread.path.as_str(), spread.backward)).unwrap_or(&0.0)
     };
@@ -55,7 +60,10 @@ pub(crate) fn write_spread(profile: &Profile, page: &mut Page) {
 }
 
 fn write_straggler(merged: &Merged, page: &mut Page) {
-    let Some(median_ns) = median(merged.members.iter().filter_map(|member| member.pass_ns)) else { return };
+    let mut times: Vec<_> = merged.members.iter().filter_map(|member| member.pass_ns).collect();
+    times.sort_by(f64::total_cmp);
+    let Some(last) = times.len().checked_sub(1) else { return };
+    let median_ns = times[last / 2].midpoint(times[last.div_ceil(2)]);
     let Some(straggler) = &merged.straggler else {
         return page
             .paragraph(Text::plain(format!("No straggler. The median pass takes {}.", time(median_ns))));
@@ -67,6 +75,10 @@ fn write_straggler(merged: &Merged, page: &mut Page) {
     let who = format!("Straggler: {}{host}", label(merged, straggler.member));
     let how = format!(" takes {:.2}× the others' median time for a pass.{layer}", straggler.ratio);
     page.paragraph(Text::styled(Style::Warning, who).then(Style::Plain, how));
+}
+
+fn time(ns: f64) -> String {
+    units::time(ns.round() as u64)
 }
 
 fn label(merged: &Merged, member: usize) -> String {

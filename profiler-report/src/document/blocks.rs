@@ -2,16 +2,17 @@
 
 use std::fmt::Write;
 
+use super::{Style, Text, printable};
 use crate::View;
 use crate::export::markdown::{code, prose};
 use crate::terminal::cells;
-use crate::terminal::layout::{Column, Page, Style, Table, Text, printable};
+use crate::terminal::layout::{Column, Page, Table};
 
 /// The names of a table give way to its other columns down to this width.
 const NARROWEST_NAMES: usize = 36;
 
 #[derive(Default)]
-pub(super) struct Document {
+pub(crate) struct Document {
     blocks: Vec<Block>,
 }
 
@@ -23,20 +24,20 @@ enum Block {
 }
 
 impl Document {
-    pub(super) fn heading(&mut self, title: &'static str, caption: impl Into<String>) {
+    pub(crate) fn heading(&mut self, title: &'static str, caption: impl Into<String>) {
         self.blocks.push(Block::Heading(title, caption.into()));
     }
 
-    pub(super) fn paragraph(&mut self, style: Style, text: impl Into<String>) {
+    pub(crate) fn paragraph(&mut self, style: Style, text: impl Into<String>) {
         self.blocks.push(Block::Paragraph(style, text.into()));
     }
 
-    pub(super) fn warnings(&mut self, warnings: &[String]) {
+    pub(crate) fn warnings(&mut self, warnings: &[String]) {
         warnings.iter().for_each(|warning| self.paragraph(Style::Warning, format!("Warning: {warning}")));
     }
 
     /// Adds a table, without the columns that are empty.
-    pub(super) fn table<const N: usize>(
+    pub(crate) fn table<const N: usize>(
         &mut self,
         headers: [&'static str; N],
         rows: impl IntoIterator<Item = [String; N]>,
@@ -52,7 +53,7 @@ impl Document {
         }
     }
 
-    pub(super) fn text(&self, view: &View) -> String {
+    pub(crate) fn text(&self, view: &View) -> String {
         let mut page = Page::new(view);
         for block in &self.blocks {
             match block {
@@ -71,7 +72,7 @@ impl Document {
         page.finish()
     }
 
-    pub(super) fn markdown(&self) -> String {
+    pub(crate) fn markdown(&self) -> String {
         let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
         let blocks = self.blocks.iter().map(|block| match block {
             Block::Heading(title, caption) if caption.is_empty() => format!("### {title}"),
@@ -96,7 +97,7 @@ impl Document {
         blocks.collect::<Vec<_>>().join("\n\n") + "\n"
     }
 
-    pub(super) fn html(&self) -> String {
+    pub(crate) fn html(&self) -> String {
         let mut out = String::new();
         for block in &self.blocks {
             let _ = match block {
@@ -133,7 +134,7 @@ fn sentence(caption: &str) -> String {
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
 }
 
-pub(super) fn html(text: &str) -> String {
+pub(crate) fn html(text: &str) -> String {
     printable(text.into())
         .replace('&', "&amp;")
         .replace('<', "&lt;")
@@ -142,7 +143,7 @@ pub(super) fn html(text: &str) -> String {
 }
 
 /// As JSON for scripts, with a final newline.
-pub(super) fn json(value: &impl serde::Serialize) -> String {
+pub(crate) fn json(value: &impl serde::Serialize) -> String {
     // Only a map with keys other than text can fail, and these values have no maps.
     serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
 }
