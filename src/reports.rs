@@ -7,29 +7,29 @@ use crate::Report;
 /// A folder that cannot be written gives one warning. With profiling off, nothing is printed or saved.
 #[allow(clippy::must_use_candidate, reason = "printing is the point")]
 pub fn report() -> Report {
-    cfg_select! {
-        feature = "enabled" => crate::live::report(),
-        _ => Report::off(),
-    }
+    #[cfg(feature = "enabled")]
+    return crate::live::report();
+    #[cfg(not(feature = "enabled"))]
+    Report::off()
 }
 
 /// Every call that has finished since the last flush, on any thread. Calls that are still open go to
 /// a later report.
 #[allow(clippy::must_use_candidate, reason = "discarding is a use")]
 pub fn flush() -> Report {
-    cfg_select! {
-        feature = "enabled" => crate::live::finish(profiler_runtime::flush),
-        _ => Report::off(),
-    }
+    #[cfg(feature = "enabled")]
+    return crate::live::finish(profiler_runtime::flush);
+    #[cfg(not(feature = "enabled"))]
+    Report::off()
 }
 
 /// What [`flush`] would give, without taking it away.
 #[must_use]
 pub fn snapshot() -> Report {
-    cfg_select! {
-        feature = "enabled" => crate::live::finish(profiler_runtime::snapshot),
-        _ => Report::off(),
-    }
+    #[cfg(feature = "enabled")]
+    return crate::live::finish(profiler_runtime::snapshot);
+    #[cfg(not(feature = "enabled"))]
+    Report::off()
 }
 
 /// Calls [`report`] when it is dropped, unless nothing was recorded since the last report or flush.

@@ -88,10 +88,10 @@ impl ActiveSession {
     /// The session so far.
     #[must_use]
     pub fn snapshot(&self) -> Report {
-        cfg_select! {
-            feature = "enabled" => self.live.snapshot(),
-            _ => Report::off(),
-        }
+        #[cfg(feature = "enabled")]
+        return self.live.snapshot();
+        #[cfg(not(feature = "enabled"))]
+        Report::off()
     }
 
     /// Ends the session. Its report is neither printed nor saved.
@@ -104,8 +104,8 @@ impl ActiveSession {
 /// Every active session and the latest 1,000 finished ones, in the order in which they started.
 #[must_use]
 pub fn sessions() -> Vec<SessionStatus> {
-    cfg_select! {
-        feature = "enabled" => crate::live::sessions::list(),
-        _ => Vec::new(),
-    }
+    #[cfg(feature = "enabled")]
+    return crate::live::sessions::list();
+    #[cfg(not(feature = "enabled"))]
+    Vec::new()
 }

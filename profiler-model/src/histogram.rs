@@ -18,7 +18,7 @@ pub fn bucket_of(ns: u64) -> usize {
 #[inline(always)]
 pub fn unbounded_bucket_of(ns: u64) -> usize {
     if ns < STEPS as u64 {
-        std::hint::cold_path();
+        crate::cold_path();
         return ns as usize;
     }
     logarithm::<{ STEPS.ilog2() }>(ns) - (STEPS.ilog2() as usize - 1) * STEPS

@@ -24,3 +24,8 @@ pub use layer::LayerLike;
 pub use measured::Measured;
 pub use number::Number;
 pub use tensor::{DType, Device, TensorInfo, TensorLike, Tensors};
+
+/// Marks its caller's branch as unlikely. `std::hint::cold_path` needs Rust 1.95.
+#[cold]
+#[inline]
+pub fn cold_path() {}

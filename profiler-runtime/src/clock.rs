@@ -156,10 +156,13 @@ mod counter {
         unsafe { _rdtsc() }
     }
 
+    #[allow(unsafe_code, unused_unsafe, reason = "`__cpuid` is unsafe in Rust 1.91")]
     pub fn has_constant_rate() -> bool {
         const POWER_MANAGEMENT: u32 = 0x8000_0007;
         const INVARIANT_COUNTER: u32 = 1 << 8;
-        __cpuid(0x8000_0000).eax >= POWER_MANAGEMENT && __cpuid(POWER_MANAGEMENT).edx & INVARIANT_COUNTER != 0
+        // SAFETY: every x86-64 processor has the instruction.
+        let cpuid = |leaf| unsafe { __cpuid(leaf) };
+        cpuid(0x8000_0000).eax >= POWER_MANAGEMENT && cpuid(POWER_MANAGEMENT).edx & INVARIANT_COUNTER != 0
     }
 }
 

@@ -4,6 +4,8 @@ mod progress;
 
 use crate::Report;
 use crate::profile::{Latency, Pass};
+#[cfg(feature = "enabled")]
+use profiler_runtime::now_ns;
 use progress::Progress;
 use std::hint::black_box;
 
@@ -87,10 +89,10 @@ impl Bench {
             times.push(ns);
             progress.advance("timing");
         }
-        let report = cfg_select! {
-            feature = "enabled" => crate::live::finish(|| account.snapshot()),
-            _ => Report::off(),
-        };
+        #[cfg(feature = "enabled")]
+        let report = crate::live::finish(|| account.snapshot());
+        #[cfg(not(feature = "enabled"))]
+        let report = Report::off();
         self.result(times, report)
     }
 
@@ -107,12 +109,8 @@ impl Bench {
     }
 }
 
+#[cfg(not(feature = "enabled"))]
 fn now_ns() -> u64 {
-    cfg_select! {
-        feature = "enabled" => profiler_runtime::now_ns(),
-        _ => {
-            static ORIGIN: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
-            ORIGIN.get_or_init(std::time::Instant::now).elapsed().as_nanos() as u64
-        }
-    }
+    static ORIGIN: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
+    ORIGIN.get_or_init(std::time::Instant::now).elapsed().as_nanos() as u64
 }

@@ -27,13 +27,19 @@ pub(crate) type Exporter = fn(&Profile, &mut dyn Write) -> io::Result<()>;
 pub(crate) fn exporter(format: Format) -> io::Result<Exporter> {
     let exporter: Option<Exporter> = match format {
         Format::Json => Some(json::write),
-        Format::MessagePack => cfg_select! { feature = "msgpack" => { Some(write_msgpack) } _ => { None } },
+        #[cfg(feature = "msgpack")]
+        Format::MessagePack => Some(write_msgpack),
+        #[cfg(not(feature = "msgpack"))]
+        Format::MessagePack => None,
         Format::Csv => Some(csv::write),
         Format::Markdown => Some(markdown::write),
         Format::Html => Some(html::write),
         Format::Folded => Some(folded::write),
         Format::Dot => Some(dot::write),
-        Format::Pprof => cfg_select! { feature = "pprof" => { Some(pprof::write) } _ => { None } },
+        #[cfg(feature = "pprof")]
+        Format::Pprof => Some(pprof::write),
+        #[cfg(not(feature = "pprof"))]
+        Format::Pprof => None,
         Format::Prometheus => Some(prometheus::write),
         Format::Trace => Some(trace::write),
     };

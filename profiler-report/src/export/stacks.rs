@@ -1,6 +1,8 @@
 //! The call graph as stacks. Layers form a tree, so each edge has one stack.
 
+use std::collections::HashMap;
 use std::iter::successors;
+use std::ptr;
 
 use profiler_model::profile::{Layer, Profile};
 
@@ -34,13 +36,19 @@ impl Frame<'_> {
 }
 
 pub(super) struct Stacks<'a> {
-    layers: &'a [Layer],
-    parents: Vec<Option<usize>>,
+    /// By the address of the child, since a damaged profile may list a path twice.
+    parents: HashMap<*const Layer, &'a Layer>,
 }
 
 impl<'a> Stacks<'a> {
     pub(super) fn new(profile: &'a Profile) -> Self {
-        Self { layers: &profile.layers, parents: parents(&profile.layers) }
+        let layers = &profile.layers;
+        let pairs = layers.iter().zip(parents(layers));
+        Self {
+            parents: pairs
+                .filter_map(|(layer, parent)| Some((ptr::from_ref(layer), &layers[parent?])))
+                .collect(),
+        }
     }
 
     /// The frames of an edge, the callee first.
@@ -59,6 +67,6 @@ impl<'a> Stacks<'a> {
     }
 
     pub(super) fn parent(&self, layer: &Layer) -> Option<&'a Layer> {
-        Some(&self.layers[self.parents[self.layers.element_offset(layer)?]?])
+        self.parents.get(&ptr::from_ref(layer)).copied()
     }
 }

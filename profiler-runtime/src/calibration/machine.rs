@@ -68,8 +68,8 @@ fn cache_bytes(cpus: &Path, cores: usize) -> Option<usize> {
 fn free_bytes() -> Option<usize> {
     let read = |path| fs::read_to_string(path).ok();
     let available = read("/proc/meminfo").and_then(|text| kibibytes(field(&text, "MemAvailable")?, "kB"));
-    let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
-    limits.into_iter().filter_map(|path| read(path)?.trim().parse().ok()).chain(available).min()
+    let limit = crate::machine::memory_limit().and_then(|bytes| bytes.try_into().ok());
+    limit.into_iter().chain(available).min()
 }
 
 fn kibibytes(text: &str, unit: &str) -> Option<usize> {

@@ -43,7 +43,7 @@ impl Span {
         {
             return Self { token, is_borrowed: false };
         }
-        std::hint::cold_path();
+        profiler_model::cold_path();
         // Copies, so that they are put in memory only on this path.
         Self::enter_off_lane(stamp, site, &{ instance }, &{ inputs })
     }
@@ -174,7 +174,7 @@ fn end(token: Token, stays_open: bool, outputs: impl Fn(&mut Tensors)) {
     {
         return;
     }
-    std::hint::cold_path();
+    profiler_model::cold_path();
     end_off_lane(token, stays_open, &{ outputs });
 }
 

@@ -3,6 +3,7 @@
 //! One background thread takes samples and adds each to every open [`Window`]. A window also reads
 //! the kernel's counters itself at both ends, so its totals do not depend on that thread.
 
+mod cgroup;
 mod fragmentation;
 mod gaps;
 mod gpu_meter;
@@ -25,6 +26,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use cgroup::memory_limit;
 pub use os::{process_cpu_ns, thread_cpu_ns};
 pub use portable::{Identity, identity};
 pub use window::Window;

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::cgroup;
 use super::reading::{CoreTimes, Count, Reading};
 
 /// What tells one machine from another.
@@ -23,11 +24,10 @@ pub fn identity() -> &'static Identity {
     IDENTITY.get_or_init(|| {
         let one_line = |text: &str| text.split_whitespace().map(String::from).reduce(|a, b| a + " " + &b);
         let read = || {
-            let cpu = System::new().ok().and_then(|mut system| {
-                system.refresh_cpu_list(CpuRefreshKind::nothing());
-                one_line(system.cpus().first()?.brand())
-            });
-            Identity { host: System::host_name().ok().and_then(|name| one_line(&name)), cpu }
+            let mut system = System::new();
+            system.refresh_cpu_list(CpuRefreshKind::nothing());
+            let cpu = system.cpus().first().and_then(|cpu| one_line(cpu.brand()));
+            Identity { host: System::host_name().and_then(|name| one_line(&name)), cpu }
         };
         std::panic::catch_unwind(read).unwrap_or_default()
     })
@@ -48,17 +48,16 @@ pub struct Portable {
 }
 
 impl Portable {
-    pub fn new() -> Option<Self> {
-        Some(Self { system: System::new().ok()?, cores: Vec::new(), cores_at: None })
+    pub fn new() -> Self {
+        Self { system: System::new(), cores: Vec::new(), cores_at: None }
     }
 
     pub fn memory_size(&mut self) -> MemorySize {
         self.system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
         let total = self.system.total_memory();
-        let limits = self.process(ProcessRefreshKind::nothing()).and_then(Process::cgroup_limits);
         MemorySize {
             total_bytes: (total > 0).then_some(total),
-            limit_bytes: limits.map(|limits| limits.total_memory).filter(|&limit| limit < total),
+            limit_bytes: cgroup::memory_limit().filter(|&limit| limit < total),
         }
     }
 
@@ -77,6 +76,7 @@ impl Portable {
         reading.cores.clone_from(&self.cores);
     }
 
+    /// Not for Linux, where sysinfo would raise the program's limit on open files.
     fn process(&mut self, wanted: ProcessRefreshKind) -> Option<&Process> {
         let pid = sysinfo::get_current_pid().ok()?;
         self.system.refresh_processes_specifics(
@@ -99,7 +99,7 @@ impl Portable {
         for ((core, cpu), id) in self.cores.iter_mut().zip(self.system.cpus()).zip(0..) {
             core.id = id;
             core.total_ms += elapsed_ms;
-            core.busy_ms += (elapsed_ms as f32 * (cpu.usage() / 100.0).clamp(0.0, 1.0)).round() as u64;
+            core.busy_ms += (elapsed_ms as f32 * (cpu.cpu_usage() / 100.0).clamp(0.0, 1.0)).round() as u64;
         }
     }
 }

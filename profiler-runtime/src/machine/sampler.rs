@@ -55,8 +55,8 @@ impl<'a> Sampler<'a> {
     fn set_up(hub: &'a Hub, options: &'a Options) -> Option<Self> {
         let started = Instant::now();
         let mut portable = Portable::new();
-        let memory = portable.as_mut().map(Portable::memory_size).unwrap_or_default();
-        let portable = portable.filter(|_| !procfs::EXISTS);
+        let memory = portable.memory_size();
+        let portable = (!procfs::EXISTS).then_some(portable);
         let frequencies = Frequencies::find(Path::new("/sys/devices/system/cpu"), &Reading::take().cores);
         let needs_nominal = procfs::EXISTS && frequencies.mean_mhz().is_none();
         let nominal_frequency_mhz = needs_nominal.then(procfs::nominal_frequency_mhz).flatten();

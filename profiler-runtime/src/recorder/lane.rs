@@ -117,7 +117,7 @@ impl Recorder {
         if self.lane.reads_counter && self.expects(entry) {
             return Some(self.begin_in_lane::<true>(address));
         }
-        std::hint::cold_path();
+        profiler_model::cold_path();
         self.enter_unready_lane(entry, address)
     }
 

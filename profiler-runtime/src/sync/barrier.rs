@@ -23,7 +23,7 @@ impl Barrier {
         if self.asymmetric {
             std::sync::atomic::compiler_fence(SeqCst);
         } else {
-            std::hint::cold_path();
+            profiler_model::cold_path();
             fence(SeqCst);
         }
     }

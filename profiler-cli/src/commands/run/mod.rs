@@ -95,9 +95,9 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
 }
 
 fn replace_process(command: &mut Command) -> Result<ExitCode> {
-    let error = cfg_select! {
-        unix => std::os::unix::process::CommandExt::exec(command),
-        _ => std::io::Error::from(std::io::ErrorKind::Unsupported),
-    };
+    #[cfg(unix)]
+    let error = std::os::unix::process::CommandExt::exec(command);
+    #[cfg(not(unix))]
+    let error = std::io::Error::from(std::io::ErrorKind::Unsupported);
     Err(error).with_context(|| format!("cannot start {}", command.get_program().display()))
 }

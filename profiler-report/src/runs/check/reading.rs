@@ -31,13 +31,18 @@ impl Statistic {
         let calls = outer_calls(pass);
         match (self, pass.latency.as_ref().filter(|_| calls > 1.0)) {
             (Self::FasterHalf, Some(latency)) if !latency.histogram.is_empty() => faster_half(latency, calls),
-            (Self::Fastest, Some(latency)) if let Some(ns) = percentile(&latency.histogram, 0.05) => {
-                Reading { ns: ns.max(latency.min_ns).min(latency.max_ns) as f64, error_ns: 0.0 }
+            (Self::Fastest, Some(latency)) => {
+                fastest(latency).unwrap_or_else(|| mean_without_first(latency, calls))
             }
             (_, Some(latency)) => mean_without_first(latency, calls),
             (_, None) => Reading { ns: pass.total_ns as f64 / calls, error_ns: 0.0 },
         }
     }
+}
+
+fn fastest(latency: &Latency) -> Option<Reading> {
+    let ns = percentile(&latency.histogram, 0.05)?;
+    Some(Reading { ns: ns.max(latency.min_ns).min(latency.max_ns) as f64, error_ns: 0.0 })
 }
 
 fn faster_half(latency: &Latency, calls: f64) -> Reading {

@@ -106,7 +106,7 @@ pub(super) fn append<T>(ours: &mut Vec<T>, theirs: Vec<T>) {
 }
 
 /// Merges the entries that have the same key, and appends the rest in their order.
-pub(super) fn by_key<T: Keyed>(ours: &mut Vec<T>, theirs: Vec<T>) {
+pub(super) fn by_key<T: Keyed + 'static>(ours: &mut Vec<T>, theirs: Vec<T>) {
     let matches: Vec<Option<usize>> = {
         let positions: HashMap<_, _> = ours.iter().map(T::key).zip(0..).collect();
         theirs.iter().map(|entry| positions.get(&entry.key()).copied()).collect()

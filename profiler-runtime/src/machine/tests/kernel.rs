@@ -77,7 +77,7 @@ fn machine_wide_counters_agree_with_sysfs() {
 #[test]
 fn sysinfo_stands_in_for_proc() {
     burn(30_000_000);
-    let mut portable = Portable::new().unwrap();
+    let mut portable = Portable::new();
     let (mut first, mut second) = (Reading::empty(Instant::now()), Reading::empty(Instant::now() + NEVER));
     portable.complete(&mut first);
     portable.complete(&mut second);

@@ -5,8 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
-use std::{fs, io};
+use std::fs;
+#[cfg(not(unix))]
+use std::fs::hard_link as link;
+#[cfg(unix)]
+use std::os::unix::fs::symlink as link;
 
 use anyhow::{Context, Result};
 use cargo_metadata::camino::{Utf8Path, Utf8PathBuf};
@@ -86,13 +89,6 @@ impl Mirror {
 
 fn names_in(folder: &Utf8Path) -> impl Iterator<Item = OsString> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name())
-}
-
-fn link(original: &Path, copy: &Path) -> io::Result<()> {
-    cfg_select! {
-        unix => std::os::unix::fs::symlink(original, copy),
-        _ => fs::hard_link(original, copy),
-    }
 }
 
 /// Replaces a link instead of following it, and leaves no half-written file behind a kill.
