@@ -83,9 +83,9 @@ macro_rules! settings {
 settings! {
     /// The folder in which `report()` saves runs, `profiles` by default. `off` saves nothing.
     dir(impl Into<PathBuf>): PathBuf = "profiles".into(), "PROFILER_DIR", FOLDER;
-    /// How many jobs that folder keeps, the newest 100 by default. Zero keeps all. Named runs,
-    /// unfinished runs and folders that were renamed or added to always stay.
-    history(usize): usize = 100, "PROFILER_HISTORY", LIMIT;
+    /// How many of this program's jobs that folder keeps. Zero, the default, keeps all. Named, merged
+    /// and unfinished runs, and folders that were renamed or added to, always stay.
+    history(usize): usize = 0, "PROFILER_HISTORY", LIMIT;
     /// Whether `report()` prints to standard error. It does by default.
     print(bool): bool = true, "PROFILER_PRINT", SWITCH;
     /// Prints every row and figure, with nothing folded or cut.

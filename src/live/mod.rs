@@ -40,7 +40,7 @@ pub(crate) fn report() -> Report {
         profiler_runtime::calibrate(&settings);
         let report = analysed(profile, &settings);
         // Saving comes first, since printing can block on a full pipe.
-        let saved = settings.save_dir().map(|dir| saver.save_final(&report, dir, &settings));
+        let saved = settings.save_dir().map(|dir| saver.save_final(&report, dir));
         drop(saver);
         if settings.print {
             let mut text = report.render(&view(&settings));
@@ -52,8 +52,19 @@ pub(crate) fn report() -> Report {
             }
             let _ = std::io::stderr().write_all(text.as_bytes());
         }
-        if let Some(Err(error)) = saved {
-            warn(error);
+        match saved {
+            Some(Ok(folder)) => {
+                for run in profiler_report::prune_history(&folder, settings.history) {
+                    let limit = settings.history;
+                    let _ = writeln!(
+                        std::io::stderr(),
+                        "layer-profiler: PROFILER_HISTORY={limit} removed {}",
+                        run.display()
+                    );
+                }
+            }
+            Some(Err(error)) => warn(error),
+            None => {}
         }
         report
     })

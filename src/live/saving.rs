@@ -3,7 +3,7 @@
 use super::analysed;
 use crate::{Error, Report};
 use profiler_model::config::Settings;
-use profiler_report::{RunFolder, prune_history};
+use profiler_report::RunFolder;
 use profiler_runtime::{Account, Service, settings, unrecorded, warn};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -33,13 +33,11 @@ pub(super) fn lock() -> Locked {
 }
 
 impl Locked {
-    pub fn save_final(&mut self, report: &Report, dir: &Path, settings: &Settings) -> Result<PathBuf, Error> {
-        let folder = match &mut self.0 {
+    pub fn save_final(&mut self, report: &Report, dir: &Path) -> Result<PathBuf, Error> {
+        match &mut self.0 {
             Some(saver) => saver.finish(report, dir),
             None => report.save(dir),
-        }?;
-        prune_history(&folder, settings.history);
-        Ok(folder)
+        }
     }
 
     /// Ends a job that has been saved, and has nothing left to report.

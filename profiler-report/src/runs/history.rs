@@ -82,6 +82,9 @@ fn time_of(run: &Path) -> Option<u64> {
         let time = fs::metadata(profile_file(run).ok()?).ok()?.modified().ok()?;
         u64::try_from(time.duration_since(UNIX_EPOCH).ok()?.as_millis()).ok()
     };
-    let recorded = head::read(run).or_else(|| Some(load(run).ok()?.profile().run.clone()));
-    recorded.and_then(|run| run.ended_unix_ms).or_else(modified)
+    let recorded = match head::read(run) {
+        Some(head) => head.ended_unix_ms,
+        None => load(run).ok().and_then(|report| report.profile().run.ended_unix_ms),
+    };
+    recorded.or_else(modified)
 }

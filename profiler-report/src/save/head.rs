@@ -1,32 +1,57 @@
 //! Reads the `run` record at the top of a saved `profile.json`, and none of the rows below it.
+//!
+//! It relies on the very layout that [`super::json`] writes, so a file that was edited has no head.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use profiler_model::profile::{FORMAT_VERSION, Run};
-use serde::Deserialize;
+use profiler_model::profile::FORMAT_VERSION;
+use serde_json::Value;
 
 use super::PROFILE_FILE;
 
 const LONGEST_HEAD: u64 = 1 << 16;
 
-#[derive(Deserialize)]
-struct Head {
-    format_version: u32,
-    run: Run,
+/// The fields of a `Run` that order a history. Parsing into `Run` itself would make every profiled
+/// program compile a deserializer.
+pub(crate) struct Head {
+    pub program: Option<String>,
+    pub ended_unix_ms: Option<u64>,
+    pub in_progress: bool,
+    pub job: Option<String>,
+    pub rank: Option<u64>,
+    /// The user gave it a name, or narrowed it to a phase.
+    pub is_labelled: bool,
 }
 
-/// `None` unless the folder holds a profile in the very layout that [`super::json`] writes.
-pub(crate) fn read(folder: &Path) -> Option<Run> {
-    // Opening a pipe would wait for its writer.
-    let file = Some(folder.join(PROFILE_FILE)).filter(|file| file.is_file())?;
-    let mut lines = BufReader::with_capacity(1 << 10, File::open(file).ok()?.take(LONGEST_HEAD));
+pub(crate) fn read(folder: &Path) -> Option<Head> {
+    let mut lines = open(folder)?.take(LONGEST_HEAD);
     let mut text = String::new();
     while !text.ends_with("\n  },\n") {
         lines.read_line(&mut text).ok().filter(|&length| length > 0)?;
     }
     text.replace_range(text.len() - ",\n".len().., "}");
-    let head: Head = serde_json::from_str(&text).ok()?;
-    (head.format_version == FORMAT_VERSION).then_some(head.run)
+    let head: Value = text.parse().ok()?;
+    let run = &head["run"];
+    (head["format_version"] == FORMAT_VERSION).then(|| Head {
+        program: run["program"].as_str().map(Into::into),
+        ended_unix_ms: run["ended_unix_ms"].as_u64(),
+        in_progress: run["in_progress"] == true,
+        job: run["job"].as_str().map(Into::into),
+        rank: run["rank"].as_u64(),
+        is_labelled: run["name"].is_string() || run["phase"].is_string(),
+    })
+}
+
+/// Whether the run is of one process, and no result of `merge`. That is said below the rows.
+pub(super) fn is_single(folder: &Path) -> bool {
+    let mut lines = open(folder).into_iter().flat_map(BufRead::lines).map_while(Result::ok);
+    lines.any(|line| line.starts_with(r#"  "merged":null"#))
+}
+
+fn open(folder: &Path) -> Option<BufReader<File>> {
+    // Opening a pipe would wait for its writer.
+    let file = Some(folder.join(PROFILE_FILE)).filter(|file| file.is_file())?;
+    File::open(file).ok().map(BufReader::new)
 }

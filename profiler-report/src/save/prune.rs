@@ -6,49 +6,56 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use profiler_model::profile::Run;
+use super::head::{self, Head};
+use super::{PROFILE_FILE, RUN_FILES, atomic, timestamp};
 
-use super::{PROFILE_FILE, RUN_FILES, atomic, head, timestamp};
-
-/// Keeps the newest `keep` jobs beside the run folder `saved`, its own job among them, and deletes
-/// the rest. Zero keeps all.
+/// Of the program that has just saved the run folder `saved`, keeps the newest `keep` jobs there, and
+/// deletes the rest. Zero keeps all. Returns the folders that it deleted, oldest first.
 ///
-/// These stay, and do not count: named runs, jobs with a run in progress, and folders that were
-/// renamed, edited or added to. What cannot be deleted is left for a later call.
+/// These stay, and do not count: other programs' runs, named and merged runs, jobs with a run in
+/// progress, and folders that were renamed, edited or added to. What cannot be deleted is left for a
+/// later call.
 ///
 /// Any number of processes may do this at once. Each deletes a job only after it has seen `keep`
 /// others that stay, and a run that is being written has no profile yet or is in progress.
-pub fn prune_history(saved: &Path, keep: usize) {
-    let dir = saved.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let folders = dated_folders(dir);
-    if keep == 0 || folders.len() <= keep {
-        return;
-    }
-    let mut runs: Vec<_> = folders.into_iter().filter_map(|at| Some((head::read(&at)?, at))).collect();
-    // The run just saved comes first even if the clock was set back.
-    runs.sort_by_cached_key(|(run, at)| {
-        Reverse((at.file_name() == saved.file_name(), run.ended_unix_ms, at.clone()))
-    });
+pub fn prune_history(saved: &Path, keep: usize) -> Vec<PathBuf> {
+    let runs = if keep == 0 { Vec::new() } else { runs_of_program(saved) };
     let jobs = jobs_of(&runs);
     let runs = || runs.iter().zip(&jobs);
     let unfinished: HashSet<_> = runs().filter(|((run, _), _)| run.in_progress).map(|(_, job)| job).collect();
     let mut kept = HashSet::new();
+    let mut deleted = Vec::new();
     for ((run, folder), job) in runs() {
         let is_current = folder.file_name() == saved.file_name();
-        let is_protected = run.name.is_some() || unfinished.contains(job);
+        let is_protected = run.is_labelled || unfinished.contains(job);
         // A named rank must still claim the place of the current job, for the other ranks.
         if is_current && (!is_protected || !matches!(job, Job::Single(_))) {
             kept.insert(job);
         } else if is_protected || kept.contains(job) {
             continue;
-        } else if let Some(files) = own_files(folder) {
+        } else if let Some(files) = own_files(folder).filter(|_| head::is_single(folder)) {
             if kept.len() < keep {
                 kept.insert(job);
-            } else {
-                let _ = delete(folder, files);
+            } else if delete(folder, files).is_ok() {
+                deleted.push(folder.clone());
             }
         }
     }
+    deleted.reverse();
+    deleted
+}
+
+/// The runs beside `saved` that its program made, newest first.
+fn runs_of_program(saved: &Path) -> Vec<(Head, PathBuf)> {
+    let Some(Head { program, .. }) = head::read(saved) else { return Vec::new() };
+    let dir = saved.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let runs = dated_folders(dir).into_iter().filter_map(|folder| Some((head::read(&folder)?, folder)));
+    let mut runs: Vec<_> = runs.filter(|(run, _)| run.program == program).collect();
+    // The run just saved comes first even if the clock was set back.
+    runs.sort_by_cached_key(|(run, folder)| {
+        Reverse((folder.file_name() == saved.file_name(), run.ended_unix_ms, folder.clone()))
+    });
+    runs
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -60,7 +67,7 @@ enum Job<'a> {
 }
 
 /// The job of each run. They are given newest first.
-fn jobs_of(runs: &[(Run, PathBuf)]) -> Vec<Job<'_>> {
+fn jobs_of(runs: &[(Head, PathBuf)]) -> Vec<Job<'_>> {
     let mut rounds = HashMap::new();
     let jobs = runs.iter().map(|(run, folder)| match (&run.job, run.rank) {
         (Some(id), _) => Job::Id(id),

@@ -97,12 +97,31 @@ fn only_what_the_profiler_wrote_and_nobody_claimed_is_deleted() {
 }
 
 #[test]
+fn a_limit_deletes_only_its_own_programs_runs_and_names_them() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path();
+    let of = |program: &str, unix_ms| report(unix_ms, |run| run.program = Some(program.into()));
+    of("other", 1).save(dir).unwrap();
+    let oldest = [2, 3].map(|unix_ms| of("train", unix_ms).save(dir).unwrap());
+    of("train", 4).save(dir).unwrap();
+    let mut merged = of("train", 5).profile().clone();
+    merged.merged = Some(Default::default());
+    Report::new(merged).save(dir).unwrap();
+    of("other", 6).save(dir).unwrap();
+
+    assert_eq!(prune_history(&of("train", 7).save(dir).unwrap(), 2), oldest);
+    assert_eq!(times_left(dir), [1, 4, 5, 6, 7]);
+}
+
+#[test]
 fn many_savers_that_prune_at_once_all_succeed() {
     let dir = tempfile::tempdir().unwrap();
     let dir = dir.path();
     std::thread::scope(|scope| {
         for saver in 0..6 {
-            scope.spawn(move || (0..8).for_each(|round| prune_history(&plain(dir, round * 6 + saver), 5)));
+            scope.spawn(move || {
+                (0..8).for_each(|round| drop(prune_history(&plain(dir, round * 6 + saver), 5)))
+            });
         }
     });
     prune_history(&plain(dir, 48), 5);
