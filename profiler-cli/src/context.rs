@@ -101,7 +101,7 @@ impl Context {
 
     /// Opens one run: of a folder of runs the newest, and by default the newest of all.
     pub fn open(&self, given: Option<&Path>, part: &Part) -> Result<Report> {
-        let run = runs::newest(self.locate(given.unwrap_or(Path::new("latest")))?)?;
+        let run = runs::newest(self.locate(or_latest(given))?)?;
         part.of(runs::load(&run)?, &run)
     }
 
@@ -122,6 +122,17 @@ impl Context {
         Ok(all)
     }
 
+    /// Fails if writing `output` would replace a run that one of the arguments stands for.
+    pub fn protect(&self, given: &[impl AsRef<Path>], output: Option<&Path>) -> Result<()> {
+        let Some(output) = output.filter(|output| output.exists()) else { return Ok(()) };
+        for path in given {
+            for run in runs::find(self.locate(path.as_ref())?)? {
+                output::ensure_distinct(output, &runs::profile_file(&run)?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The saved runs, oldest first.
     pub fn history(&self) -> Result<Vec<PathBuf>> {
         ensure!(
@@ -132,4 +143,9 @@ impl Context {
         );
         Ok(runs::find(&self.dir)?)
     }
+}
+
+/// The RUN that was given, or the default.
+pub fn or_latest(given: Option<&Path>) -> &Path {
+    given.unwrap_or(Path::new("latest"))
 }

@@ -1,11 +1,14 @@
 //! Standard output, standard error and files. A closed pipe is no error, and a file is never half written.
 
 use std::fmt::Display;
+use std::fs;
 use std::io::{self, ErrorKind, Write};
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 /// Shorter work would only make a bar flicker.
@@ -36,6 +39,26 @@ impl Destination {
             None => print(text).map(drop),
         }
     }
+}
+
+/// Fails if `output` is the file `input`, by any name or link.
+pub fn ensure_distinct(output: &Path, input: &Path) -> Result<()> {
+    ensure!(
+        identity(output).is_none_or(|file| Some(file) != identity(input)),
+        "will not write {}: that would overwrite the input {}; give another --output",
+        output.display(),
+        input.display()
+    );
+    Ok(())
+}
+
+/// `None` for what is missing, or is a pipe or a device, since writing to those replaces nothing.
+fn identity(path: &Path) -> Option<impl Eq> {
+    let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file);
+    #[cfg(unix)]
+    return metadata.map(|file| (MetadataExt::dev(&file), MetadataExt::ino(&file)));
+    #[cfg(not(unix))]
+    metadata.and(path.canonicalize().ok())
 }
 
 /// Writes to standard output, and says whether anyone still reads it.

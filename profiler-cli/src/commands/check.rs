@@ -74,6 +74,10 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
     {
         bail!("give a BASE and a NEW run, or a NEW run with only --budgets");
     }
+    context.protect(&[base, new].concat(), options.destination.file())?;
+    if let Some((file, budgets)) = options.destination.file().zip(options.budgets.as_ref()) {
+        output::ensure_distinct(file, budgets)?;
+    }
     let mut check = Check::new();
     check = options.max_regression.into_iter().fold(check, Check::max_regression);
     check = options.min_share.into_iter().fold(check, Check::min_share);

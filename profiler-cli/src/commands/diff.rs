@@ -43,6 +43,7 @@ enum Format {
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
+    context.protect(&[&options.base, &options.new], options.destination.file())?;
     let open = |given: &Path| {
         let located = context.locate(given)?;
         if let [_, .., newest] = &runs::find(&located)?[..] {

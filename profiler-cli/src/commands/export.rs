@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 use profiler_report::Format;
 
-use crate::context::Context;
+use crate::context::{Context, or_latest};
 use crate::options::{Part, one_of};
 use crate::output::Destination;
 
@@ -38,6 +38,7 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
         let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
         format!("give a --format, or an --output whose extension names one: {}", names.join(", "))
     })?;
+    context.protect(&[or_latest(options.run.as_deref())], file)?;
     let report = context.open(options.run.as_deref(), &options.part)?;
     if let Some(file) = file {
         return Ok(report.export_to(format, file)?);

@@ -49,7 +49,10 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
         // A folder may hold an earlier result beside the runs that went into it.
         if profile.merged.is_some() && !named.iter().any(|named| named == run) {
             skipped += 1;
-        } else if options.job.is_none() || options.job == profile.run.job {
+            return Ok(());
+        }
+        output::ensure_distinct(target, &runs::profile_file(run)?)?;
+        if options.job.is_none() || options.job == profile.run.job {
             merger.add(&runs::name_of(run), &report);
             added += 1;
         }

@@ -2,6 +2,7 @@
 
 mod compare;
 mod merge;
+mod overwriting;
 mod read;
 #[cfg(unix)]
 mod run;

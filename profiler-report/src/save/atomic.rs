@@ -15,6 +15,10 @@ pub fn write_atomically(
         let mut out = BufWriter::new(File::options().write(true).open(path)?);
         return fill(&mut out).and_then(|()| out.flush());
     }
+    // A rename asks only for the folder's permission.
+    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+    }
     // A link stays a link.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let (temporary, file) = create_beside(&path)?;
