@@ -72,7 +72,7 @@ pub use supplied::{record_layer, record_memory, record_op};
 #[cfg(feature = "enabled")]
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::live::injected::report_at_exit;
+    pub use crate::live::ending::report_at_exit;
     pub use profiler_macros::profile_closure;
     pub use profiler_model::tensor::Queue;
     pub use profiler_runtime::expansion::*;

@@ -40,15 +40,18 @@ pub struct ReportGuard;
 
 /// A guard for the top of `main`, which reports when that returns or panics.
 ///
-/// `std::process::exit`, an abort and a signal run no destructors. The `save_interval` setting
-/// covers those.
+/// While it lives, `std::process::exit` reports too, and so do SIGINT, SIGTERM and SIGHUP on Linux and
+/// macOS before they end the program. A signal that the program handles or ignores is left to it. For
+/// SIGKILL and crashes there is the `save_interval` setting.
 pub fn report_on_exit() -> ReportGuard {
+    #[cfg(feature = "enabled")]
+    crate::live::ending::open_guard();
     ReportGuard
 }
 
 impl Drop for ReportGuard {
     fn drop(&mut self) {
         #[cfg(feature = "enabled")]
-        crate::live::report_the_rest();
+        crate::live::ending::close_guard();
     }
 }

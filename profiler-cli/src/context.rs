@@ -101,8 +101,13 @@ impl Context {
 
     /// Opens one run: of a folder of runs the newest, and by default the newest of all.
     pub fn open(&self, given: Option<&Path>, part: &Part) -> Result<Report> {
-        let run = runs::newest(self.locate(or_latest(given))?)?;
+        let run = self.one_run(given)?;
         part.of(runs::load(&run)?, &run)
+    }
+
+    /// The run that [`Self::open`] opens.
+    pub fn one_run(&self, given: Option<&Path>) -> Result<PathBuf> {
+        Ok(runs::newest(self.locate(or_latest(given))?)?)
     }
 
     /// Every run that the arguments stand for. A run that came twice would count twice, so that fails.

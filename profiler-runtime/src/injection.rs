@@ -1,17 +1,10 @@
 //! What `layer-profiler run` tells a program that it has built from annotated copies of its crates.
 
-#![allow(unsafe_code)]
-
 use crate::listing;
 use crate::site::FunctionSite;
 use once_cell::sync::OnceCell;
-use std::ffi::c_int;
 
-unsafe extern "C" {
-    safe fn atexit(handler: extern "C" fn()) -> c_int;
-}
-
-static INSTALLED: OnceCell<Installed> = OnceCell::new();
+static INSTALLED: OnceCell<Injection> = OnceCell::new();
 
 /// How the program was built.
 #[derive(Debug)]
@@ -22,28 +15,10 @@ pub struct Injection {
     pub packages: &'static [(&'static str, &'static [&'static str])],
 }
 
-struct Installed {
-    injection: Injection,
-    process: u32,
-    at_exit: fn(&Injection),
-}
-
 impl Injection {
-    /// Calls `at_exit` when `main` ends or the program calls `exit`, and at a panic that aborts.
-    pub fn install(self, at_exit: fn(&Self)) {
-        if INSTALLED.set(Installed { injection: self, process: std::process::id(), at_exit }).is_err() {
-            return;
-        }
-        if atexit(on_exit) != 0 {
-            crate::warn("cannot register the report at exit");
-        }
-        if cfg!(panic = "abort") {
-            let print_message = std::panic::take_hook();
-            std::panic::set_hook(Box::new(move |panic| {
-                print_message(panic);
-                on_exit();
-            }));
-        }
+    /// Makes it the [`current`](Self::current) one.
+    pub fn install(self) {
+        let _ = INSTALLED.set(self);
     }
 
     /// The annotated packages of which no function has run.
@@ -52,8 +27,9 @@ impl Injection {
         self.packages.iter().filter(move |(_, crates)| !has_run(crates)).map(|&(package, _)| package)
     }
 
-    pub(crate) fn current() -> Option<&'static Self> {
-        INSTALLED.get().map(|installed| &installed.injection)
+    /// `None` in a program that `run` did not build.
+    pub fn current() -> Option<&'static Self> {
+        INSTALLED.get()
     }
 
     pub(crate) fn covers(&self, site: &FunctionSite) -> bool {
@@ -67,11 +43,4 @@ pub(crate) fn original_path(file: &str) -> &str {
 
 fn is_in(site: &FunctionSite, crates: &[&str]) -> bool {
     site.info.module.split("::").next().is_some_and(|name| crates.contains(&name))
-}
-
-extern "C" fn on_exit() {
-    // A forked child inherits the handler, and would report its parent's calls again.
-    if let Some(installed) = INSTALLED.get().filter(|installed| installed.process == std::process::id()) {
-        let _ = std::panic::catch_unwind(|| (installed.at_exit)(&installed.injection));
-    }
 }

@@ -19,6 +19,7 @@ mod clock;
 mod collect;
 mod control;
 mod devices;
+pub mod exit;
 pub mod expansion;
 mod heap;
 mod injection;

@@ -1,14 +1,15 @@
 //! Joins the runtime, which makes profiles, to the report crate, which reads them. It exists only
 //! with profiling on.
 
-pub(crate) mod injected;
+pub(crate) mod ending;
 mod saving;
 pub(crate) mod sessions;
 
 use crate::{Report, View};
 use profiler_model::config::Settings;
 use profiler_model::profile::Profile;
-use profiler_runtime::{aside, settings, unrecorded, warn};
+use profiler_runtime::{aside, settings, unrecorded};
+use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
 /// Analyses the profile that `take` gives.
@@ -24,50 +25,51 @@ fn analysed(mut profile: Profile, settings: &Settings) -> Report {
     Report::freed_within(profile, |free| unrecorded(free))
 }
 
-/// Reports at the program's end, unless nothing was recorded since the last report or flush.
-pub(crate) fn report_the_rest() {
-    if profiler_runtime::is_flushed() {
-        aside(|| saving::lock().close(&settings()));
-    } else {
-        report();
-    }
+pub(crate) fn report() -> Report {
+    let (report, text) = save_report(saving::lock());
+    print(text);
+    report
 }
 
-pub(crate) fn report() -> Report {
-    let (mut saver, profile) = (saving::lock(), profiler_runtime::flush());
+/// Flushes and saves. The text is printed afterwards and with no lock held, since that can block.
+fn save_report(mut saver: saving::Locked) -> (Report, String) {
+    let profile = profiler_runtime::flush();
     aside(|| {
         let settings = settings();
         profiler_runtime::calibrate(&settings);
         let report = analysed(profile, &settings);
-        // Saving comes first, since printing can block on a full pipe.
         let saved = settings.save_dir().map(|dir| saver.save_final(&report, dir));
         drop(saver);
-        if settings.print {
-            let mut text = report.render(&view(&settings));
-            if let Some(Ok(folder)) = &saved {
-                text += &format!(
-                    "\nSaved. Open {} for the whole report.\n",
-                    folder.join("report.html").display()
-                );
-            }
-            let _ = std::io::stderr().write_all(text.as_bytes());
-        }
+        let mut text = if settings.print { report.render(&view(&settings)) } else { String::new() };
         match saved {
             Some(Ok(folder)) => {
-                for run in profiler_report::prune_history(&folder, settings.history) {
-                    let limit = settings.history;
-                    let _ = writeln!(
-                        std::io::stderr(),
-                        "layer-profiler: PROFILER_HISTORY={limit} removed {}",
-                        run.display()
-                    );
+                if settings.print {
+                    let page = folder.join("report.html");
+                    text += &format!("\nSaved. Open {} for the whole report.\n", page.display());
+                }
+                let limit = settings.history;
+                for run in profiler_report::prune_history(&folder, limit) {
+                    text += &format!("layer-profiler: PROFILER_HISTORY={limit} removed {}\n", run.display());
                 }
             }
-            Some(Err(error)) => warn(error),
+            Some(Err(error)) => text += &warning(error),
             None => {}
         }
-        report
+        (report, text)
     })
+}
+
+fn warning(message: impl Display) -> String {
+    format!("layer-profiler: warning: {message}\n")
+}
+
+/// It takes the text, so that freeing it is not charged to the program either.
+fn print(text: String) {
+    aside(move || {
+        if !text.is_empty() {
+            let _ = std::io::stderr().write_all(text.as_bytes());
+        }
+    });
 }
 
 fn view(settings: &Settings) -> View {

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use profiler_report::runs;
 
 use crate::context::Context;
 use crate::options::{Part, ReportOptions, ThresholdOptions};
@@ -30,6 +31,13 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<()> {
-    let report = options.thresholds.apply(context.open(options.run.as_deref(), &options.part)?);
-    output::print(report.render(&options.report.apply(context.view(None)))).map(drop)
+    let run = context.one_run(options.run.as_deref())?;
+    let report = options.thresholds.apply(context.open(Some(&run), &options.part)?);
+    output::print(report.render(&options.report.apply(context.view(None))))?;
+    match runs::is_running(&run).filter(|_| report.profile().run.in_progress) {
+        Some(true) => output::tell("note: the job is still running; `layer-profiler watch` follows it"),
+        Some(false) => output::tell("note: the job ended without a final report; this is its last save"),
+        None => {}
+    }
+    Ok(())
 }

@@ -15,7 +15,7 @@ use crate::output;
 const EXAMPLES: &str = "\
 Examples:
   layer-profiler watch --top 15
-  layer-profiler watch --timeout 120    Give up on a job that was killed";
+  layer-profiler watch --timeout 120    Give up on a job that has stopped saving";
 
 const POLL: Duration = Duration::from_millis(100);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
@@ -52,8 +52,11 @@ pub fn run(options: &Options, context: &Context) -> Result<()> {
         if !still_read || !report.profile().run.in_progress {
             return Ok(());
         }
-        output::tell(format_args!("Waiting for the next save of {}. Ctrl-C stops.", run.display()));
-        wait_for(&run, options.timeout, || (stamp(&run) != shown).then_some(()))?;
+        if !has_died(&run) {
+            output::tell(format_args!("Waiting for the next save of {}. Ctrl-C stops.", run.display()));
+        }
+        wait_for(&run, options.timeout, || (has_died(&run) || stamp(&run) != shown).then_some(()))?;
+        ensure!(stamp(&run) != shown, "{}: the job ended without a final report", run.display());
     }
 }
 
@@ -63,13 +66,18 @@ fn running_job(folder: &Path, timeout: Option<Duration>) -> Result<PathBuf> {
     let history = || runs::find(folder).unwrap_or_default();
     let mut known = history();
     let stamps: HashMap<_, _> = known.iter().map(|run| (run.clone(), stamp(run))).collect();
-    let is_unfinished =
-        |run: &mut PathBuf| runs::load(run).is_ok_and(|report| report.profile().run.in_progress);
+    let is_unfinished = |run: &mut PathBuf| {
+        !has_died(run) && runs::load(run).is_ok_and(|report| report.profile().run.in_progress)
+    };
     if let Some(newest) = known.pop_if(is_unfinished) {
         return Ok(newest);
     }
     output::tell(format_args!("Waiting for a job to save in {}. Ctrl-C stops.", folder.display()));
     wait_for(folder, timeout, || history().into_iter().rfind(|run| stamps.get(run) != Some(&stamp(run))))
+}
+
+fn has_died(run: &Path) -> bool {
+    runs::is_running(run) == Some(false)
 }
 
 fn wait_for<T>(place: &Path, timeout: Option<Duration>, mut look: impl FnMut() -> Option<T>) -> Result<T> {

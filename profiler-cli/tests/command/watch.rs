@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
@@ -35,4 +36,25 @@ fn watch_shows_a_finished_run_once_and_gives_up_on_a_killed_one() {
     project.save(1, profile(1)).save(2, running(2));
     assert_eq!(project.run("watch previous", 0).trim_end(), project.run("show previous", 0).trim_end());
     project.says("watch --timeout 0", 2, "nothing was saved");
+}
+
+#[test]
+fn a_job_counts_as_running_only_while_its_process_holds_the_lock() {
+    let (project, marker) = (Project::new(), "profiles/2020-01-01T00-00-01.000Z/.running");
+    project.save(1, running(1)).write(marker, "");
+    let process = File::open(project.path(marker)).unwrap();
+    process.lock().unwrap();
+    project.says("show", 0, "still running");
+    project.says("list", 0, "running");
+
+    let mut watch = project.command("watch").stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut messages = BufReader::new(watch.stderr.take().unwrap()).lines();
+    assert!(messages.next().unwrap().unwrap().starts_with("Waiting for the next save"));
+    process.unlock().unwrap();
+    assert!(messages.next().unwrap().unwrap().ends_with("the job ended without a final report"));
+    assert_eq!(watch.wait().unwrap().code(), Some(2));
+
+    project.says("show", 0, "ended without a final report");
+    assert!(!(project.run("show", 0) + &project.run("list", 0)).contains("running"));
+    project.says("watch --timeout 0", 2, "Waiting for a job");
 }

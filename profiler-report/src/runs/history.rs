@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use super::{Error, load};
-use crate::save::head;
+use crate::save::{head, marker};
 
 const FILE_NAMES: [&str; 2] = ["profile.json", "profile.msgpack"];
 
@@ -53,6 +53,13 @@ pub fn profile_file(run: &Path) -> Result<PathBuf, Error> {
         return Ok(run.into());
     }
     file_in(run).ok_or_else(|| Error::new(run, "the folder holds no profile.json or profile.msgpack"))
+}
+
+/// Whether the process that saves an unfinished run is alive. `None` for a finished run, and where
+/// nothing tells.
+pub fn is_running(run: &Path) -> Option<bool> {
+    let file = profile_file(run).ok().filter(|file| file.ends_with(FILE_NAMES[0]))?;
+    marker::is_running(file.parent()?)
 }
 
 /// What to call a run: the name of its folder, or of its file where that has a name of its own.

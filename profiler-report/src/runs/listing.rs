@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use profiler_model::profile::{Run, Totals};
 use serde::Serialize;
 
-use super::{Error, load, name_of};
+use super::{Error, is_running, load, name_of};
 use crate::View;
 use crate::document::Style;
 use crate::document::{self, Document};
@@ -23,6 +23,7 @@ struct Entry {
     #[serde(skip)]
     location: PathBuf,
     run: Run,
+    running: Option<bool>,
     totals: Totals,
     layers: usize,
     merged_runs: Option<usize>,
@@ -46,6 +47,7 @@ impl Listing {
             path: run.as_ref().to_string_lossy().into_owned(),
             location: run.as_ref().into(),
             run: profile.run.clone(),
+            running: if profile.run.in_progress { is_running(run.as_ref()) } else { Some(false) },
             totals: profile.totals.clone(),
             layers: profile.layers.len(),
             merged_runs: profile.merged.as_ref().map(|merged| merged.members.len()),
@@ -65,7 +67,7 @@ impl Listing {
         document.text(view)
     }
 
-    /// A JSON list, with each run's `path`, `run`, `totals`, `layers` and `merged_runs`.
+    /// A JSON list, with each run's `path`, `run`, `running`, `totals`, `layers` and `merged_runs`.
     pub fn to_json(&self) -> String {
         document::json(&self.entries)
     }
@@ -75,7 +77,7 @@ impl Entry {
     fn cells(&self) -> [String; 10] {
         let Self { run, totals, .. } = self;
         let states = [
-            run.in_progress.then(|| "unfinished".into()),
+            run.in_progress.then(|| if self.running == Some(true) { "running" } else { "unfinished" }.into()),
             run.debug_build.then(|| "debug".into()),
             self.merged_runs.map(|runs| format!("{runs} merged")),
         ];

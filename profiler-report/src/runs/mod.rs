@@ -27,7 +27,7 @@ pub use diff::{Change, Diff, Figures, Whole, diff};
 pub use error::Error;
 pub use history::{find, newest};
 #[doc(hidden)]
-pub use history::{name_of, profile_file};
+pub use history::{is_running, name_of, profile_file};
 pub use listing::Listing;
 pub use load::load;
 pub use merge::{Merger, merge};

@@ -42,7 +42,7 @@ pub(crate) fn is_temporary(name: &str) -> bool {
 }
 
 /// Makes a file that no other thread or process has.
-fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
+pub(super) fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
     for attempt in 0..u32::MAX {
         let temporary = path.with_file_name(format!(".profile-{}-{attempt}.tmp", std::process::id()));
         match File::create_new(&temporary) {

@@ -2,6 +2,7 @@
 
 use std::path::{self, Path, PathBuf};
 
+use super::marker::Marker;
 use super::write_files;
 use crate::{Error, Report};
 
@@ -17,6 +18,7 @@ struct Claim {
     folder: PathBuf,
     /// The program may change its working directory.
     absolute: PathBuf,
+    _marker: Option<Marker>,
 }
 
 impl RunFolder {
@@ -46,7 +48,10 @@ impl RunFolder {
             None => {
                 let folder = report.save(dir)?;
                 let absolute = path::absolute(&folder).unwrap_or_else(|_| folder.clone());
-                self.unfinished = Some(Claim { dir: dir.into(), folder: folder.clone(), absolute });
+                let marker =
+                    report.profile().run.in_progress.then(|| Marker::place(&absolute).ok()).flatten();
+                self.unfinished =
+                    Some(Claim { dir: dir.into(), folder: folder.clone(), absolute, _marker: marker });
                 folder
             }
         };

@@ -3,6 +3,7 @@
 pub(crate) mod atomic;
 pub(crate) mod folder;
 pub(crate) mod head;
+pub(crate) mod marker;
 pub(crate) mod prune;
 pub(crate) mod timestamp;
 

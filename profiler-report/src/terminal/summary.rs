@@ -21,7 +21,7 @@ pub(super) fn write_title(profile: &Profile, page: &mut Page) {
         run.name.as_deref(),
         phase.as_deref(),
         rank.as_deref(),
-        run.in_progress.then_some("still running"),
+        run.in_progress.then_some("unfinished"),
     ];
     page.heading("Profile", &parts.into_iter().flatten().collect::<Vec<_>>().join(", "));
 }

@@ -88,7 +88,7 @@ fn the_title_says_which_run_this_is() {
     let mut profile = bert();
     let run = &mut profile.run;
     (run.name, run.rank, run.world_size, run.in_progress) = (Some("baseline".into()), Some(2), Some(8), true);
-    assert_says(&profile, &["Profile · minilm, baseline, rank 2 of 8, still running ─"]);
+    assert_says(&profile, &["Profile · minilm, baseline, rank 2 of 8, unfinished ─"]);
 }
 
 #[test]

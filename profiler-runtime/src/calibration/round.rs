@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::machine::without_signals;
+
 /// What the threads achieved together.
 #[derive(Default)]
 pub struct Round {
@@ -32,7 +34,7 @@ pub fn run<State: Send>(
         let spawn = |state| {
             thread::Builder::new().name("calibration".into()).spawn_scoped(scope, move || work(state))
         };
-        let threads: io::Result<Vec<_>> = states.iter_mut().map(spawn).collect();
+        let threads: io::Result<Vec<_>> = without_signals(|| states.iter_mut().map(spawn).collect());
         start.get_or_init(Instant::now);
         let mut all = Round::default();
         for thread in threads? {

@@ -111,10 +111,8 @@ impl Hub {
         state.spawned = true;
         state.status.busy_since = Some(Instant::now());
         drop(state);
-        // The handle is dropped, so nothing ever waits for the thread.
-        let thread = std::thread::Builder::new().name("layer-profiler".into());
         let body = move || (options.wrap)(&mut || sampler::run(self, &options));
-        if let Err(error) = os::without_signals(|| thread.spawn(body)) {
+        if let Err(error) = os::spawn_without_signals("layer-profiler", body) {
             self.fail(format!("could not be started ({error})"));
         }
     }

@@ -1,6 +1,18 @@
 //! Calls into the C library, each with a null result on systems that lack it.
 
+use std::io;
+use std::thread::{Builder, Thread};
+
 pub use system::{malloc_bytes, read_resource_usage, without_signals};
+
+/// Starts a thread of the profiler's own, which takes no signal and for which nothing waits.
+pub fn spawn_without_signals(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
+    // One instance of the standard library's spawning code serves every caller.
+    fn spawn(name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<Thread> {
+        Ok(without_signals(|| Builder::new().name(name.into()).spawn(body))?.thread().clone())
+    }
+    spawn(name, Box::new(body))
+}
 
 /// The CPU time of all the process's threads, in one system call.
 ///

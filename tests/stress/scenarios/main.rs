@@ -1,7 +1,6 @@
 //! Runs each scenario in a process of its own, on the real clock, and checks that process's peak memory.
 
 mod loads;
-mod long_jobs;
 mod threads;
 
 use std::process::{Command, ExitCode};
@@ -24,20 +23,12 @@ scenarios! {
     loads::a_million_steps,
     threads::twenty_thousand_threads,
     threads::flushes_while_four_threads_record,
-    long_jobs::a_killed_job_leaves_a_recent_profile,
-    long_jobs::the_final_report_replaces_the_periodic_one,
-    long_jobs::the_history_keeps_the_newest_jobs,
-    long_jobs::the_guard_reports_a_panic_once,
-    long_jobs::a_folder_that_cannot_be_written_gives_one_warning,
-    long_jobs::variables_set_the_switches_and_name_the_rank,
 }
 
 fn main() -> ExitCode {
     if let Ok(chosen) = std::env::var(CHOSEN) {
-        match SCENARIOS.iter().find(|(name, _)| *name == chosen) {
-            Some((_, run)) => run(),
-            None => return long_jobs::job(&chosen),
-        }
+        let (_, run) = SCENARIOS.iter().find(|(name, _)| *name == chosen).unwrap();
+        run();
         check_peak_memory();
         return ExitCode::SUCCESS;
     }

@@ -10,6 +10,7 @@ use super::sandbox::{MODEL, MODEL_ROWS, Outcome, Sandbox, files_in};
 
 const SIGINT: i32 = 2;
 const SIGKILL: i32 = 9;
+const SIGTERM: i32 = 15;
 
 const MAIN: &str = r#"
 fn main() {
@@ -112,11 +113,15 @@ fn a_signal_or_a_failed_build_changes_nothing_and_the_next_run_works() {
         interrupt(&sandbox, building, signal);
     }
     fs::remove_file(hold).unwrap();
-    for signal in [SIGINT, SIGKILL] {
+    for signal in [SIGINT, SIGTERM, SIGKILL] {
+        let _ = fs::remove_dir_all(sandbox.path("app/profiles"));
         let (mut running, mut line) = (start(&sandbox, "-- --quiet -- echo"), String::new());
         BufReader::new(running.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         assert_eq!(line, "[6.0]\n");
         interrupt(&sandbox, running, signal);
+        if signal != SIGKILL {
+            assert_eq!(sandbox.rows(), MODEL_ROWS);
+        }
     }
     sandbox.run("", 0);
     // The saved run is a new file in a package whose build script does not list its inputs.

@@ -18,7 +18,7 @@ function runFacts() {
     run.threads != null && counted(run.threads, "thread"),
     ...new Set(system.gpus.map((gpu) => gpu.name)),
     ended.getTime() >= 0 && `${ended.toISOString().slice(0, 16).replace("T", " ")} UTC`,
-    run.in_progress && "still running",
+    run.in_progress && "unfinished",
   ]);
 }
 
