@@ -14,6 +14,8 @@ mod format;
 mod graph;
 mod held;
 mod phase;
+#[cfg(feature = "enabled")]
+mod redact;
 mod report;
 mod rows;
 #[cfg(feature = "runs")]

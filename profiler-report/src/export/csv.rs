@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use profiler_model::profile::{Health, Profile, Values};
+use profiler_model::profile::{Health, Values};
 
 use super::rows::{self, Row, json_name};
+use crate::redact::Redacted;
 
 type Column = (&'static str, fn(&Row) -> Option<String>);
 
@@ -67,7 +68,7 @@ const COLUMNS: &[Column] = &[
     ("parameter_sparsity", |row| number(health(row)?.parameters.as_ref()?.sparsity?)),
 ];
 
-pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let mut write_record = |fields: Vec<String>| write!(out, "{}\r\n", fields.join(","));
     write_record(COLUMNS.iter().map(|&(header, _)| header.into()).collect())?;
     for row in rows::all(profile) {

@@ -9,6 +9,7 @@ use profiler_model::profile::Profile;
 use super::stacks::{Frame, Stacks};
 use crate::document::printable;
 use crate::graph::{self, Callee};
+use crate::redact::Redacted;
 use crate::rows::own_times;
 use crate::terminal::{units, whole_ns};
 
@@ -26,7 +27,7 @@ struct Node<'a> {
     own_ns: u64,
 }
 
-pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let whole_ns = whole_ns(profile).max(1);
     let share = |ns: u64| ns as f64 / whole_ns as f64;
     let (nodes, stacks) = (nodes(profile), Stacks::new(profile));

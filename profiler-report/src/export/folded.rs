@@ -2,13 +2,12 @@
 
 use std::io::{self, Write};
 
-use profiler_model::profile::Profile;
-
 use super::stacks::{Frame, Stacks};
 use crate::document::printable;
 use crate::graph;
+use crate::redact::Redacted;
 
-pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let stacks = Stacks::new(profile);
     for edge in graph::edges(profile).iter().filter(|edge| edge.self_ns > 0) {
         let mut frames: Vec<_> = stacks.frames(edge).map(label).collect();

@@ -1,4 +1,4 @@
-//! The exports, one module for each format.
+//! The exports, one module for each format. All but JSON and MessagePack are for sharing.
 
 mod csv;
 mod dot;
@@ -17,10 +17,9 @@ use std::io::{self, ErrorKind, Write};
 
 use profiler_model::profile::Profile;
 
-pub(crate) use self::html::write as page;
 pub(crate) use self::json::write as json;
-pub(crate) use self::trace::write as trace;
 use crate::Format;
+use crate::redact::Redacted;
 
 pub(crate) type Exporter = fn(&Profile, &mut dyn Write) -> io::Result<()>;
 
@@ -31,17 +30,17 @@ pub(crate) fn exporter(format: Format) -> io::Result<Exporter> {
         Format::MessagePack => Some(write_msgpack),
         #[cfg(not(feature = "msgpack"))]
         Format::MessagePack => None,
-        Format::Csv => Some(csv::write),
-        Format::Markdown => Some(markdown::write),
-        Format::Html => Some(html::write),
-        Format::Folded => Some(folded::write),
-        Format::Dot => Some(dot::write),
+        Format::Csv => Some(|profile, out| csv::write(&Redacted::new(profile), out)),
+        Format::Markdown => Some(|profile, out| markdown::write(&Redacted::new(profile), out)),
+        Format::Html => Some(page),
+        Format::Folded => Some(|profile, out| folded::write(&Redacted::new(profile), out)),
+        Format::Dot => Some(|profile, out| dot::write(&Redacted::new(profile), out)),
         #[cfg(feature = "pprof")]
-        Format::Pprof => Some(pprof::write),
+        Format::Pprof => Some(|profile, out| pprof::write(&Redacted::new(profile), out)),
         #[cfg(not(feature = "pprof"))]
         Format::Pprof => None,
-        Format::Prometheus => Some(prometheus::write),
-        Format::Trace => Some(trace::write),
+        Format::Prometheus => Some(|profile, out| prometheus::write(&Redacted::new(profile), out)),
+        Format::Trace => Some(trace),
     };
     exporter.ok_or_else(|| {
         let message = format!(
@@ -50,6 +49,14 @@ pub(crate) fn exporter(format: Format) -> io::Result<Exporter> {
         );
         io::Error::new(ErrorKind::Unsupported, message)
     })
+}
+
+pub(crate) fn page(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    html::write(&Redacted::new(profile), out)
+}
+
+pub(crate) fn trace(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    trace::write(&Redacted::new(profile), out)
 }
 
 /// Encodes first, since rmp-serde would hide the kind of the writer's error.

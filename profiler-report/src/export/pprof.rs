@@ -5,12 +5,13 @@ use std::io::{self, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use profiler_model::profile::{Pass, Profile};
+use profiler_model::profile::Pass;
 use prost::Message;
 
 use super::stacks::{Frame, Stacks};
 use crate::document::printable;
 use crate::graph::{self, CallEdge, Callee};
+use crate::redact::Redacted;
 
 /// The only mapping. It tells pprof that there is no binary to look symbols up in.
 const MAPPING: u64 = 1;
@@ -22,7 +23,7 @@ const INCLUSIVE: [Inclusive; 2] = [
     ("flops", "count", |pass| pass.flops),
 ];
 
-pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let (stacks, edges) = (Stacks::new(profile), graph::edges(profile));
     let mut columns = vec![("calls", "count", edges.iter().map(|edge| clamp(edge.calls)).collect())];
     for (name, unit, figure) in INCLUSIVE {

@@ -4,6 +4,7 @@ use profiler_model::profile::{Pass, Scope, Source};
 
 use super::layout::{Elide, Style, Text};
 use super::{Context, units};
+use crate::document::phrases::place;
 
 const BAR_COLUMNS: usize = 6;
 /// Below this share of counted time, a FLOP count reads as a lower bound.
@@ -31,7 +32,7 @@ pub(super) fn scope(scope: &Scope) -> Text {
 }
 
 pub(super) fn source(source: Option<&Source>) -> Text {
-    maybe(source, |source| format!("{}:{}", source.file, source.line)).elide(Elide::Middle)
+    maybe(source, place).elide(Elide::Middle)
 }
 
 pub(super) fn calls(context: &Context, calls: u64) -> Text {

@@ -146,5 +146,5 @@ pub(crate) fn severity(severity: Severity) -> &'static str {
 }
 
 pub(crate) fn place(finding: &Finding) -> Option<String> {
-    finding.source.as_ref().map(|source| format!("{}:{}", source.file, source.line))
+    finding.source.as_ref().map(crate::document::phrases::place)
 }

@@ -90,7 +90,7 @@ pub(super) fn write_never_ran(context: &Context, page: &mut Page) {
     }
     page.heading("Annotated but never ran", "");
     for function in functions {
-        let place = format!("  {}:{}", function.source.file, function.source.line);
+        let place = format!("  {}", crate::document::phrases::place(&function.source));
         let text = cells::name(&function.name).then(Style::Faint, place).elide(Elide::Middle);
         if context.full { page.paragraph(text) } else { page.line(text) }
     }

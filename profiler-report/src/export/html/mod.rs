@@ -4,11 +4,11 @@ mod data;
 
 use std::io::{self, Write};
 
-use profiler_model::profile::Profile;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
 use self::data::Data;
+use crate::redact::Redacted;
 
 /// The scripts share one scope, so each comes after those that it uses while loading.
 macro_rules! files {
@@ -48,7 +48,7 @@ const SCRIPT: &str = files![
     "script/main.js",
 ];
 
-pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let head = include_str!("head.html");
     write!(out, "{head}<style>\n{STYLE}</style>\n<script type=\"application/json\" id=\"data\">")?;
     Data::of(profile).serialize(&mut Serializer::with_formatter(&mut *out, InScript))?;

@@ -8,6 +8,7 @@ use profiler_model::profile::{Phase, Profile, Steps};
 
 use super::rows::{self, Row};
 use crate::document::printable;
+use crate::redact::Redacted;
 use crate::terminal::layout::Text;
 use crate::terminal::{cells, memory, phases, steps, summary_lines, units, whole_ns};
 
@@ -41,7 +42,7 @@ const COLUMNS: &[Column] = &[
     }),
 ];
 
-pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     match &profile.run.program {
         Some(program) => writeln!(out, "# Profile of {}\n", span(program))?,
         None => writeln!(out, "# Profile\n")?,

@@ -9,9 +9,10 @@ use profiler_model::profile::{Layer, Profile};
 
 use self::gauges::*;
 use super::rows::{self, Row};
+use crate::redact::Redacted;
 use crate::terminal::memory;
 
-pub(super) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     // These keep the series of several processes on one machine apart.
     let run = Labels::default()
         .with("program", profile.run.program.as_deref())

@@ -6,13 +6,14 @@ mod nesting;
 
 use std::io::{self, ErrorKind, Write};
 
-use profiler_model::profile::{Profile, Step, SubjectKind, Trace, TraceEvent, TraceSubject};
+use profiler_model::profile::{Step, SubjectKind, Trace, TraceEvent, TraceSubject};
 use serde_json::json;
 
 use self::events::{Events, Slice};
 use self::nesting::{Interval, nest};
+use crate::redact::Redacted;
 
-pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let missing = match (&profile.run.phase, &profile.merged) {
         (None, None) => "the run has no timeline of single calls; record it with PROFILER_TRACE=1",
         _ => "only a single, whole run has a timeline, and not a phase or a merged run",

@@ -16,6 +16,7 @@ pub use self::budgets::Budgets;
 pub use self::outcome::{Outcome, Overrun, Slowdown, Verdict};
 use super::differences::warnings;
 use crate::Report;
+use crate::redact::Redactor;
 
 /// The limits that a new run must keep.
 #[derive(Debug, Clone)]
@@ -61,6 +62,7 @@ impl Check {
             max_regression: self.max_regression,
             base_runs: base.len(),
             new_runs: new.len(),
+            redactor: Redactor::of(&[&base[..], &new].concat()),
             ..Outcome::default()
         };
         if new.is_empty() || (base.is_empty() && self.budgets.is_none()) {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::sections;
 use crate::View;
 use crate::document;
+use crate::redact::Redactor;
 
 /// What a [`Check`](super::Check) found.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -35,6 +36,8 @@ pub struct Outcome {
     pub doubts: Vec<String>,
     /// Where the machines, builds or shapes differ.
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub(super) redactor: Redactor,
 }
 
 /// The answer of a [`Check`](super::Check).
@@ -97,7 +100,15 @@ impl Outcome {
 
     /// The outcome for a pull request.
     pub fn to_markdown(&self) -> String {
-        sections::document(self).markdown()
+        let mut outcome = self.clone();
+        for text in outcome.doubts.iter_mut().chain(&mut outcome.warnings) {
+            outcome.redactor.prose(text);
+        }
+        let slowdowns = outcome.regressions.iter_mut().chain(&mut outcome.suspects).map(|row| &mut row.name);
+        for name in slowdowns.chain(outcome.overruns.iter_mut().map(|row| &mut row.name)) {
+            outcome.redactor.name(name);
+        }
+        sections::document(&outcome).markdown()
     }
 
     /// Every field of this value.

@@ -6,6 +6,7 @@ use profiler_model::profile::{Pass, Profile, WARM_UP};
 
 use super::{Change, Diff, Figures, Whole};
 use crate::Report;
+use crate::redact::Redactor;
 use crate::runs::differences::warnings;
 use crate::runs::halves::{halves, model_passes, outer_calls};
 use crate::runs::stats::median;
@@ -31,6 +32,7 @@ pub fn diff(base: &Report, new: &Report) -> Diff {
             run.scopes.iter().map(|scope| flat(&scope.name, &scope.pass, passes)).collect()
         }),
         phases: changes(phases),
+        redactor: Redactor::of(&[base, new]),
     }
 }
 

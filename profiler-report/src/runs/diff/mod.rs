@@ -11,6 +11,7 @@ use serde::Serialize;
 pub use self::compare::diff;
 use crate::View;
 use crate::document::{self, Document};
+use crate::redact::Redactor;
 
 /// What changed between a base run and a new one.
 ///
@@ -35,6 +36,8 @@ pub struct Diff {
     pub scopes: Vec<Change>,
     /// Each phase, likewise. Its own time is all of its wall time.
     pub phases: Vec<Change>,
+    #[serde(skip)]
+    redactor: Redactor,
 }
 
 /// One run's totals.
@@ -123,7 +126,7 @@ impl Diff {
 
     /// The diff for a pull request. Of the view, `full`, `top` and `filter` apply.
     pub fn to_markdown(&self, view: &View) -> String {
-        self.document(view).markdown()
+        self.redacted().document(view).markdown()
     }
 
     /// Every field of this value.
@@ -134,8 +137,9 @@ impl Diff {
     /// One page that works offline, with a differential flame graph and every row.
     pub fn to_html(&self) -> String {
         let (mut summary, mut tables) = (Document::default(), Document::default());
-        sections::summary(self, &mut summary);
-        sections::tables(self, &View::new().full(true), &mut tables);
+        let diff = self.redacted();
+        sections::summary(&diff, &mut summary);
+        sections::tables(&diff, &View::new().full(true), &mut tables);
         let (style, script) = (include_str!("page.css"), include_str!("page.js"));
         format!(
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
@@ -143,9 +147,24 @@ impl Diff {
              <title>Profile diff</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n{style}</style>\n\
              <main>\n{}{}{}</main>\n<script>\n{script}</script>\n</html>\n",
             summary.html(),
-            flame::graph(&self.layers),
+            flame::graph(&diff.layers),
             tables.html(),
         )
+    }
+
+    fn redacted(&self) -> Self {
+        let mut diff = self.clone();
+        for warning in &mut diff.warnings {
+            diff.redactor.prose(warning);
+        }
+        for row in [&mut diff.layers, &mut diff.ops, &mut diff.scopes, &mut diff.phases].into_iter().flatten()
+        {
+            diff.redactor.name(&mut row.name);
+            if let Some(parent) = &mut row.parent {
+                diff.redactor.name(parent);
+            }
+        }
+        diff
     }
 
     fn document(&self, view: &View) -> Document {

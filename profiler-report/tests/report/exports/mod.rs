@@ -12,6 +12,7 @@ mod msgpack;
 #[cfg(feature = "pprof")]
 mod pprof;
 mod prometheus;
+mod sharing;
 mod trace;
 
 use std::io::{ErrorKind, Seek, Write};

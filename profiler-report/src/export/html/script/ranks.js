@@ -2,8 +2,8 @@
 
 function memberTable({ members, straggler }) {
   const slowest = highest(members.map((member) => member.pass_ns));
-  const row = ({ name, rank, host, pass_ns }, position) => [
-    joined([rank == null ? name : `rank ${rank}`, host]),
+  const row = ({ name, rank, pass_ns }, position) => [
+    rank == null ? name : `rank ${rank}`,
     bar([ratio(pass_ns, slowest), position === straggler?.member ? "var(--high)" : "var(--forward)"]),
     time(pass_ns),
   ];

@@ -13,7 +13,6 @@ function runFacts() {
     run.batch_size != null && `batch of ${exact(run.batch_size)}`,
     run.rank != null && joined([`rank ${run.rank}`, run.world_size], " of "),
     merged && `${counted(merged.members.length, "run")} merged`,
-    run.host,
     run.cpu,
     run.threads != null && counted(run.threads, "thread"),
     ...new Set(system.gpus.map((gpu) => gpu.name)),
