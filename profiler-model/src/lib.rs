@@ -2,6 +2,13 @@
 //!
 //! Use it through the `layer-profiler` crate, which re-exports what is stable.
 
+// Here, since nothing that depends on this crate is then compiled, and so this stays the only error.
+#[cfg(all(feature = "reflect", target_family = "wasm"))]
+compile_error!(
+    "layer-profiler cannot record on WebAssembly. Build for this target without the `enabled` feature, and \
+     profile a native build."
+);
+
 pub mod adapters;
 pub mod autograd;
 mod call;
