@@ -4,10 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use super::{Error, load};
+use super::Error;
+use super::load::{FILE_NAMES, file_in, load, profile_file};
 use crate::save::{head, marker};
-
-const FILE_NAMES: [&str; 2] = ["profile.json", "profile.msgpack"];
 
 /// The runs that a path stands for, oldest first.
 ///
@@ -43,18 +42,6 @@ pub fn newest(path: impl AsRef<Path>) -> Result<PathBuf, Error> {
     find(&path)?.pop().ok_or_else(|| no_runs(path.as_ref()))
 }
 
-/// The file that holds a run's profile: the path itself, unless it is a folder.
-///
-/// # Errors
-///
-/// If the path is a folder without a profile.
-pub fn profile_file(run: &Path) -> Result<PathBuf, Error> {
-    if !run.is_dir() {
-        return Ok(run.into());
-    }
-    file_in(run).ok_or_else(|| Error::new(run, "the folder holds no profile.json or profile.msgpack"))
-}
-
 /// Whether the process that saves an unfinished run is alive. `None` for a finished run, and where
 /// nothing tells.
 pub fn is_running(run: &Path) -> Option<bool> {
@@ -71,10 +58,6 @@ pub fn name_of(run: &Path) -> String {
 
 pub(super) fn no_runs(folder: &Path) -> Error {
     Error::new(folder, "the folder holds no run; `profiler::report()` saves one in a build with profiling on")
-}
-
-fn file_in(folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
 }
 
 fn is_loose_profile(path: &Path) -> bool {

@@ -27,7 +27,9 @@ pub use diff::{Change, Diff, Figures, Whole, diff};
 pub use error::Error;
 pub use history::{find, newest};
 #[doc(hidden)]
-pub use history::{is_running, name_of, profile_file};
+pub use history::{is_running, name_of};
 pub use listing::Listing;
 pub use load::load;
+#[doc(hidden)]
+pub use load::profile_file;
 pub use merge::{Merger, merge};

@@ -61,13 +61,16 @@ impl Budgets {
     ///
     /// If it cannot be read, is not TOML, sets no budget, or has a key or value that means nothing.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let text = read(path.as_ref(), LARGEST_FILE).and_then(text::decode);
-        let text = text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "));
-        text.and_then(|text| Self::parse(&text)).map_err(|cause| Error::new(path.as_ref(), cause))
+        let load = || {
+            let bytes = read(path.as_ref(), LARGEST_FILE)?;
+            let text = text::decode(&bytes)?;
+            Self::parse(&text::trim(&text).replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
+        };
+        load().map_err(|cause| Error::new(path.as_ref(), cause))
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let file: Table = toml::from_str(text).map_err(|error| {
+        let file: Table = text.parse().map_err(|error: toml::de::Error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             format!("line {} is not valid TOML: {}", 1 + before.matches('\n').count(), error.message())
         })?;

@@ -1,26 +1,26 @@
-//! From a file to a profile: read, decode the text, survey, parse, validate.
+//! From a file to a profile: read, parse into a tree of values, check, convert, validate.
+//!
+//! Both encodings go through the one tree, so a `Profile`'s deserializer is compiled once.
 
-mod names;
-mod survey;
 pub(super) mod text;
+mod tree;
 mod validate;
-mod whole_numbers;
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use profiler_model::profile::Profile;
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
+use serde_json::Value;
 
-use self::names::Names;
-use self::survey::Survey;
-use super::{Error, history};
+use self::text::CUT_OFF;
+use super::Error;
 use crate::Report;
 use crate::units::counted;
 
+pub(super) const FILE_NAMES: [&str; 2] = ["profile.json", "profile.msgpack"];
 const LARGEST_FILE: u64 = 1 << 30;
-const CUT_OFF: &str = "the file is cut off; copy or save it again";
 
 /// Opens a saved run, given as its folder, its JSON file or its MessagePack file.
 ///
@@ -32,9 +32,25 @@ const CUT_OFF: &str = "the file is cut off; copy or save it again";
 /// If the file is missing, empty, cut off, no profile, inconsistent or of a newer format, or has more
 /// than 1 GiB, 64 levels of nesting or 1,000,000 rows.
 pub fn load(run: impl AsRef<Path>) -> Result<Report, Error> {
-    let file = history::profile_file(run.as_ref())?;
+    let file = profile_file(run.as_ref())?;
     let profile = read(&file, LARGEST_FILE).and_then(decode).map_err(|cause| Error::new(&file, cause))?;
     Ok(Report::new(profile))
+}
+
+/// The file that holds a run's profile: the path itself, unless it is a folder.
+///
+/// # Errors
+///
+/// If the path is a folder without a profile.
+pub fn profile_file(run: &Path) -> Result<PathBuf, Error> {
+    if !run.is_dir() {
+        return Ok(run.into());
+    }
+    file_in(run).ok_or_else(|| Error::new(run, "the folder holds no profile.json or profile.msgpack"))
+}
+
+pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
 }
 
 pub(super) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
@@ -51,93 +67,52 @@ pub(super) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
 }
 
 fn decode(bytes: Vec<u8>) -> Result<Profile, String> {
-    let encoded = Encoded::recognise(bytes)?;
-    // A newer format may not parse at all, so its version must be known first.
-    encoded.parse::<Survey>()?.accept()?;
-    let profile = encoded.parse().or_else(|cause| {
-        let mended = cause.contains("floating point").then(|| whole_numbers::mend(encoded.parse().ok()?));
-        mended.flatten().ok_or_else(|| encoded.locate::<Profile>(cause))
-    })?;
-    if names::any_empty(&profile) {
-        encoded.parse::<Names>().map_err(|cause| encoded.locate::<Names>(cause))?;
-    }
+    let parsed = match bytes[..] {
+        // MessagePack's markers of a map.
+        [0x80..=0x8f | 0xde | 0xdf, ..] => parse_msgpack(&bytes),
+        _ => text::decode(&bytes).and_then(|text| parse_json(text::trim(&text))),
+    };
+    let mut file = parsed.map_err(|cause| foreign(&bytes).unwrap_or(cause))?;
+    drop(bytes);
+    tree::prepare(&mut file)?;
+    let profile = serde_path_to_error::deserialize(file)
+        .map_err(|error| format!("`{}` is wrong: {}", error.path(), error.inner()))?;
     validate::profile(&profile).map_err(|cause| format!("the profile is inconsistent: {cause}"))?;
     Ok(profile)
 }
 
-enum Encoded {
-    Json(String),
-    MessagePack(Vec<u8>),
+fn parse_json(text: &str) -> Result<Value, String> {
+    let first_line = text.trim_start().lines().next().ok_or("the file is empty")?;
+    text.parse().map_err(|cause: serde_json::Error| match cause.to_string() {
+        _ if !first_line.starts_with('{') => {
+            format!("this is not a profile: it starts with `{first_line:.40}`")
+        }
+        _ if cause.is_eof() => CUT_OFF.into(),
+        message if message.starts_with("recursion limit") => tree::too_deep(),
+        message => format!("this is not valid JSON: {message}"),
+    })
 }
 
-impl Encoded {
-    fn recognise(bytes: Vec<u8>) -> Result<Self, String> {
-        let foreign = |what: &str| Err(format!("this is {what}, not a profile in JSON or MessagePack"));
-        match bytes[..] {
-            [0x1f, 0x8b, ..] => return foreign("a gzip file"),
-            [b'P', b'K', 3, 4, ..] => return foreign("a zip file"),
-            [0x89, b'P', b'N', b'G', ..] => return foreign("a picture"),
-            // The markers of a map. No text starts with one of these and then a key's marker.
-            [0x80..=0x8f | 0xde | 0xdf, ..] => return Ok(Self::MessagePack(bytes)),
-            _ => {}
-        }
-        let text = text::decode(bytes)?;
-        match text.trim_start().chars().next() {
-            None => Err("the file is empty".into()),
-            Some('{') => Ok(Self::Json(text)),
-            Some('<') => foreign("a web page or XML"),
-            Some('[') => foreign("a list"),
-            Some(_) if text.starts_with("version https://git-lfs") => foreign("a Git LFS pointer"),
-            Some(_) => {
-                let start: String =
-                    text.trim_start().chars().take_while(|&next| next != '\n').take(20).collect();
-                Err(format!(
-                    "this is not a profile: it starts with `{}`, and not with `{{`",
-                    start.trim_end()
-                ))
-            }
-        }
+fn parse_msgpack(mut bytes: &[u8]) -> Result<Value, String> {
+    use rmp_serde::decode::Error::{DepthLimitExceeded, InvalidDataRead, InvalidMarkerRead};
+
+    let mut parser = rmp_serde::Deserializer::new(&mut bytes);
+    // serde_json's limit. The default could overflow a small stack.
+    parser.set_max_depth(128);
+    match Value::deserialize(&mut parser) {
+        Ok(file) if bytes.is_empty() => Ok(file),
+        Ok(_) => Err(format!("the data ends, but is followed by {}", counted(bytes.len(), "stray byte"))),
+        Err(InvalidDataRead(_) | InvalidMarkerRead(_)) => Err(CUT_OFF.into()),
+        Err(DepthLimitExceeded) => Err(tree::too_deep()),
+        Err(cause) => Err(cause.to_string()),
     }
+}
 
-    fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
-        use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
-        use serde_json::error::Category;
-
-        match self {
-            Self::Json(text) => serde_json::from_str(text).map_err(|cause| match cause.classify() {
-                Category::Eof => CUT_OFF.into(),
-                Category::Syntax => format!("this is not valid JSON: {cause}"),
-                Category::Data | Category::Io => cause.to_string(),
-            }),
-            Self::MessagePack(bytes) => {
-                let mut rest = &bytes[..];
-                match T::deserialize(&mut rmp_serde::Deserializer::new(&mut rest)) {
-                    Ok(value) if rest.is_empty() => Ok(value),
-                    Ok(_) => Err(format!(
-                        "the data ends, but is followed by {}",
-                        counted(rest.len(), "stray byte")
-                    )),
-                    Err(InvalidDataRead(_) | InvalidMarkerRead(_)) => Err(CUT_OFF.into()),
-                    Err(cause) => Err(cause.to_string()),
-                }
-            }
-        }
-    }
-
-    /// Adds the place to a cause, such as `layers[3].forward.calls`. Keeping track of that is slow, so it
-    /// takes a second attempt.
-    fn locate<T: DeserializeOwned>(&self, cause: String) -> String {
-        use serde_path_to_error::deserialize;
-
-        let place = match self {
-            Self::Json(text) => deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text))
-                .map_err(|error| error.path().clone()),
-            Self::MessagePack(bytes) => deserialize::<_, T>(&mut rmp_serde::Deserializer::new(&bytes[..]))
-                .map_err(|error| error.path().clone()),
-        };
-        match place {
-            Err(place) if place.iter().len() > 0 => format!("`{place}` is wrong: {cause}"),
-            _ => cause,
-        }
-    }
+/// Names the type of a file that did not parse.
+fn foreign(bytes: &[u8]) -> Option<String> {
+    let what = match infer::get(bytes)?.mime_type() {
+        "text/html" => "a web page",
+        other => other,
+    };
+    Some(format!("this is {what}, not a profile in JSON or MessagePack"))
 }
