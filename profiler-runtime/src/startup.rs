@@ -1,7 +1,7 @@
 //! What begins with the first recorded call, so that a program needs no call to set it up.
 
 use crate::clock::Clock;
-use crate::{collect, control, exit, heap, machine, marks, thread};
+use crate::{collect, control, heap, machine, marks, thread};
 use once_cell::sync::OnceCell;
 use profiler_model::config::Settings;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -27,7 +27,6 @@ pub(crate) fn on_first_call(clock: &mut Clock, settings: &Settings) {
         heap::configure(settings);
         collect::open_books(now);
         start_services(settings);
-        exit::on_first_call();
     }
 }
 

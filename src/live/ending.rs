@@ -1,9 +1,11 @@
 //! The report at the end of a program that holds a `ReportGuard`, or that `layer-profiler run` has built.
 
-use profiler_runtime::{Injection, aside, exit, settings};
+use profiler_runtime::{Injection, Service, aside, exit, settings};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use super::{print, save_report, saving, warning};
+
+profiler_runtime::submit! { Service(|_| exit::on_first_call()) }
 
 static GUARDS: AtomicUsize = AtomicUsize::new(0);
 

@@ -70,7 +70,6 @@ fn write(path: &Path, entries: &[Entry]) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::scratch::Scratch;
     use super::*;
 
     fn peaks(scale: f64) -> CpuPeaks {
@@ -88,7 +87,7 @@ mod tests {
 
     #[test]
     fn each_machine_is_measured_once() {
-        let home = Scratch::new();
+        let home = tempfile::tempdir().unwrap();
         let path = home.path().join("new/calibration.txt");
         assert_eq!(get(&path, "2 cores", peaks(1.0)), peaks(1.0));
         assert_eq!(get(&path, "4 cores", peaks(2.0)), peaks(2.0));
@@ -99,7 +98,7 @@ mod tests {
 
     #[test]
     fn a_damaged_file_is_measured_again_and_mended() {
-        let home = Scratch::new();
+        let home = tempfile::tempdir().unwrap();
         let path = home.path().join("calibration.txt");
         let lines =
             ["NaN\t5\tcpu\n", "5\tinf\tcpu\n", "0\t5\tcpu\n", "5\t-5\tcpu\n", "5\tcpu\n", "5\t5\tcpu"];
@@ -113,7 +112,7 @@ mod tests {
 
     #[test]
     fn a_cache_that_cannot_be_written_is_no_error() {
-        let home = Scratch::new();
+        let home = tempfile::tempdir().unwrap();
         let file = home.path().join("file");
         fs::write(&file, "kept").unwrap();
         assert_eq!(get(&file.join("calibration.txt"), "cpu", peaks(1.0)), peaks(1.0));
@@ -123,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_failed_or_disturbed_measurement_is_not_kept() {
-        let home = Scratch::new();
+        let home = tempfile::tempdir().unwrap();
         let path = home.path().join("calibration.txt");
         assert!(get_or_measure(&path, "cpu", || Err(CalibrationError::UnoptimisedBuild)).is_err());
         let disturbed = CpuPeaks { machine_was_busy: true, ..peaks(0.5) };

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::Command;
-use std::{env, fs, io, thread};
+use std::{fs, io, thread};
 
 /// The machine, with `None` for what the system does not tell.
 pub struct Machine {
@@ -31,14 +30,8 @@ impl Machine {
 }
 
 fn model() -> Option<String> {
-    if cfg!(windows) {
-        env::var("PROCESSOR_IDENTIFIER").ok()
-    } else if cfg!(target_os = "macos") {
-        let sysctl = Command::new("/usr/sbin/sysctl").args(["-n", "machdep.cpu.brand_string"]).output();
-        String::from_utf8(sysctl.ok()?.stdout).ok()
-    } else {
-        fs::read_to_string("/proc/cpuinfo").ok().map(|cpuinfo| model_in(&cpuinfo))
-    }
+    let cpuinfo = fs::read_to_string("/proc/cpuinfo").ok();
+    cpuinfo.map(|cpuinfo| model_in(&cpuinfo)).or_else(|| crate::machine::identity().cpu.clone())
 }
 
 /// Virtual machines often share a vague name and Arm CPUs have none, so the numbers go in too.
@@ -78,7 +71,6 @@ fn kibibytes(text: &str, unit: &str) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::scratch::Scratch;
     use super::*;
 
     #[test]
@@ -92,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_shared_cache_counts_once() {
-        let cpus = Scratch::new();
+        let cpus = tempfile::tempdir().unwrap();
         assert_eq!(cache_bytes(cpus.path(), 4), None);
         for (cpu, neighbours) in [("0", "0-1"), ("1", "0-1"), ("2", "2-3"), ("3", "2-3")] {
             for (index, size, shared) in [(2, "1024K\n", cpu), (3, "32768K\n", neighbours)] {

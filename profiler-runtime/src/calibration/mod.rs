@@ -7,8 +7,6 @@ mod compute;
 mod kernel;
 mod machine;
 mod round;
-#[cfg(test)]
-mod scratch;
 
 use std::path::{Path, PathBuf};
 use std::{env, fmt, io};

@@ -65,7 +65,8 @@ pub fn yield_to_signal() {
     }
 }
 
-pub(crate) fn on_first_call() {
+/// Says that there is something to report from now on.
+pub fn on_first_call() {
     HAS_RECORDED.store(true, SeqCst);
     watch_signals();
 }

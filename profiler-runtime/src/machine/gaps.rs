@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use profiler_model::profile::{Flow, Gpu, Level, Note, NoteKind, System, Unmeasured};
 
-use super::hub::Status;
 use super::nvml::{Driver, GpuStatus, Query};
 use super::procfs;
+use super::shared::Status;
 
 pub const NO_ALLOCATOR: &str = "the counting allocator is not installed, or heap figures are off";
 const TOO_SHORT: &str = "the run was too short to sample";

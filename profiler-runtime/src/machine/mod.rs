@@ -7,7 +7,6 @@ mod cgroup;
 mod fragmentation;
 mod gaps;
 mod gpu_meter;
-mod hub;
 mod meter;
 mod nvml;
 mod os;
@@ -15,6 +14,7 @@ mod portable;
 mod procfs;
 mod reading;
 mod sampler;
+mod shared;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -32,7 +32,7 @@ pub use os::{process_cpu_ns, spawn_without_signals, thread_cpu_ns};
 pub use portable::{Identity, identity};
 pub use window::Window;
 
-static HUB: hub::Hub = hub::Hub::new();
+static SHARED: shared::Shared = shared::Shared::new();
 
 /// How to sample, and how to ask the recorder for what only it knows.
 #[derive(Debug, Clone)]
@@ -56,5 +56,5 @@ pub struct Options {
 /// Starts the sampling thread, unless it is running or sampling is off. A later call changes only
 /// the interval. All set-up happens on that thread, and a failure becomes a note.
 pub fn start(options: Options) {
-    HUB.start(options);
+    SHARED.start(options);
 }

@@ -5,11 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::hub::{Hub, State};
 use super::nvml::{self, Card};
 use super::portable::Portable;
 use super::procfs::{self, Frequencies};
 use super::reading::{Reading, Sample};
+use super::shared::{Shared, State};
 use super::{Options, os};
 
 /// Samples lie at least this many times their CPU time apart, which is 0.4% of a core.
@@ -17,9 +17,9 @@ const REST_PER_WORK: u32 = 250;
 /// Whoever sets a shorter interval than this has chosen to pay for it.
 const SHORTEST_PACED: Duration = Duration::from_millis(100);
 
-pub fn run(hub: &Hub, options: &Options) {
-    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| Sampler::set_up(hub, options)?.serve())) {
-        hub.fail(format!("panicked ({})", message(&*panic)));
+pub fn run(shared: &Shared, options: &Options) {
+    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| Sampler::set_up(shared, options)?.serve())) {
+        shared.fail(format!("panicked ({})", message(&*panic)));
     }
 }
 
@@ -34,7 +34,7 @@ pub fn pace(interval: Duration, cost: Duration) -> Duration {
 }
 
 struct Sampler<'a> {
-    hub: &'a Hub,
+    shared: &'a Shared,
     options: &'a Options,
     /// Only where there is no `/proc`.
     portable: Option<Portable>,
@@ -52,7 +52,7 @@ enum Task {
 }
 
 impl<'a> Sampler<'a> {
-    fn set_up(hub: &'a Hub, options: &'a Options) -> Option<Self> {
+    fn set_up(shared: &'a Shared, options: &'a Options) -> Option<Self> {
         let started = Instant::now();
         let mut portable = Portable::new();
         let memory = portable.memory_size();
@@ -61,7 +61,7 @@ impl<'a> Sampler<'a> {
         let needs_nominal = procfs::EXISTS && frequencies.mean_mhz().is_none();
         let nominal_frequency_mhz = needs_nominal.then(procfs::nominal_frequency_mhz).flatten();
         {
-            let status = &mut hub.lock()?.status;
+            let status = &mut shared.lock()?.status;
             status.memory = Some(memory);
             status.nominal_frequency_mhz = nominal_frequency_mhz;
         }
@@ -69,7 +69,7 @@ impl<'a> Sampler<'a> {
             (nvml::Driver::Failed(format!("a panic: {}", message(&*panic))), Vec::new())
         });
         let sampler = Self {
-            hub,
+            shared,
             options,
             portable,
             frequencies,
@@ -80,7 +80,7 @@ impl<'a> Sampler<'a> {
         };
         sampler.publish(|state| {
             state.status.driver = driver;
-            hub.request_energy(state);
+            shared.request_energy(state);
         })?;
         Some(sampler)
     }
@@ -97,7 +97,7 @@ impl<'a> Sampler<'a> {
 
     /// Sleeps until there is one. It comes with the number of requests for energy so far.
     fn next_task(&self) -> Option<(Task, u64)> {
-        let mut state = self.hub.lock()?;
+        let mut state = self.shared.lock()?;
         state.status.busy_since = None;
         let task = loop {
             let rest = match state.interval()? {
@@ -109,7 +109,7 @@ impl<'a> Sampler<'a> {
             } else if state.energy_answers < state.energy_requests {
                 break Task::Energy;
             }
-            state = self.hub.wait(state, rest);
+            state = self.shared.wait(state, rest);
         };
         state.status.busy_since = Some(Instant::now());
         Some((task, state.energy_requests))
@@ -126,7 +126,7 @@ impl<'a> Sampler<'a> {
 
     fn answer(&self, state: &mut State, requests: u64) {
         if std::mem::replace(&mut state.energy_answers, requests) < requests {
-            self.hub.signal();
+            self.shared.signal();
         }
     }
 
@@ -170,7 +170,7 @@ impl<'a> Sampler<'a> {
     fn publish(&self, change: impl FnOnce(&mut State)) -> Option<()> {
         let (gpus, cpu_ns) =
             (self.cards.iter().map(|card| card.status.clone()).collect(), os::thread_cpu_ns());
-        let mut state = self.hub.lock()?;
+        let mut state = self.shared.lock()?;
         state.status.gpus = gpus;
         state.status.cpu_ns = cpu_ns;
         change(&mut state);

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use profiler_model::profile::{Gpu, Note, Sampling, System};
 
-use super::hub::{Hub, State};
 use super::reading::Reading;
+use super::shared::{Shared, State};
 use super::tally::Tally;
-use super::{HUB, fragmentation, gaps};
+use super::{SHARED, fragmentation, gaps};
 
 /// The longest that reading a window waits for the GPUs' energy counters.
 const ENERGY_GRACE: Duration = Duration::from_millis(25);
@@ -17,8 +17,8 @@ const LEAST_ENERGY_COVERAGE: f64 = 0.95;
 
 /// Gathers what the machine does from now on. Any number can be open, also before `start`.
 pub struct Window {
-    hub: &'static Hub,
-    /// Its place in the hub. `None` in a forked child.
+    shared: &'static Shared,
+    /// Its place in the shared state. `None` in a forked child.
     slot: Option<usize>,
     sampler_cpu_ns: u64,
 }
@@ -26,20 +26,20 @@ pub struct Window {
 impl Window {
     /// Reads the kernel's counters, which takes a fraction of a millisecond.
     pub fn open() -> Self {
-        Self::open_on(&HUB)
+        Self::open_on(&SHARED)
     }
 
-    pub(super) fn open_on(hub: &'static Hub) -> Self {
-        let mut window = Self { hub, slot: None, sampler_cpu_ns: 0 };
+    pub(super) fn open_on(shared: &'static Shared) -> Self {
+        let mut window = Self { shared, slot: None, sampler_cpu_ns: 0 };
         window.restart();
         window
     }
 
     /// Forgets everything so far.
     pub fn restart(&mut self) {
-        let is_off = self.hub.lock().is_none_or(|state| state.interval() == Some(Duration::ZERO));
+        let is_off = self.shared.lock().is_none_or(|state| state.interval() == Some(Duration::ZERO));
         let tally = Tally::open(&if is_off { Reading::empty(Instant::now()) } else { Reading::take() });
-        let Some(mut state) = self.hub.lock() else { return };
+        let Some(mut state) = self.shared.lock() else { return };
         let slot = *self.slot.get_or_insert_with(|| {
             state.tallies.iter().position(Option::is_none).unwrap_or_else(|| {
                 state.tallies.push(None);
@@ -49,7 +49,7 @@ impl Window {
         state.tallies[slot] = Some(tally);
         self.sampler_cpu_ns = state.status.cpu_ns.unwrap_or(0);
         if !is_off {
-            self.hub.request_energy(&mut state);
+            self.shared.request_energy(&mut state);
         }
     }
 
@@ -59,7 +59,7 @@ impl Window {
     /// sampling thread up to 25 ms to read their energy, unless that thread is already overdue.
     pub fn read(&self, items: u64) -> (System, Vec<Note>) {
         let unsampled = |reason| (gaps::nothing_measured(reason), Vec::new());
-        let (Some(state), Some(slot)) = (self.hub.lock(), self.slot) else {
+        let (Some(state), Some(slot)) = (self.shared.lock(), self.slot) else {
             return unsampled("a forked process has no sampling thread");
         };
         let Some(options) = state.options.clone() else { return unsampled("nothing has been recorded yet") };
@@ -93,11 +93,11 @@ impl Window {
     }
 
     fn await_energy<'a>(&self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
-        self.hub.request_energy(&mut state);
+        self.shared.request_energy(&mut state);
         let (request, since) = (state.energy_requests, state.status.busy_since.unwrap_or_else(Instant::now));
         while state.energy_answers < request && state.status.failure.is_none() {
             let Some(rest) = ENERGY_GRACE.checked_sub(since.elapsed()) else { break };
-            state = self.hub.wait(state, rest);
+            state = self.shared.wait(state, rest);
         }
         state
     }
@@ -105,7 +105,7 @@ impl Window {
 
 impl Drop for Window {
     fn drop(&mut self) {
-        if let (Some(mut state), Some(slot)) = (self.hub.lock(), self.slot) {
+        if let (Some(mut state), Some(slot)) = (self.shared.lock(), self.slot) {
             state.tallies[slot] = None;
         }
     }

@@ -13,7 +13,7 @@ use super::SHIM;
 use super::adapters::Adapters;
 use super::annotate::{AnnotatedPackage, Site, read_source};
 use super::cargo::Cargo;
-use super::lessons::{Lessons, hash_of};
+use super::failures::{KnownFailures, hash_of};
 use super::library::Library;
 use super::program::Program;
 use super::shadow::Shadow;
@@ -30,12 +30,12 @@ pub struct Plan<'a> {
 
 /// Says whether the build succeeded. If not, the compiler's errors have been printed.
 pub fn build(plan: &Plan<'_>, shadow: &Shadow<'_>, cargo: &Cargo) -> Result<bool> {
-    let mut lessons = Lessons::load(shadow.folder.join("lessons"));
-    let own_allocator = allocator_lesson(plan.program, cargo);
+    let mut failures = KnownFailures::load(shadow.folder.join("failures"));
+    let own_allocator = allocator_key(plan.program, cargo);
     loop {
-        shadow.write(plan, sources(plan, shadow, &lessons, !lessons.has(own_allocator))?)?;
+        shadow.write(plan, sources(plan, shadow, &failures, !failures.has(own_allocator))?)?;
         let Some(errors) = errors_of(plan, shadow, cargo)? else {
-            for (file, site) in plan.sites().filter(|(_, site)| lessons.has(site.fingerprint)) {
+            for (file, site) in plan.sites().filter(|(_, site)| failures.has(site.fingerprint)) {
                 output::warn(format_args!(
                     "{} ({file}:{}) is not recorded, because it does not compile with the attribute",
                     site.name,
@@ -43,17 +43,17 @@ pub fn build(plan: &Plan<'_>, shadow: &Shadow<'_>, cargo: &Cargo) -> Result<bool
                 ));
             }
             // Only now is it certain that the errors were not the program's own.
-            return lessons.save().map(|()| true);
+            return failures.save().map(|()| true);
         };
         let clashes = errors.iter().any(|error| error.message.contains("global allocator"));
-        if clashes && lessons.learn(own_allocator) {
+        if clashes && failures.insert(own_allocator) {
             output::tell(
                 "note: the program has a global allocator of its own; building again without the profiler's",
             );
             continue;
         }
-        let blamed = errors.iter().filter_map(|error| site_of(error, plan, shadow));
-        if blamed.filter(|site| lessons.learn(site.fingerprint)).count() > 0 {
+        let failing = errors.iter().filter_map(|error| site_of(error, plan, shadow));
+        if failing.filter(|site| failures.insert(site.fingerprint)).count() > 0 {
             output::tell("note: building again, without the attribute on the functions that have errors");
             continue;
         }
@@ -77,12 +77,12 @@ impl Plan<'_> {
 fn sources(
     plan: &Plan<'_>,
     shadow: &Shadow<'_>,
-    lessons: &Lessons,
+    failures: &KnownFailures,
     counts_heap: bool,
 ) -> Result<BTreeMap<Utf8PathBuf, String>> {
     let files = plan.annotated.iter().flat_map(|package| &package.files);
     let mut sources: BTreeMap<_, _> = files
-        .map(|file| (file.path.clone(), file.annotated(|site| !lessons.has(site.fingerprint))))
+        .map(|file| (file.path.clone(), file.annotated(|site| !failures.has(site.fingerprint))))
         .collect();
     let main = normalized(&plan.program.target.src_path);
     let mut text = sources.remove(&main).map_or_else(|| read_source(&main), Ok)?;
@@ -135,7 +135,7 @@ fn site_of<'p>(error: &Diagnostic, plan: &'p Plan<'_>, shadow: &Shadow<'_>) -> O
 
 /// Only the compiler can tell whether a `#[global_allocator]` is in force, behind a `cfg` or a macro.
 /// Its answer holds until the arguments, the dependencies or a local source file change.
-fn allocator_lesson(program: &Program<'_>, cargo: &Cargo) -> u64 {
+fn allocator_key(program: &Program<'_>, cargo: &Cargo) -> u64 {
     let linked = program.linked_into(program.package);
     let nodes = program.tree.resolve.iter().flat_map(|resolve| &resolve.nodes);
     let dependencies: Vec<_> = nodes.map(|node| (&node.id, &node.features)).collect();

@@ -9,7 +9,7 @@ mod adapters;
 mod annotate;
 mod cargo;
 mod compile;
-mod lessons;
+mod failures;
 mod library;
 mod program;
 mod shadow;

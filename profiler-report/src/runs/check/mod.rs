@@ -1,12 +1,12 @@
 //! Decides whether a new run is slower than its base, or over its budgets.
 
 mod budgets;
-mod court;
-mod judge;
+mod noise;
 mod outcome;
 mod overruns;
 mod quantity;
 mod reading;
+mod regressions;
 mod sections;
 mod subjects;
 
@@ -70,7 +70,7 @@ impl Check {
             return outcome;
         }
         if !base.is_empty() {
-            judge::judge(self, &base, &new, &mut outcome);
+            regressions::find(self, &base, &new, &mut outcome);
         }
         if let Some(budgets) = &self.budgets {
             overruns::find(budgets, &new, &mut outcome);

@@ -29,17 +29,17 @@ fn hooks_run_inside_the_wrapper_and_fill_phases_and_the_timeline() {
 #[test]
 fn restarting_one_window_takes_nothing_from_another() {
     let running = Running::start(options(OFTEN));
-    let mut other = Window::open_on(running.hub);
+    let mut other = Window::open_on(running.shared);
     read_when(&other, |system, _| system.usage.samples >= 5);
     // The sample that is under way is the last.
-    running.hub.start(options(NEVER));
+    running.shared.start(options(NEVER));
     other.restart();
     assert_eq!(other.read(0).0.usage.samples, 0);
     assert!(running.window.read(0).0.usage.samples >= 5);
 
     drop(other);
-    let _reuses_the_slot = Window::open_on(running.hub);
-    assert_eq!(running.hub.lock().unwrap().tallies.len(), 2);
+    let _reuses_the_slot = Window::open_on(running.shared);
+    assert_eq!(running.shared.lock().unwrap().tallies.len(), 2);
 }
 
 #[test]
@@ -56,9 +56,9 @@ fn with_sampling_off_nothing_is_measured_until_it_is_turned_on() {
     let (system, _) = running.window.read(0);
     assert_eq!(reason(&system.unmeasured, "machine"), "sampling is off");
     assert_eq!((system.sampling, system.usage), (None, Default::default()));
-    assert!(running.hub.lock().unwrap().status.busy_since.is_none());
+    assert!(running.shared.lock().unwrap().status.busy_since.is_none());
 
-    running.hub.start(options(OFTEN));
+    running.shared.start(options(OFTEN));
     running.read_when(|system, _| system.usage.samples > 0);
 }
 

@@ -1,4 +1,4 @@
-//! Each test has a hub and a sampling thread of its own.
+//! Each test has shared state and a sampling thread of its own.
 
 mod arithmetic;
 #[cfg(all(target_os = "linux", not(miri)))]
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use profiler_model::profile::{Level, Note, System, Unmeasured};
 
-use super::hub::Hub;
+use super::shared::Shared;
 use super::{Options, Window};
 
 const OFTEN: Duration = Duration::from_millis(2);
@@ -30,18 +30,18 @@ fn options(interval: Duration) -> Options {
     }
 }
 
-/// A window on a hub whose thread goes to sleep when the test ends.
+/// A window whose thread goes to sleep when the test ends.
 struct Running {
-    hub: &'static Hub,
+    shared: &'static Shared,
     window: Window,
 }
 
 impl Running {
     fn start(options: Options) -> Self {
-        let hub = Box::leak(Box::new(Hub::new()));
-        let window = Window::open_on(hub);
-        hub.start(options);
-        Self { hub, window }
+        let shared = Box::leak(Box::new(Shared::new()));
+        let window = Window::open_on(shared);
+        shared.start(options);
+        Self { shared, window }
     }
 
     fn read_when(&self, is_ready: impl Fn(&System, &[Note]) -> bool) -> (System, Vec<Note>) {
@@ -51,7 +51,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.hub.start(options(Duration::ZERO));
+        self.shared.start(options(Duration::ZERO));
     }
 }
 

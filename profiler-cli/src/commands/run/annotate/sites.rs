@@ -12,7 +12,7 @@ use super::modules::is_for_tests;
 use super::selection::{Role, Selection, is_pass};
 use super::{Edit, Site, SourceFile};
 use crate::commands::run::SHIM;
-use crate::commands::run::lessons::hash_of;
+use crate::commands::run::failures::hash_of;
 
 /// The calls by which candle makes a layer of a closure.
 const CLOSURE_LAYERS: &[&[&str]] = &[&["Func", "new"], &["FuncT", "new"], &["func"], &["func_t"]];

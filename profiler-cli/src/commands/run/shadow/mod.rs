@@ -23,7 +23,7 @@ use self::manifests::Manifests;
 use self::mirror::{below, original_of};
 use super::cargo::{Cargo, Location};
 use super::compile::Plan;
-use super::lessons::hash_of;
+use super::failures::hash_of;
 use super::source::{Source, folder_of, normalized};
 use super::{SHIM, library};
 

@@ -1,8 +1,8 @@
-//! Picks the layers to test, and blames those at fault.
+//! Picks the layers to test, and names those at fault.
 
 use profiler_model::profile::Profile;
 
-use super::court::{Court, Ruling};
+use super::noise::{NoiseModel, Significance};
 use super::reading::Statistic::{FasterHalf, Mean};
 use super::subjects::{FEWEST_CALLS, Subject, subjects};
 use super::{Check, Outcome, Slowdown};
@@ -16,27 +16,27 @@ const BEARABLE_CROWDING: f64 = 0.05;
 /// Readings from histograms add up only roughly.
 const READING_ERROR: f64 = 0.05;
 
-pub(super) fn judge(check: &Check, base: &[&Profile], new: &[&Profile], outcome: &mut Outcome) {
+pub(super) fn find(check: &Check, base: &[&Profile], new: &[&Profile], outcome: &mut Outcome) {
     let Some(subjects) = subjects(base, new) else {
         return outcome.doubts.push("The two sides have no layer in common.".into());
     };
     let whole = &subjects[0];
     let shares: Vec<f64> = subjects.iter().map(|subject| subject.share_of(whole)).collect();
-    let is_judged = |&row: &usize| shares[row] >= check.min_share && subjects[row].is_measurable();
-    let judged: Vec<usize> = (1..subjects.len()).filter(is_judged).collect();
-    let court = Court::new(check, &subjects, &shares);
-    outcome.judged = judged.len();
+    let is_tested = |&row: &usize| shares[row] >= check.min_share && subjects[row].is_measurable();
+    let tested: Vec<usize> = (1..subjects.len()).filter(is_tested).collect();
+    let noise = NoiseModel::new(check, &subjects, &shares);
+    outcome.judged = tested.len();
 
     // Bonferroni's correction, weighted so that the layers which matter most are watched most closely.
-    let all_shares: f64 = judged.iter().map(|&row| shares[row]).sum();
-    let mut rulings: Vec<Option<Ruling>> = subjects.iter().map(|_| None).collect();
-    for &row in &judged {
-        rulings[row] = Some(court.rule(row, FALSE_ALARMS * shares[row] / all_shares));
+    let all_shares: f64 = tested.iter().map(|&row| shares[row]).sum();
+    let mut results: Vec<Option<Significance>> = subjects.iter().map(|_| None).collect();
+    for &row in &tested {
+        results[row] = Some(noise.test(row, FALSE_ALARMS * shares[row] / all_shares));
     }
-    outcome.regressions = blame(check, &subjects, &rulings, |ruling| ruling.slowdown.significant);
+    outcome.regressions = innermost(check, &subjects, &results, |result| result.slowdown.significant);
     if outcome.regressions.is_empty() {
         // A suspect would have failed if it were the only layer.
-        outcome.suspects = blame(check, &subjects, &rulings, |ruling| ruling.chance < FALSE_ALARMS);
+        outcome.suspects = innermost(check, &subjects, &results, |result| result.chance < FALSE_ALARMS);
     }
 
     if whole.too_short {
@@ -49,16 +49,16 @@ pub(super) fn judge(check: &Check, base: &[&Profile], new: &[&Profile], outcome:
             whole.calls
         ));
     }
-    let slowdown = court.rule(0, FALSE_ALARMS).slowdown;
+    let slowdown = noise.test(0, FALSE_ALARMS).slowdown;
     let ratio = slowdown.new_ns / slowdown.base_ns;
-    let is_acquitted = !slowdown.significant && outcome.regressions.is_empty();
-    if is_acquitted && court.crowding > check.max_regression.ln_1p() + BEARABLE_CROWDING {
+    let is_clear = !slowdown.significant && outcome.regressions.is_empty();
+    if is_clear && noise.crowding > check.max_regression.ln_1p() + BEARABLE_CROWDING {
         outcome.doubts.push(
             "Even the faster calls took much longer than the fastest, as they do when other work keeps every \
              core busy. Record on a quieter machine, or give more runs a side."
                 .into(),
         );
-    } else if is_acquitted && ratio > 1.0 + check.max_regression {
+    } else if is_clear && ratio > 1.0 + check.max_regression {
         outcome.doubts.push(format!(
             "A pass changed by {}, past the limit of {}, but identical runs can differ by as much. Give more \
              runs a side, taken in turns.",
@@ -69,22 +69,22 @@ pub(super) fn judge(check: &Check, base: &[&Profile], new: &[&Profile], outcome:
     outcome.whole = Some(slowdown);
 }
 
-/// The accused layers, less the ancestors that are within the limit once those are accounted for.
-fn blame(
+/// The flagged layers, less the ancestors that are within the limit once those are accounted for.
+fn innermost(
     check: &Check,
     subjects: &[Subject],
-    rulings: &[Option<Ruling>],
-    accused: fn(&Ruling) -> bool,
+    results: &[Option<Significance>],
+    flagged: fn(&Significance) -> bool,
 ) -> Vec<Slowdown> {
-    // What the accused below a row add to a pass, by each statistic, since the two do not compare.
-    let (mut explained_ns, mut blamed) = (vec![[0.0; 2]; subjects.len()], Vec::new());
+    // What the flagged below a row add to a pass, by each statistic, since the two do not compare.
+    let (mut explained_ns, mut found) = (vec![[0.0; 2]; subjects.len()], Vec::new());
     for (row, subject) in subjects.iter().enumerate().rev() {
-        if let Some(Ruling { slowdown, .. }) = rulings[row].as_ref().filter(|ruling| accused(ruling)) {
+        if let Some(Significance { slowdown, .. }) = results[row].as_ref().filter(|result| flagged(result)) {
             let expected_ns = slowdown.base_ns * slowdown.others_ratio.unwrap_or(1.0).max(1.0);
             let below_ns = explained_ns[row][usize::from(slowdown.by_mean)] / subject.calls_per_pass;
             let rest_ns = slowdown.new_ns - below_ns * (1.0 + READING_ERROR);
             if explained_ns[row] == [0.0; 2] || rest_ns > expected_ns * (1.0 + check.max_regression) {
-                blamed.push(slowdown.clone());
+                found.push(slowdown.clone());
             }
             for (explained, statistic) in explained_ns[row].iter_mut().zip([FasterHalf, Mean]) {
                 *explained = subject.effect_ns(statistic).max(*explained);
@@ -94,6 +94,6 @@ fn blame(
             explained_ns[parent] = [0, 1].map(|by| explained_ns[parent][by] + explained_ns[row][by]);
         }
     }
-    blamed.sort_by(|one: &Slowdown, other| other.effect_ns.total_cmp(&one.effect_ns));
-    blamed
+    found.sort_by(|one: &Slowdown, other| other.effect_ns.total_cmp(&one.effect_ns));
+    found
 }

@@ -12,11 +12,11 @@ use super::portable::MemorySize;
 use super::tally::Tally;
 use super::{Options, os, sampler};
 
-pub struct Hub {
+pub struct Shared {
     state: Mutex<State>,
     /// Signals a new interval, and both a request for energy and its answer.
     changed: Condvar,
-    /// The process that first used the hub, or 0.
+    /// The process that first used it, or 0.
     process: AtomicU32,
 }
 
@@ -54,7 +54,7 @@ impl State {
     }
 }
 
-impl Hub {
+impl Shared {
     pub const fn new() -> Self {
         let status = Status {
             memory: None,

@@ -28,7 +28,7 @@ const MOST_PEERS: usize = 256;
 const FEWEST_TWINS: usize = 3;
 const LEAST_PEER_SHARE: f64 = 0.001;
 
-pub(super) struct Ruling {
+pub(super) struct Significance {
     pub(super) slowdown: Slowdown,
     /// That noise alone gives such a change; 1 for a change that no comparison puts past the limit.
     pub(super) chance: f64,
@@ -51,7 +51,7 @@ impl Twins {
     }
 }
 
-pub(super) struct Court<'a> {
+pub(super) struct NoiseModel<'a> {
     check: &'a Check,
     subjects: &'a [Subject<'a>],
     shares: &'a [f64],
@@ -65,7 +65,7 @@ pub(super) struct Court<'a> {
     pub(super) crowding: f64,
 }
 
-impl<'a> Court<'a> {
+impl<'a> NoiseModel<'a> {
     pub(super) fn new(check: &'a Check, subjects: &'a [Subject<'a>], shares: &'a [f64]) -> Self {
         let is_peer = |&row: &usize| {
             subjects[row].is_leaf && subjects[row].is_measurable() && shares[row] >= LEAST_PEER_SHARE
@@ -94,24 +94,30 @@ impl<'a> Court<'a> {
         Self { check, subjects, shares, peers, twins, interruptions, crowding: base.hypot(new) }
     }
 
-    pub(super) fn rule(&self, row: usize, allowed_chance: f64) -> Ruling {
+    pub(super) fn test(&self, row: usize, allowed_chance: f64) -> Significance {
         let mut others: Vec<usize> =
             self.peers.iter().copied().filter(|&peer| !self.is_within(peer, row)).collect();
         if others.iter().map(|&other| self.shares[other]).sum::<f64>() < LEAST_SHARE_OF_OTHERS {
             others.clear();
         }
         let [faster_half, mean] =
-            [FasterHalf, Mean].map(|statistic| self.test(row, &others, statistic, allowed_chance));
+            [FasterHalf, Mean].map(|statistic| self.test_by(row, &others, statistic, allowed_chance));
         let mean_decides = mean.slowdown.significant && self.subjects[row].calls >= FEWEST_CALLS_FOR_MEAN;
         if mean_decides && !faster_half.slowdown.significant { mean } else { faster_half }
     }
 
-    fn test(&self, row: usize, others: &[usize], statistic: Statistic, allowed_chance: f64) -> Ruling {
+    fn test_by(
+        &self,
+        row: usize,
+        others: &[usize],
+        statistic: Statistic,
+        allowed_chance: f64,
+    ) -> Significance {
         let subject = &self.subjects[row];
         let ([base, new], growth) = (subject.levels(statistic), subject.growth(statistic));
         let (limit, scatter) = (self.check.max_regression.ln_1p(), base.variance + new.variance);
         // A long call is interrupted even in its faster half, which its short peers are not.
-        let excused =
+        let interrupted =
             if subject.is_leaf { 0.0 } else { (self.interruptions[1] - self.interruptions[0]).max(0.0) };
 
         // The mean takes in the slower half too, where most of the waiting is.
@@ -120,7 +126,7 @@ impl<'a> Court<'a> {
         let between_runs =
             (assumed + base.squares + new.squares) / (ASSUMED_RUNS + base.runs + new.runs - 2.0);
         let variance = between_runs * (1.0 / base.runs + 1.0 / new.runs) + scatter;
-        let on_its_own = (growth - excused) / (variance + crowding).sqrt();
+        let on_its_own = (growth - interrupted) / (variance + crowding).sqrt();
 
         let growths: Vec<f64> = others.iter().map(|&other| self.subjects[other].growth(statistic)).collect();
         let common = centre_and_spread(&growths);
@@ -128,7 +134,7 @@ impl<'a> Court<'a> {
             common.filter(|(centre, _)| growth - centre > limit).map_or(0.0, |(centre, spread)| {
                 let noise = spread.powi(2).max(scatter) + (UNEVENNESS * centre).powi(2);
                 let variance = (noise + LAYER_NOISE.powi(2)) * (1.0 + 1.0 / growths.len() as f64);
-                (growth - centre - excused) / (variance + crowding).sqrt()
+                (growth - centre - interrupted) / (variance + crowding).sqrt()
             });
 
         let mut score = if growth > limit { on_its_own.max(against_others) } else { 0.0 };
@@ -158,7 +164,7 @@ impl<'a> Court<'a> {
             effect_ns: subject.effect_ns(statistic),
             significant: chance < allowed_chance,
         };
-        Ruling { slowdown, chance }
+        Significance { slowdown, chance }
     }
 
     fn twins_of(&self, row: usize, statistic: Statistic) -> Option<Twins> {

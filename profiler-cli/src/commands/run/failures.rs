@@ -9,32 +9,29 @@ use cargo_metadata::camino::Utf8PathBuf;
 
 use super::shadow::write_if_changed;
 
-/// Each lesson is the hash of all that it depends on, so an edit makes it lapse.
-pub struct Lessons {
+/// A failure is kept as the hash of all that it depends on, so an edit makes it lapse.
+pub struct KnownFailures {
     file: Utf8PathBuf,
     known: BTreeSet<u64>,
 }
 
-impl Lessons {
+impl KnownFailures {
     pub fn load(file: Utf8PathBuf) -> Self {
         let text = fs::read_to_string(&file).unwrap_or_default();
         Self { known: text.lines().filter_map(|line| line.parse().ok()).collect(), file }
     }
 
-    pub fn has(&self, lesson: u64) -> bool {
-        self.known.contains(&lesson)
+    pub fn has(&self, key: u64) -> bool {
+        self.known.contains(&key)
     }
 
     /// Says whether it is new.
-    pub fn learn(&mut self, lesson: u64) -> bool {
-        self.known.insert(lesson)
+    pub fn insert(&mut self, key: u64) -> bool {
+        self.known.insert(key)
     }
 
     pub fn save(&self) -> Result<()> {
-        write_if_changed(
-            &self.file,
-            self.known.iter().map(|lesson| format!("{lesson}\n")).collect::<String>(),
-        )
+        write_if_changed(&self.file, self.known.iter().map(|key| format!("{key}\n")).collect::<String>())
     }
 }
 
