@@ -2,24 +2,24 @@
 
 use crate::{Report, SessionStatus};
 use profiler_runtime::{Account, unrecorded};
-use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const MAX_FINISHED: usize = 1000;
 
 struct List {
-    statuses: BTreeMap<u64, SessionStatus>,
+    /// By rising number.
+    statuses: Vec<(u64, SessionStatus)>,
     started: u64,
     finished: usize,
 }
 
 fn lock() -> MutexGuard<'static, List> {
-    static LIST: Mutex<List> = Mutex::new(List { statuses: BTreeMap::new(), started: 0, finished: 0 });
+    static LIST: Mutex<List> = Mutex::new(List { statuses: Vec::new(), started: 0, finished: 0 });
     LIST.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn list() -> Vec<SessionStatus> {
-    lock().statuses.values().cloned().collect()
+    lock().statuses.iter().map(|(_, status)| status.clone()).collect()
 }
 
 #[derive(Debug)]
@@ -34,7 +34,7 @@ impl Live {
         let number = unrecorded(|| {
             let list = &mut *lock();
             list.started += 1;
-            list.statuses.insert(list.started, status.clone());
+            list.statuses.push((list.started, status.clone()));
             list.started
         });
         Self { number, status, account: Account::open() }
@@ -55,12 +55,14 @@ impl Drop for Live {
     fn drop(&mut self) {
         unrecorded(|| {
             let list = &mut *lock();
-            list.statuses.entry(self.number).and_modify(|status| status.is_active = false);
+            if let Ok(position) = list.statuses.binary_search_by_key(&self.number, |&(number, _)| number) {
+                list.statuses[position].1.is_active = false;
+            }
             list.finished += 1;
-            let oldest =
-                list.statuses.iter().find(|(_, status)| !status.is_active).map(|(&number, _)| number);
-            if let Some(oldest) = oldest.filter(|_| list.finished > MAX_FINISHED) {
-                list.statuses.remove(&oldest);
+            if list.finished > MAX_FINISHED
+                && let Some(oldest) = list.statuses.iter().position(|(_, status)| !status.is_active)
+            {
+                list.statuses.remove(oldest);
             }
         });
     }

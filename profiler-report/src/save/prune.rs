@@ -1,7 +1,5 @@
 //! Deletes the oldest runs of a history.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -22,21 +20,21 @@ pub fn prune_history(saved: &Path, keep: usize) -> Vec<PathBuf> {
     let runs = if keep == 0 { Vec::new() } else { runs_of_program(saved) };
     let jobs = jobs_of(&runs);
     let runs = || runs.iter().zip(&jobs);
-    let unfinished: HashSet<_> = runs().filter(|((run, _), _)| run.in_progress).map(|(_, job)| job).collect();
-    let mut kept = HashSet::new();
+    let unfinished: Vec<_> = runs().filter(|((run, _), _)| run.in_progress).map(|(_, job)| job).collect();
+    let mut kept = Vec::new();
     let mut deleted = Vec::new();
     for ((run, folder), job) in runs() {
         let is_current = folder.file_name() == saved.file_name();
-        let is_protected = run.is_labelled || unfinished.contains(job);
+        let is_protected = run.is_labelled || unfinished.contains(&job);
         // A named rank must still claim the place of the current job, for the other ranks.
         if is_current && (!is_protected || !matches!(job, Job::Single(_))) {
-            kept.insert(job);
-        } else if is_protected || kept.contains(job) {
+            kept.push(job);
+        } else if is_protected || kept.contains(&job) {
             continue;
         } else if let Some(files) = own_files(folder).filter(|_| head::is_single(folder)) {
             if kept.len() < keep {
-                kept.insert(job);
-            } else if delete(folder, files).is_ok() {
+                kept.push(job);
+            } else if delete(folder, &files).is_ok() {
                 deleted.push(folder.clone());
             }
         }
@@ -52,13 +50,12 @@ fn runs_of_program(saved: &Path) -> Vec<(Head, PathBuf)> {
     let runs = dated_folders(dir).into_iter().filter_map(|folder| Some((head::read(&folder)?, folder)));
     let mut runs: Vec<_> = runs.filter(|(run, _)| run.program == program).collect();
     // The run just saved comes first even if the clock was set back.
-    runs.sort_by_cached_key(|(run, folder)| {
-        Reverse((folder.file_name() == saved.file_name(), run.ended_unix_ms, folder.clone()))
-    });
+    let rank = |(run, folder): &(Head, PathBuf)| (folder.file_name() == saved.file_name(), run.ended_unix_ms);
+    runs.sort_unstable_by(|one, other| rank(other).cmp(&rank(one)).then_with(|| other.1.cmp(&one.1)));
     runs
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq)]
 enum Job<'a> {
     Id(&'a str),
     /// Ranks without an id: the newest run of each rank makes job 0, the one before it job 1.
@@ -68,10 +65,10 @@ enum Job<'a> {
 
 /// The job of each run. They are given newest first.
 fn jobs_of(runs: &[(Head, PathBuf)]) -> Vec<Job<'_>> {
-    let mut rounds = HashMap::new();
-    let jobs = runs.iter().map(|(run, folder)| match (&run.job, run.rank) {
+    let newer = |position: usize| runs[..position].iter().filter(|(run, _)| run.job.is_none());
+    let jobs = runs.iter().enumerate().map(|(position, (run, folder))| match (&run.job, run.rank) {
         (Some(id), _) => Job::Id(id),
-        (None, Some(rank)) => Job::Round(*rounds.entry(rank).and_modify(|round| *round += 1).or_insert(0)),
+        (None, Some(_)) => Job::Round(newer(position).filter(|(other, _)| other.rank == run.rank).count()),
         (None, None) => Job::Single(folder),
     });
     jobs.collect()
@@ -99,10 +96,10 @@ fn own_files(folder: &Path) -> Option<Vec<PathBuf>> {
 }
 
 /// Never recursive, so a file that appeared meanwhile survives.
-fn delete(folder: &Path, mut files: Vec<PathBuf>) -> io::Result<()> {
+fn delete(folder: &Path, files: &[PathBuf]) -> io::Result<()> {
     // The profile goes last: until then a later call knows the folder and can finish the work.
-    files.sort_by_key(|file| file.ends_with(PROFILE_FILE));
-    for file in files {
+    let others = files.iter().filter(|file| !file.ends_with(PROFILE_FILE));
+    for file in others.chain([&folder.join(PROFILE_FILE)]) {
         match fs::remove_file(file) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
             _ => {}

@@ -1,6 +1,5 @@
 //! What the operating system says about the CPU and the memory.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io, thread};
 
@@ -54,7 +53,12 @@ fn cache_bytes(cpus: &Path, cores: usize) -> Option<usize> {
         };
         fs::read_dir(cpu.path().join("cache")).ok()?.flatten().filter_map(describe).max()
     };
-    let caches: BTreeSet<_> = fs::read_dir(cpus).ok()?.flatten().filter_map(largest_cache).collect();
+    let mut caches = Vec::new();
+    for cache in fs::read_dir(cpus).ok()?.flatten().filter_map(largest_cache) {
+        if let Err(position) = caches.binary_search(&cache) {
+            caches.insert(position, cache);
+        }
+    }
     caches.into_iter().rev().take(cores).map(|(bytes, _)| bytes).reduce(usize::saturating_add)
 }
 

@@ -16,8 +16,8 @@ mod signals {
 use std::ffi::c_int;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
-use std::sync::{OnceLock, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 use std::{panic, process};
 
 use crate::machine::spawn_without_signals;
@@ -27,6 +27,7 @@ use crate::thread::{is_inside_profiler, unrecorded};
 const LONGEST_SAVE: Duration = Duration::from_secs(20);
 /// Standard error may be a pipe that nobody reads.
 const LONGEST_PRINT: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(2);
 
 /// Saves the last report, and returns what to print.
 type LastReport = fn() -> String;
@@ -61,7 +62,7 @@ pub fn is_ending() -> bool {
 /// Keeps a program that a signal has ended from exiting with a status of its own.
 pub fn yield_to_signal() {
     while signals::is_pending() {
-        std::thread::sleep(Duration::from_millis(10));
+        std::thread::sleep(POLL);
     }
 }
 
@@ -108,16 +109,33 @@ extern "C" fn on_exit() {
 
 /// Reports on another thread, and gives up on it if it is stuck.
 fn report_in_bounded_time() {
-    let (done, progress) = mpsc::channel();
+    let progress = Arc::new(Progress::default());
+    let shared = Arc::clone(&progress);
     let work = move || {
         let text = save();
-        let _ = done.send(());
+        shared.saved.store(true, SeqCst);
         print(&text);
+        shared.printed.store(true, SeqCst);
     };
     let spawned = spawn_without_signals("profiler-report", || unrecorded(work));
-    if spawned.is_ok() && progress.recv_timeout(LONGEST_SAVE).is_ok() {
-        let _ = progress.recv_timeout(LONGEST_PRINT);
+    if spawned.is_ok() && wait_for(&progress.saved, LONGEST_SAVE) {
+        wait_for(&progress.printed, LONGEST_PRINT);
     }
+}
+
+#[derive(Default)]
+struct Progress {
+    saved: AtomicBool,
+    printed: AtomicBool,
+}
+
+/// Says whether it was done in time.
+fn wait_for(done: &AtomicBool, longest: Duration) -> bool {
+    let start = Instant::now();
+    while !done.load(SeqCst) && start.elapsed() < longest {
+        std::thread::sleep(POLL);
+    }
+    done.load(SeqCst)
 }
 
 fn save() -> String {

@@ -107,7 +107,7 @@ fn gpu_gaps(gpu: &Gpu, status: &GpuStatus, unsampled: &str, items: u64) -> Vec<U
         ("energy", Query::Energy, usage.energy_joules.is_some()),
     ];
     let explain = |(figure, query, _)| {
-        let refusal = status.refusals.get(&query).map(|refusal| refusal.reason.as_str());
+        let refusal = status.refusals[query as usize].as_ref().map(|refusal| refusal.reason.as_str());
         let otherwise = if query == Query::Energy { "its counter was not seen to move" } else { unsampled };
         unmeasured(figure, refusal.or(status.unreachable.as_deref()).unwrap_or(otherwise))
     };

@@ -1,10 +1,8 @@
 //! Turns one GPU's readings into its usage.
 
-use std::collections::BTreeMap;
-
 use profiler_model::profile::{GpuUsage, ThrottleCause, Throttling};
 
-use super::meter::{Gauge, Ratio, Step};
+use super::meter::{Gauge, Ratio, Step, entry};
 use super::nvml::GpuReading;
 
 #[derive(Debug, Clone, Default)]
@@ -20,7 +18,7 @@ pub struct GpuMeter {
     /// The samples that told whether it was throttled, and those in which it was.
     throttle_samples: u64,
     throttled_samples: u64,
-    causes: BTreeMap<ThrottleCause, u64>,
+    causes: Vec<(ThrottleCause, u64)>,
 }
 
 impl GpuMeter {
@@ -36,7 +34,7 @@ impl GpuMeter {
             self.throttle_samples += 1;
             self.throttled_samples += u64::from(!causes.is_empty());
             for &cause in causes {
-                *self.causes.entry(cause).or_default() += 1;
+                *entry(&mut self.causes, cause) += 1;
             }
         }
     }
@@ -47,7 +45,7 @@ impl GpuMeter {
 
     pub fn usage(&self) -> GpuUsage {
         let share = |samples: u64| samples as f64 / self.throttle_samples as f64;
-        let cause = |(&cause, &samples)| record!(Throttling { cause: cause, share: share(samples) });
+        let cause = |&(cause, samples)| record!(Throttling { cause: cause, share: share(samples) });
         // A powered GPU never uses nothing: its counter has not been updated yet.
         let millijoules = self.millijoules.total().filter(|&total| total > 0);
         record!(GpuUsage {

@@ -31,6 +31,15 @@ impl Gauge {
     }
 }
 
+/// The value for `key` in a short list that is sorted by key. A `BTreeMap` takes far longer to compile.
+pub fn entry<K: Ord, V: Default>(list: &mut Vec<(K, V)>, key: K) -> &mut V {
+    let position = list.binary_search_by(|(known, _)| known.cmp(&key)).unwrap_or_else(|position| {
+        list.insert(position, (key, V::default()));
+        position
+    });
+    &mut list[position].1
+}
+
 fn higher(first: Option<f64>, second: Option<f64>) -> Option<f64> {
     first.into_iter().chain(second).reduce(f64::max)
 }

@@ -1,6 +1,5 @@
 //! NVIDIA GPUs, through the driver's management library. Only the sampling thread comes here.
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
 
@@ -26,7 +25,7 @@ pub struct GpuReading {
 }
 
 /// What is asked of a GPU.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Query {
     Name,
     Uuid,
@@ -53,7 +52,8 @@ pub struct Refusal {
 #[derive(Debug, Clone, Default)]
 pub struct GpuStatus {
     pub gpu: Gpu,
-    pub refusals: BTreeMap<Query, Refusal>,
+    /// By [`Query`].
+    pub refusals: [Option<Refusal>; Query::Throttling as usize + 1],
     /// Why it could not be opened at all.
     pub unreachable: Option<String>,
 }
@@ -137,7 +137,7 @@ impl Card {
         call: impl FnOnce(&Device<'static>) -> Result<T, NvmlError>,
     ) -> Option<T> {
         use NvmlError::{FailedToLoadSymbol, FunctionNotFound, GpuLost, NoPermission, NotSupported};
-        if self.status.refusals.get(&query).is_some_and(|refusal| refusal.lasting) {
+        if self.status.refusals[query as usize].as_ref().is_some_and(|refusal| refusal.lasting) {
             return None;
         }
         match call(self.device.as_ref()?) {
@@ -146,7 +146,7 @@ impl Card {
             Err(error) => {
                 let lasting =
                     matches!(error, NotSupported | NoPermission | FunctionNotFound | FailedToLoadSymbol(_));
-                self.status.refusals.insert(query, Refusal { reason: describe(&error), lasting });
+                self.status.refusals[query as usize] = Some(Refusal { reason: describe(&error), lasting });
             }
         }
         None
@@ -185,9 +185,8 @@ impl Card {
         let bytes = sizes.reduce(u64::saturating_add);
         if bytes.is_none() {
             let reason = "the driver gives none for this process id, as for an unused GPU or in a container";
-            self.status
-                .refusals
-                .insert(Query::ProcessMemory, Refusal { reason: reason.into(), lasting: false });
+            self.status.refusals[Query::ProcessMemory as usize] =
+                Some(Refusal { reason: reason.into(), lasting: false });
         }
         bytes
     }

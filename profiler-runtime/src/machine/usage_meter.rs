@@ -1,10 +1,8 @@
 //! Turns readings into the usage of the process and the machine.
 
-use std::collections::BTreeMap;
-
 use profiler_model::profile::{CoreUsage, MachineUsage, ProcessUsage, Usage};
 
-use super::meter::{Gauge, Ratio, Step, float};
+use super::meter::{Gauge, Ratio, Step, entry, float};
 use super::reading::{CoreTimes, Count, PerCount, Reading, Sample};
 
 /// The kernel counts a core's time in ticks of 10 ms, and a share of fewer than these says little.
@@ -17,7 +15,7 @@ pub struct UsageMeter {
     counts: PerCount<Ratio>,
     read_latency: Ratio,
     write_latency: Ratio,
-    cores: BTreeMap<u32, Ratio>,
+    cores: Vec<(u32, Ratio)>,
     busy: Ratio,
     io_wait: Ratio,
     steal: Ratio,
@@ -70,11 +68,7 @@ impl UsageMeter {
 
     fn add_cores(&mut self, cores: &[CoreTimes], least_ms: u64, continues: bool) {
         for core in cores {
-            self.cores.entry(core.id).or_default().add(
-                Some((core.busy_ms, core.total_ms)),
-                least_ms,
-                continues,
-            );
+            entry(&mut self.cores, core.id).add(Some((core.busy_ms, core.total_ms)), least_ms, continues);
         }
         let sum = |part: fn(&CoreTimes) -> Option<u64>| {
             cores.first()?;
@@ -116,7 +110,7 @@ impl UsageMeter {
     fn machine(&self) -> MachineUsage {
         let (counts, least_ms) = (&self.counts, LEAST_CORE_MS * self.cores.len() as u64);
         let core =
-            |(&id, busy): (&u32, &Ratio)| record!(CoreUsage { id: id, busy: busy.level(LEAST_CORE_MS) });
+            |&(id, busy): &(u32, Ratio)| record!(CoreUsage { id: id, busy: busy.level(LEAST_CORE_MS) });
         record!(MachineUsage {
             cpu_busy: self.busy.level(least_ms),
             cores: self.cores.iter().map(core).collect(),
