@@ -166,7 +166,7 @@ impl Rewriter<'_> {
             show(rewriter.indexes(origin, Some(&reference)), quote!(#probe.probe_instance()))
         };
         let position = if form == Form::Receiver { Position::Operand } else { Position::Enclosed };
-        self.look_at(sequence, layer, position, steps, &otherwise);
+        self.look_at(sequence, layer, position, Some(origin), steps, &otherwise);
     }
 
     fn child_site(&self, origin: &Origin, method: &Ident) -> TokenStream {

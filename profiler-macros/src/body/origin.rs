@@ -133,8 +133,10 @@ impl Origin {
         self.range.is_some() || !self.keys.is_empty()
     }
 
-    pub fn has_too_many_indexes(&self) -> bool {
-        self.path.iter().filter(|step| *step == "{}").count() > MAX_INDEXES
+    /// `None` if one cannot be evaluated twice, or there are too many.
+    pub fn known_keys(&self) -> Option<Vec<&Expr>> {
+        let indexes = self.path.iter().filter(|step| *step == "{}").count();
+        self.keys.iter().map(Option::as_ref).collect::<Option<_>>().filter(|_| indexes <= MAX_INDEXES)
     }
 
     pub fn path(&self) -> String {

@@ -103,7 +103,7 @@ impl Rewriter<'_> {
                 rewriter
                     .keep_range(id, quote!(#runtime::Probe::maybe(#reference) #peel .probe_elements(#outer)))
             };
-            self.look_at_place(whole.clone(), steps, &TokenStream::new())
+            self.look_at_place(whole.clone(), Some(&origin), steps, &TokenStream::new())
         });
         (origin.element(id), keep.unwrap_or_default())
     }
@@ -130,7 +130,7 @@ impl Rewriter<'_> {
                 if is_used {
                     let (runtime, indexes) = (self.runtime, self.indexes(&origin, None));
                     let keep = self.keep_range(id, quote!(#runtime::Elements::pinned(#indexes)));
-                    run_before(expr, keep, position);
+                    run_before(expr, with_keys(Some(&origin), keep), position);
                 }
                 Some(Source::One(origin.pinned(id)))
             }
@@ -153,11 +153,11 @@ impl Rewriter<'_> {
     }
 
     /// An expression for the indexes in the path of `origin`. `reference` is an `Option` of the value.
+    /// It must stand inside [`with_keys`].
     pub(super) fn indexes(&mut self, origin: &Origin, reference: Option<&TokenStream>) -> TokenStream {
         let runtime = self.runtime;
         let unknown = quote!(#runtime::Indexes::UNKNOWN);
-        let keys: Option<Vec<_>> = origin.keys.iter().map(Option::as_ref).collect();
-        let Some(keys) = keys.filter(|_| !origin.has_too_many_indexes()) else { return unknown };
+        let Some(keys) = origin.known_keys() else { return unknown };
         let outer = match origin.range {
             None => quote!(#runtime::Indexes::NONE),
             Some(id) => {
@@ -175,16 +175,34 @@ impl Rewriter<'_> {
                 }
             }
         };
-        let key = |key: &Expr| match place::whole_literal(key).and_then(|index| usize::try_from(index).ok()) {
+        let key = |(position, key)| match literal_index(key) {
             Some(index) => quote!(.at(#index)),
             None => {
-                let key = place::copied(key);
-                quote!(.at_key(&#key))
+                let key = key_name(position);
+                quote!(.at_key(#key))
             }
         };
-        let keys = keys.into_iter().map(key);
+        let keys = keys.into_iter().enumerate().map(key);
         quote!(#outer #(#keys)*)
     }
+}
+
+fn literal_index(key: &Expr) -> Option<usize> {
+    usize::try_from(place::whole_literal(key)?).ok()
+}
+
+fn key_name(position: usize) -> Ident {
+    local(&format!("key_{position}"))
+}
+
+/// Evaluates what stood between the brackets of `origin`, and then runs `steps`.
+pub(super) fn with_keys(origin: Option<&Origin>, steps: TokenStream) -> TokenStream {
+    let keys = origin.and_then(Origin::known_keys).unwrap_or_default().into_iter().enumerate();
+    keys.filter(|(_, key)| literal_index(key).is_none()).rfold(steps, |steps, (position, key)| {
+        let name = key_name(position);
+        let key = place::copied(key);
+        quote!(match &#key { #name => { #steps } })
+    })
 }
 
 /// Puts `steps` ahead of a value.

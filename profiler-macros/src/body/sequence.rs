@@ -4,6 +4,8 @@
 //! A place is looked at just before its turn, and stays as it is. A value passes through an identity
 //! function, and the steps that follow it ride along as a second argument.
 
+use super::origin::Origin;
+use super::ranges::with_keys;
 use super::{place, Rewriter};
 use crate::tokens::{self, generated_at, group, local};
 use proc_macro2::{Delimiter, Ident, Literal, Punct, Spacing, Span, TokenStream};
@@ -146,31 +148,49 @@ impl Rewriter<'_> {
         }
     }
 
-    /// An `Option` of a reference to a named place whose type is known.
-    fn reference_to(&self, place: &Expr) -> TokenStream {
-        let (runtime, copy) = (self.runtime, place::copied(place));
-        match place::bare_name(place) {
+    /// Runs `steps` with the local `reference`, an `Option` of a reference to a named place whose type is
+    /// known. The `match` keeps the place's temporaries alive until the steps have ended.
+    fn with_reference(&self, place: &Expr, steps: TokenStream) -> TokenStream {
+        let (runtime, copy, reference) = (self.runtime, place::copied(place), local("reference"));
+        let borrowed = match place::bare_name(place) {
             // `&variable` would make a closure borrow the variable, and not only what that points to.
             Some(name) if self.is_captured(name) && !self.is_constant(place) => {
-                quote!(::core::option::Option::Some({ use #runtime::Reborrow as _; #copy.probe_reborrow() }))
+                quote!({ use #runtime::Reborrow as _; #copy.probe_reborrow() })
             }
-            None if !self.is_constant(place) => quote!(#runtime::Pointer::to(&raw const #copy).probe_read()),
-            _ => quote!(::core::option::Option::Some(&#copy)),
-        }
+            // It may be a field of a packed struct, which cannot be borrowed.
+            None if self.starts_at_variable(place) => {
+                let pointer = local("pointer");
+                return quote!(match #runtime::Pointer::to(&raw const #copy) {
+                    #pointer => { let #reference = unsafe { #pointer.probe_read() }; #steps }
+                });
+            }
+            _ => quote!(&#copy),
+        };
+        quote!(match ::core::option::Option::Some(#borrowed) { #reference => { #steps } })
     }
 
-    /// Statements that run `steps` with an `Option` of a reference to a named place.
+    /// Any other name may be a constant, which has no address.
+    fn starts_at_variable(&self, place: &Expr) -> bool {
+        place::bare_name(place::root(place)).is_some_and(|name| {
+            self.bindings.nesting_of(name).is_some()
+                || self.context.this == Some(name)
+                || *name == local("value")
+        })
+    }
+
+    /// Statements that run `steps` with an `Option` of a reference to a named place, a part at `origin`.
     pub(super) fn look_at_place(
         &mut self,
         place: Expr,
+        origin: Option<&Origin>,
         steps: impl FnOnce(&mut Self, TokenStream) -> TokenStream,
         otherwise: &TokenStream,
     ) -> TokenStream {
         let runtime = self.runtime;
         let look = |place: &Expr| {
-            let (reference, name) = (self.reference_to(place), local("reference"));
-            let steps = steps(self, name.to_token_stream());
-            quote!({ let #name = #reference; #steps })
+            let steps = steps(self, local("reference").into_token_stream());
+            // A key may run the user's code, which must not happen while a pointer is held.
+            with_keys(origin, self.with_reference(place, steps))
         };
         place::with_copy(runtime, place, look, otherwise)
     }
@@ -181,11 +201,12 @@ impl Rewriter<'_> {
         sequence: &mut Sequence<'e>,
         expr: &'e mut Expr,
         position: Position,
+        origin: Option<&Origin>,
         steps: impl FnOnce(&mut Self, TokenStream) -> TokenStream,
         otherwise: &TokenStream,
     ) {
         if place::is_named(expr) {
-            return sequence.step(self.look_at_place(expr.clone(), steps, otherwise));
+            return sequence.step(self.look_at_place(expr.clone(), origin, steps, otherwise));
         }
         // A field of a value is reached again from that value, which is evaluated once.
         let (mut projected, value) = (expr.clone(), local("value"));
@@ -194,7 +215,7 @@ impl Rewriter<'_> {
         if matches!(place::root(expr), Expr::Path(_) | Expr::Macro(_)) || !place::is_named(&projected) {
             return sequence.step(otherwise.clone());
         }
-        let (runtime, steps) = (self.runtime, self.look_at_place(projected, steps, otherwise));
+        let (runtime, steps) = (self.runtime, self.look_at_place(projected, origin, steps, otherwise));
         let is_projected = place::base(expr).is_some();
         let position = if is_projected { Position::Enclosed } else { position };
         sequence.pass(
@@ -215,13 +236,13 @@ impl Rewriter<'_> {
         let (runtime, call) = (self.runtime, local("call"));
         let inner = place::unparenthesized(receiver);
         if place::is_named(receiver) {
-            let step = self.peek(receiver.clone(), part, Self::reference_to);
+            let step = self.peek(receiver.clone(), part, Self::with_reference);
             sequence.step(step);
         } else if place::base(inner).is_none() && !matches!(inner, Expr::Macro(_)) {
             sequence.pass(receiver, Position::Operand, quote!(#runtime::see), quote!(&mut #call, #part));
         } else {
             let read = |_: &mut Self, reference| quote!(#runtime::Call::peek(&mut #call, #runtime::Peek::unknown(), #reference, #part););
-            self.look_at(sequence, receiver, Position::Operand, read, &TokenStream::new());
+            self.look_at(sequence, receiver, Position::Operand, None, read, &TokenStream::new());
         }
     }
 
@@ -263,16 +284,17 @@ impl Rewriter<'_> {
             }),
         };
         match peeked {
-            Some(peeked) => sequence.step(self.peek(peeked.clone(), part, Self::reference_to_argument)),
+            Some(peeked) => sequence.step(self.peek(peeked.clone(), part, Self::with_argument)),
             None => sequence.pass(argument, position, quote!(#runtime::see), quote!(&mut #call, #part)),
         }
     }
 
     /// The type of an argument may still be open, so nothing may call a method on it.
-    fn reference_to_argument(&self, place: &Expr) -> TokenStream {
+    fn with_argument(&self, place: &Expr, steps: TokenStream) -> TokenStream {
+        let reference = local("reference");
         match place::bare_name(place).map(tokens::reused) {
-            Some(name) => quote!(::core::option::Option::Some(&#name)),
-            None => self.reference_to(place),
+            Some(name) => quote!({ let #reference = ::core::option::Option::Some(&#name); #steps }),
+            None => self.with_reference(place, steps),
         }
     }
 
@@ -281,12 +303,12 @@ impl Rewriter<'_> {
         &self,
         place: Expr,
         part: &TokenStream,
-        reference_to: fn(&Self, &Expr) -> TokenStream,
+        with_reference: fn(&Self, &Expr, TokenStream) -> TokenStream,
     ) -> TokenStream {
         let (runtime, call, peek) = (self.runtime, local("call"), local("peek"));
         let read = |place: &Expr| {
-            let reference = reference_to(self, place);
-            quote!(#runtime::Call::peek(&mut #call, #peek, #reference, #part);)
+            let reference = local("reference");
+            with_reference(self, place, quote!(#runtime::Call::peek(&mut #call, #peek, #reference, #part);))
         };
         let read = place::with_copy(runtime, place, read, &TokenStream::new());
         quote!({ let #peek = #runtime::Peek::unknown(); if #runtime::Call::wants(&#call, &#peek, #part) { #read } })

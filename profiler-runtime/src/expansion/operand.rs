@@ -139,9 +139,7 @@ pub struct Pointer<T: ?Sized>(Unsized<T>);
 pub struct Unsized<T: ?Sized>(*const T);
 
 impl<T: ?Sized> Pointer<T> {
-    /// The expansion passes only `&raw const place`, for a place that the user's call is about to use,
-    /// and lets go of the reference before that. This is not an `unsafe fn` because the user's crate may
-    /// forbid unsafe code.
+    /// Holds `&raw const place`.
     #[inline(always)]
     pub fn to(place: *const T) -> Self {
         Self(Unsized(place))
@@ -159,18 +157,25 @@ impl<T: ?Sized> Deref for Pointer<T> {
 
 impl<T> Pointer<T> {
     /// `None` if it is misaligned.
+    ///
+    /// # Safety
+    /// The place must hold a value that is neither changed nor dropped while `self` is borrowed.
     #[inline(always)]
-    pub fn probe_read<'a>(&self) -> Option<&'a T> {
-        // SAFETY: the place is live and readable, as `to` says, and its alignment is checked.
+    pub unsafe fn probe_read(&self) -> Option<&T> {
+        // SAFETY: the alignment is checked here, and the rest is the caller's promise.
         self.0.0.is_aligned().then(|| unsafe { &*self.0.0 })
     }
 }
 
 impl<T: ?Sized> Unsized<T> {
     /// Never `None`.
+    ///
+    /// # Safety
+    /// As for [`Pointer::probe_read`], and the place must be aligned. It is if the user's code uses it,
+    /// since a value of unknown size can only be borrowed.
     #[inline(always)]
-    pub fn probe_read<'a>(&self) -> Option<&'a T> {
-        // SAFETY: as above. The user's call can only borrow such a place, so it is aligned.
+    pub unsafe fn probe_read(&self) -> Option<&T> {
+        // SAFETY: the caller's promise.
         Some(unsafe { &*self.0 })
     }
 }

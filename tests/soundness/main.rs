@@ -1,0 +1,5 @@
+//! Safe programs that could make the profiler read freed memory. They use no framework, so that they
+//! are quick under valgrind and Miri.
+
+mod places;
+mod support;
