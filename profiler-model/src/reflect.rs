@@ -1,7 +1,7 @@
 //! Reads a value whose type has no bound, by comparing that type with the known ones.
 //!
-//! The attribute cannot ask for a trait on an argument of a child call: its type may not be
-//! inferred yet, or may be a bare generic parameter.
+//! Type ids ignore lifetimes, so the known types are only the adapters' own, whose impls hold for all
+//! lifetimes. A user's impl may not, and is only ever reached through a bound.
 
 #![allow(unsafe_code)]
 
@@ -24,21 +24,13 @@ unsafe fn read<T: TensorLike + ?Sized>(value: *const (), tensors: &mut Tensors) 
 }
 
 impl Tensors {
-    /// Remembers how to read `T` and `&T`.
-    #[doc(hidden)]
-    #[cold]
-    pub fn learn<T: TensorLike + ?Sized>(&mut self) {
-        self.readers.insert(typeid::of::<T>(), Some(read::<T>));
-        self.readers.insert(typeid::of::<&T>(), Some(read::<&T>));
-    }
-
-    /// Lists the tensors in `value` if its type is an adapter's or was learnt, and says if it was.
+    /// Lists the tensors in `value` if its type is an adapter's, and says if it was.
     #[doc(hidden)]
     #[inline]
     pub fn add_if_known<T: ?Sized>(&mut self, value: &T) -> bool {
         let Some(reader) = self.reader(typeid::of::<T>(), type_name::<T>()) else { return false };
         // SAFETY: a reader is stored only under the id of the type that it reads, so it reads `T`,
-        // up to lifetimes. It borrows the value for this call alone, within all of those.
+        // up to lifetimes, and the adapters' impls hold for all of those.
         unsafe { reader((&raw const value).cast(), self) };
         true
     }

@@ -1,5 +1,6 @@
 //! Safe programs that could make the profiler read freed memory. They use no framework, so that they
 //! are quick under valgrind and Miri.
 
+mod lifetimes;
 mod places;
 mod support;

@@ -36,6 +36,34 @@ mod scalars_and_iterators {
     }
 }
 
+mod types_that_only_a_literals_default_settles {
+    use super::annotate;
+    use std::num::Wrapping;
+
+    struct Either<T>(T);
+
+    impl profiler::TensorLike for Either<f32> {
+        fn describe(&self, _: &mut profiler::Tensors) {}
+    }
+
+    impl<T: Copy> Either<T> {
+        fn abs(&self) -> T {
+            self.0
+        }
+    }
+
+    #[annotate]
+    fn run() -> String {
+        let sum = Wrapping(1) + Wrapping(2);
+        format!("{} {}", sum + sum, Either(0.5).abs()) + &size_of_val(&Either(0.5).abs()).to_string()
+    }
+
+    #[test]
+    fn check() {
+        assert_eq!(run(), "6 0.58");
+    }
+}
+
 mod compound_assignment {
     use super::annotate;
     use crate::support::*;

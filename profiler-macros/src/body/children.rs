@@ -85,7 +85,7 @@ impl Rewriter<'_> {
 
     fn child(&mut self, expr: &mut Expr, form: Form, mut origin: Origin, method: &Ident, position: Position) {
         let (runtime, call, site) = (self.runtime, local("call"), tokens::item(CHILD_SITE));
-        let input = quote!(#runtime::Operand::Input);
+        let input = quote!(#runtime::Role::Input);
         let mut operands = operands_of(expr);
         let hoisted =
             if form == Form::Receiver { hoist_indexes(operands[0], &mut origin) } else { Vec::new() };
@@ -156,7 +156,7 @@ impl Rewriter<'_> {
         let otherwise = show(quote!(#runtime::Indexes::#unreached), quote!(#runtime::Instance::NONE));
         if is_open {
             let layer = place::copied(layer);
-            let instance = quote!(#runtime::Instance::of_unpeeled(&#layer));
+            let instance = self.select(quote!(Instance::of_unpeeled), quote!(&#layer));
             return sequence.step(show(quote!(#runtime::Indexes::NONE), instance));
         }
         let is_value = !place::is_named(layer);

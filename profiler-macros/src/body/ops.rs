@@ -32,12 +32,12 @@ impl Rewriter<'_> {
         let Expr::MethodCall(call) = expr else { return false };
         let part = if op.is_for_arrays { quote!(ArrayReceiver) } else { quote!(Receiver) };
         let mut sequence = Sequence::default();
-        self.read_receiver(&mut sequence, &mut call.receiver, &quote!(#runtime::Operand::#part));
+        self.read_receiver(&mut sequence, &mut call.receiver, &quote!(#runtime::Role::#part));
         self.read_arguments(
             &mut sequence,
             call.args.iter_mut(),
             op.arguments,
-            &quote!(#runtime::Operand::Input),
+            &quote!(#runtime::Role::Input),
         );
         let prelude = self.open_op(sequence, &name, &op, span);
         *expr = self.recorded(prelude, quote!(#expr), span, position);
@@ -51,7 +51,7 @@ impl Rewriter<'_> {
         let mut segments = path.path.segments.iter().rev().map(|segment| &segment.ident);
         let (Some(function), owner) = (segments.next(), segments.next().map(name_of)) else { return };
         let (name, span, runtime) = (name_of(function), function.span(), self.runtime);
-        let deciding = quote!(#runtime::Operand::Deciding);
+        let deciding = quote!(#runtime::Role::Deciding);
         let count = call.args.len();
         let (mut sequence, mut arguments) = (Sequence::default(), call.args.iter_mut());
         let op = match (op_table::function(owner.as_deref(), &name, count), op_table::method(&name)) {
@@ -110,7 +110,7 @@ impl Rewriter<'_> {
             return;
         }
         let (Expr::Binary(binary), runtime) = (&mut *expr, self.runtime) else { return };
-        let (mut sequence, deciding) = (Sequence::default(), quote!(#runtime::Operand::Deciding));
+        let (mut sequence, deciding) = (Sequence::default(), quote!(#runtime::Role::Deciding));
         if left && assigns {
             self.read_receiver(&mut sequence, &mut binary.left, &deciding);
         } else if left {
@@ -148,13 +148,14 @@ impl Rewriter<'_> {
     ) {
         let (runtime, call) = (self.runtime, local("call"));
         for (position, (argument, &name)) in (0u8..).zip(arguments.zip(names)) {
-            let setting = quote!(#runtime::Operand::Setting(#position));
+            let setting = quote!(#runtime::Role::Setting(#position));
             match constant_setting(argument) {
                 _ if name.is_empty() => {}
                 _ if name == TENSOR => {
                     self.read_argument(sequence, argument, tensor_part, Position::Enclosed)
                 }
                 Some(values) => {
+                    let setting = self.operand(&setting);
                     sequence.step(quote!(#(#runtime::Call::read(&mut #call, &#values, #setting);)*))
                 }
                 None => self.read_argument(sequence, argument, &setting, Position::Enclosed),

@@ -109,6 +109,16 @@ impl<'e> Sequence<'e> {
 }
 
 impl Rewriter<'_> {
+    /// Calls a function of the runtime's that chooses by a type which may not be inferred yet.
+    pub(super) fn select(&self, function: TokenStream, argument: TokenStream) -> TokenStream {
+        let (runtime, witness) = (self.runtime, local("witness"));
+        quote!({ let #witness = #runtime::Witness::NEW; #runtime::#function(#argument, || #witness) })
+    }
+
+    pub(super) fn operand(&self, role: &TokenStream) -> TokenStream {
+        self.select(quote!(operand), role.clone())
+    }
+
     /// Whether a closure here takes the variable from outside.
     pub(super) fn is_captured(&self, variable: &Ident) -> bool {
         self.bindings.nesting_of(variable).unwrap_or(0) < self.nesting
@@ -235,13 +245,15 @@ impl Rewriter<'_> {
     ) {
         let (runtime, call) = (self.runtime, local("call"));
         let inner = place::unparenthesized(receiver);
+        let operand = self.operand(part);
         if place::is_named(receiver) {
             let step = self.peek(receiver.clone(), part, Self::with_reference);
             sequence.step(step);
         } else if place::base(inner).is_none() && !matches!(inner, Expr::Macro(_)) {
-            sequence.pass(receiver, Position::Operand, quote!(#runtime::see), quote!(&mut #call, #part));
+            sequence.pass(receiver, Position::Operand, quote!(#runtime::see), quote!(&mut #call, #operand));
         } else {
-            let read = |_: &mut Self, reference| quote!(#runtime::Call::peek(&mut #call, #runtime::Peek::unknown(), #reference, #part););
+            let read =
+                |_: &mut Self, reference| quote!(#runtime::Call::peek(&mut #call, #reference, #operand););
             self.look_at(sequence, receiver, Position::Operand, None, read, &TokenStream::new());
         }
     }
@@ -256,6 +268,7 @@ impl Rewriter<'_> {
     ) {
         let (runtime, call) = (self.runtime, local("call"));
         let inner = place::unparenthesized(argument);
+        let operand = self.operand(part);
         let borrowed = match inner {
             Expr::Reference(ExprReference { expr, .. }) => Some(place::unparenthesized(expr)),
             _ => None,
@@ -285,7 +298,7 @@ impl Rewriter<'_> {
         };
         match peeked {
             Some(peeked) => sequence.step(self.peek(peeked.clone(), part, Self::with_argument)),
-            None => sequence.pass(argument, position, quote!(#runtime::see), quote!(&mut #call, #part)),
+            None => sequence.pass(argument, position, quote!(#runtime::see), quote!(&mut #call, #operand)),
         }
     }
 
@@ -308,10 +321,11 @@ impl Rewriter<'_> {
         let (runtime, call, peek) = (self.runtime, local("call"), local("peek"));
         let read = |place: &Expr| {
             let reference = local("reference");
-            with_reference(self, place, quote!(#runtime::Call::peek(&mut #call, #peek, #reference, #part);))
+            with_reference(self, place, quote!(#runtime::Call::peek(&mut #call, #reference, #peek);))
         };
         let read = place::with_copy(runtime, place, read, &TokenStream::new());
-        quote!({ let #peek = #runtime::Peek::unknown(); if #runtime::Call::wants(&#call, &#peek, #part) { #read } })
+        let operand = self.operand(part);
+        quote!({ let #peek = #operand; if #runtime::Call::wants(&#call, #peek) { #read } })
     }
 
     /// The block that stands for a recorded call. `prelude` declares the guard.
@@ -327,7 +341,8 @@ impl Rewriter<'_> {
         let run = if position == Position::Statement {
             quote!(#call;)
         } else {
-            quote!(#runtime::finish(#call, &mut #guard))
+            let result = self.operand(&quote!(#runtime::Role::Input));
+            quote!(#runtime::finish(#call, &mut #guard, #result))
         };
         position.block(span, quote!(#prelude #run))
     }

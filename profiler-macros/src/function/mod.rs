@@ -119,10 +119,9 @@ impl Function<'_> {
         let Self { runtime, .. } = self;
         let (site, span, list) = (tokens::item(SITE), local("span"), local("tensors"));
         let reader = self.output.as_ref().map(|output| tensors::reader(runtime, output));
-        let teach = self.output.as_ref().map(|_| local("reader")).map(|reader| quote!(#reader.teach(#list);));
         let inputs = tensors::inputs(runtime, &self.signature, &rewritten.used_parameters);
         let instance = self.instance();
-        let arguments = quote!(&#site, #instance, #[inline(always)] |#list| { #teach #inputs });
+        let arguments = quote!(&#site, #instance, #[inline(always)] |#list| { #inputs });
         let enter = match given::options(runtime, self.options, self.this.as_ref()) {
             Some(given) => quote!(enter_with(#arguments, #given)),
             None if self.is_async => quote!(enter_with(#arguments, #runtime::Given::NONE)),

@@ -1,6 +1,7 @@
 //! ndarray's arrays and views.
 
 use super::{TypeVisitor, visit_common_forms, visit_pointers};
+use crate::tensor::Form;
 use crate::{DType, TensorInfo, TensorLike, Tensors};
 use ndarray::{ArcArray, Array, ArrayBase, ArrayRef, ArrayView, ArrayViewMut, CowArray, Data, Dimension};
 use ndarray::{Ix1, Ix2, Ix3, Ix4, Ix5, IxDyn};
@@ -10,6 +11,11 @@ impl<S: Data, D: Dimension> TensorLike for ArrayBase<S, D> {
     fn describe(&self, tensors: &mut Tensors) {
         ArrayRef::describe(self, tensors);
     }
+
+    #[inline]
+    fn form(&self) -> Form {
+        Form::Array
+    }
 }
 
 impl<A, D: Dimension> TensorLike for ArrayRef<A, D> {
@@ -18,9 +24,14 @@ impl<A, D: Dimension> TensorLike for ArrayRef<A, D> {
         let id = self.as_ptr().addr() as u64;
         tensors.push_elements(TensorInfo::new(self.shape(), DType::of::<A>()).id(id), || self.iter());
     }
+
+    #[inline]
+    fn form(&self) -> Form {
+        Form::Array
+    }
 }
 
-/// Every type costs build time, so the rarer ones are left to be learnt from annotated signatures.
+/// Every type costs build time, so the rarer ones are left out.
 pub(super) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
     macro_rules! with_each_rank {
         ($visit:ident: $($element:ty),*) => {$(

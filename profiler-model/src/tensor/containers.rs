@@ -1,6 +1,6 @@
 //! [`TensorLike`] for the standard library's types.
 
-use super::{DType, TensorInfo, TensorLike, Tensors};
+use super::{DType, Form, TensorInfo, TensorLike, Tensors};
 use std::cell::{Ref, RefMut};
 use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 use std::{any::Any, borrow::Cow, rc::Rc};
@@ -11,6 +11,11 @@ macro_rules! numbers {
         impl TensorLike for $number {
             #[inline]
             fn describe(&self, _: &mut Tensors) {}
+
+            #[inline]
+            fn form(&self) -> Form {
+                Form::Plain
+            }
 
             #[inline]
             fn describe_slice(items: &[Self], tensors: &mut Tensors) {
@@ -30,6 +35,11 @@ macro_rules! pointers {
             fn describe(&self, tensors: &mut Tensors) {
                 tensors.add::<T>(self);
             }
+
+            #[inline]
+            fn form(&self) -> Form {
+                T::form(self)
+            }
         }
     )*};
 }
@@ -42,6 +52,11 @@ impl<T: TensorLike + ToOwned + ?Sized> TensorLike for Cow<'_, T> {
     fn describe(&self, tensors: &mut Tensors) {
         tensors.add::<T>(self);
     }
+
+    #[inline]
+    fn form(&self) -> Form {
+        T::form(self)
+    }
 }
 
 impl<T: TensorLike> TensorLike for [T] {
@@ -52,6 +67,11 @@ impl<T: TensorLike> TensorLike for [T] {
 
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
         self.iter_mut().for_each(|item| item.visit_mut(visit));
+    }
+
+    #[inline]
+    fn form(&self) -> Form {
+        Form::holding(self.first().map(T::form))
     }
 }
 
@@ -64,17 +84,26 @@ impl<T: TensorLike, const N: usize> TensorLike for [T; N] {
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
         self.iter_mut().for_each(|item| item.visit_mut(visit));
     }
+
+    #[inline]
+    fn form(&self) -> Form {
+        Form::holding(self.first().map(T::form))
+    }
 }
 
 impl<T: TensorLike> TensorLike for Vec<T> {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
-        // Through `add`, so that naming a `Vec` also teaches the list to read its slices.
-        tensors.add(self.as_slice());
+        T::describe_slice(self, tensors);
     }
 
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
         self.iter_mut().for_each(|item| item.visit_mut(visit));
+    }
+
+    #[inline]
+    fn form(&self) -> Form {
+        Form::holding(self.first().map(T::form))
     }
 }
 
@@ -88,6 +117,11 @@ impl<T: TensorLike> TensorLike for Option<T> {
 
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
         self.iter_mut().for_each(|item| item.visit_mut(visit));
+    }
+
+    #[inline]
+    fn form(&self) -> Form {
+        Form::holding(self.as_ref().map(T::form))
     }
 }
 
@@ -104,6 +138,11 @@ impl<T: TensorLike, E> TensorLike for Result<T, E> {
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
         self.iter_mut().for_each(|item| item.visit_mut(visit));
     }
+
+    #[inline]
+    fn form(&self) -> Form {
+        Form::holding(self.as_ref().ok().map(T::form))
+    }
 }
 
 macro_rules! tuples {
@@ -116,6 +155,11 @@ macro_rules! tuples {
 
             fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
                 $(self.$index.visit_mut(visit);)+
+            }
+
+            #[inline]
+            fn form(&self) -> Form {
+                Form::Plain
             }
         }
     )*};

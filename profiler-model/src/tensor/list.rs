@@ -31,8 +31,6 @@ pub enum Purpose {
     /// A call's signature.
     #[default]
     Signature,
-    /// A call's signature, while remembering how to read each type that is met.
-    Learning,
     /// A layer's parameters.
     Parameters,
     /// The tensors' elements.
@@ -43,7 +41,7 @@ impl Purpose {
     /// Whether the listing is that of a call.
     #[inline]
     pub fn is_signature(self) -> bool {
-        matches!(self, Self::Signature | Self::Learning)
+        self == Self::Signature
     }
 }
 
@@ -68,10 +66,6 @@ impl Tensors {
     /// Lists the tensors in `value`.
     #[inline]
     pub fn add<T: TensorLike + ?Sized>(&mut self, value: &T) {
-        #[cfg(feature = "reflect")]
-        if self.purpose == Purpose::Learning {
-            self.learn::<T>();
-        }
         value.describe(self);
     }
 

@@ -13,6 +13,27 @@ pub use values::{Moments, Reading, Readings};
 
 use std::any::Any;
 
+/// What a value is to an operation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// A number, or a list of numbers. An operation's name on it is something else.
+    Plain,
+    /// A list, an `Option` or a `Result` of tensors. Its own methods are no operations.
+    Holder,
+    /// A tensor, or a pointer to one.
+    Tensor,
+    /// A tensor whose `clone` copies its elements.
+    Array,
+}
+
+impl Form {
+    /// The form of a container whose first item has the form `item`.
+    #[inline]
+    pub fn holding(item: Option<Self>) -> Self {
+        if item.is_none_or(|item| item == Self::Plain) { Self::Plain } else { Self::Holder }
+    }
+}
+
 /// A value that is a tensor or holds tensors.
 ///
 /// The profiler reads every argument and result of this trait, and ignores the rest. It is
@@ -28,6 +49,13 @@ pub trait TensorLike {
     /// `#[profile_layer(autograd)]` needs this, since its tensors are replaced by equal ones.
     #[allow(unused_variables, reason = "the name is for the docs")]
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {}
+
+    /// What the value is to an operation.
+    #[doc(hidden)]
+    #[inline]
+    fn form(&self) -> Form {
+        Form::Tensor
+    }
 
     /// Lets a slice of numbers be one tensor while a slice of tensors is several.
     #[doc(hidden)]

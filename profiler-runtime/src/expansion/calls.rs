@@ -1,9 +1,8 @@
 //! The guards of the calls in a body. One lives in a block around its call, is shown the operands
 //! in the order in which they are evaluated, and is started after the last.
 
-use super::operand::{add_if_known, add_setting, is_tensor};
 use super::span::{close, end_at_site};
-use super::{Indexes, Instance, Operand, Peek};
+use super::{Indexes, Instance, Operand};
 use crate::control::Stamp;
 use crate::recorder::{Opening, Recorder, Token, shielded};
 use crate::site::{ChildSite, OpSite};
@@ -76,19 +75,19 @@ pub trait Call {
     fn progress(&mut self) -> &mut Progress;
 
     /// Whether an operand of this type would be read.
-    fn wants<T: ?Sized>(&self, _: &Peek<T>, part: Operand) -> bool;
+    fn wants<T: ?Sized>(&self, operand: Operand<T>) -> bool;
 
     /// Reads an operand.
-    fn read<T: ?Sized>(&mut self, value: &T, part: Operand);
+    fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>);
 
     /// Reads the result and ends the call.
-    fn end<T>(&mut self, value: &T);
+    fn end<T>(&mut self, value: &T, result: Operand<T>);
 
     /// Reads an operand that is a place.
     #[inline(always)]
-    fn peek<T: ?Sized>(&mut self, _: Peek<T>, value: Option<&T>, part: Operand) {
+    fn peek<T: ?Sized>(&mut self, value: Option<&T>, operand: Operand<T>) {
         if let Some(value) = value {
-            self.read(value, part);
+            self.read(value, operand);
         }
     }
 
@@ -170,23 +169,23 @@ impl Call for ChildCall {
     }
 
     #[inline(always)]
-    fn wants<T: ?Sized>(&self, _: &Peek<T>, _: Operand) -> bool {
+    fn wants<T: ?Sized>(&self, _: Operand<T>) -> bool {
         self.progress.0.is_none() || self.progress.is_pending()
     }
 
     #[inline(always)]
-    fn read<T: ?Sized>(&mut self, value: &T, _: Operand) {
+    fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
         if self.progress.0.is_none() {
             self.progress.open(|recorder, _| recorder.open_unnamed_child());
         }
-        self.progress.write(|tensors| add_if_known(tensors, value));
+        self.progress.write(|tensors| operand.describe(value, tensors));
     }
 
     #[inline(always)]
-    fn end<T>(&mut self, value: &T) {
+    fn end<T>(&mut self, value: &T, result: Operand<T>) {
         let token = self.progress.take_token();
         if !is_future(type_name::<T>()) {
-            end_at_site(token, |tensors| add_if_known(tensors, value));
+            end_at_site(token, |tensors| result.describe(value, tensors));
         } else if let Some(mut recorder) = Checkout::existing().filter(|_| token != Token::NONE) {
             recorder.defer_child(token, self.site, self.indexes);
         }
@@ -221,34 +220,31 @@ impl Call for OpCall {
     }
 
     #[inline(always)]
-    fn wants<T: ?Sized>(&self, _: &Peek<T>, part: Operand) -> bool {
-        part.decides::<T>()
-            || (self.progress.is_pending() && (matches!(part, Operand::Setting(_)) || is_tensor::<T>()))
+    fn wants<T: ?Sized>(&self, operand: Operand<T>) -> bool {
+        operand.may_open_op() || (self.progress.is_pending() && operand.is_read_by_op())
     }
 
     #[inline(always)]
-    fn read<T: ?Sized>(&mut self, value: &T, part: Operand) {
+    fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
         let site = self.site;
-        if part.decides::<T>() && self.progress.0.is_none() {
+        if operand.opens_op(value) && self.progress.0.is_none() {
             self.progress.open(|recorder, stamp| recorder.open_op(site, stamp));
         }
-        if is_tensor::<T>() {
-            self.progress.write(|tensors| add_if_known(tensors, value));
-        } else if let Operand::Setting(position) = part {
-            self.progress.write(|tensors| add_setting(tensors, position, value));
+        if operand.is_read_by_op() {
+            self.progress.write(|tensors| operand.describe(value, tensors));
         }
     }
 
     #[inline(always)]
-    fn end<T>(&mut self, value: &T) {
-        end_at_site(self.progress.take_token(), |tensors| add_if_known(tensors, value));
+    fn end<T>(&mut self, value: &T, result: Operand<T>) {
+        end_at_site(self.progress.take_token(), |tensors| result.describe(value, tensors));
     }
 }
 
 /// Reads an operand that is a value, and passes it on.
 #[inline(always)]
-pub fn see<T>(value: T, call: &mut impl Call, part: Operand) -> T {
-    call.read(&value, part);
+pub fn see<T>(value: T, call: &mut impl Call, operand: Operand<T>) -> T {
+    call.read(&value, operand);
     value
 }
 
@@ -279,8 +275,8 @@ pub fn after<S, T>(_: S, value: T) -> T {
 
 /// Ends a call with its result, and passes that on.
 #[inline(always)]
-pub fn finish<T>(value: T, call: &mut impl Call) -> T {
-    call.end(&value);
+pub fn finish<T>(value: T, call: &mut impl Call, result: Operand<T>) -> T {
+    call.end(&value, result);
     value
 }
 

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use super::select::{Meets, Question, Select, Witness};
 use crate::recorder::{Claim, Identity};
 use profiler_model::LayerLike;
 use profiler_model::adapters::Framework;
@@ -23,6 +24,25 @@ pub struct Instance<'a> {
 
 /// Stands for the layer that an annotated closure is the body of.
 struct Closure;
+
+/// Asks whether a variable is a reference, and gives the address of what it stands for.
+pub struct IsReference;
+
+impl<T> Question<T> for IsReference {
+    type Answer = fn(&T) -> usize;
+
+    #[inline(always)]
+    fn otherwise() -> Self::Answer {
+        |variable| std::ptr::from_ref(variable).addr()
+    }
+}
+
+impl<T: ?Sized> Meets<&T> for IsReference {
+    #[inline(always)]
+    fn answer() -> Self::Answer {
+        |variable| std::ptr::from_ref::<T>(variable).addr()
+    }
+}
 
 struct TypeFacts {
     name: Option<fn() -> &'static str>,
@@ -73,12 +93,12 @@ impl<'a> Instance<'a> {
     /// A variable whose type was still open, so that no probe could look through it. If it is a
     /// reference, the instance is told apart by what it points to.
     #[inline(always)]
-    pub fn of_unpeeled<T>(variable: &'a T) -> Self {
+    pub fn of_unpeeled<T, C, const IS_MET: bool>(variable: &'a T, _: C) -> Self
+    where
+        C: FnOnce() -> Witness<IsReference, T> + Select<IsReference, T, IS_MET>,
+    {
         let mut instance = Self::of(Some(variable));
-        if type_name::<T>().starts_with('&') && size_of::<T>() == size_of::<*const ()>() {
-            // SAFETY: `T` is a thin reference, which has the layout of a pointer.
-            instance.identity.address = unsafe { *std::ptr::from_ref(variable).cast::<*const ()>() }.addr();
-        }
+        instance.identity.address = C::select()(variable);
         instance
     }
 

@@ -1,88 +1,151 @@
-//! Looks at the operands of a call, whose types may not be inferred yet and so can have no bound.
+//! An operand of a call in a body, and how to read it.
 
 #![allow(unsafe_code)]
 
-use profiler_model::Tensors;
+use super::select::{Meets, Question, Select, Witness};
 use profiler_model::adapters::Framework;
+use profiler_model::tensor::Form;
+use profiler_model::{TensorLike, Tensors};
 use std::any::{TypeId, type_name};
-use std::marker::PhantomData;
 use std::ops::Deref;
 
 /// The part that an operand plays in its call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operand {
+pub enum Role {
     /// The call is an operation if this is itself a tensor.
     Receiver,
-    /// The same, but only for an ndarray: cloning other tensors copies nothing.
+    /// The same, but only for a tensor whose `clone` copies its elements.
     ArrayReceiver,
     /// The call is an operation if this is a tensor or holds some.
     Deciding,
-    /// It is read if the call is recorded.
+    /// It is read if the call is recorded. So is a result.
     Input,
     /// The numeric argument at this position.
     Setting(u8),
 }
 
-impl Operand {
-    /// Whether a `T` in this part makes its call an operation. An optimised build folds it to a constant.
+/// How to read an operand of type `T`. It is a constant, so an optimised build folds its methods.
+pub struct Operand<T: ?Sized> {
+    role: Role,
+    /// `None` for a type that is never a tensor.
+    form: Option<fn(&T) -> Form>,
+    describe: fn(&T, &mut Tensors),
+}
+
+impl<T: ?Sized> Copy for Operand<T> {}
+
+impl<T: ?Sized> Clone for Operand<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Operand<T> {
+    /// Whether its type allows that it makes its call an operation.
     #[inline(always)]
-    pub(super) fn decides<T: ?Sized>(self) -> bool {
-        if !may_be_tensor::<T>() {
-            return false;
-        }
-        let name = type_name::<T>();
-        let bare = name.strip_prefix("&mut ").unwrap_or(name);
-        let bare = bare.strip_prefix("&").unwrap_or(bare);
-        let is_wrapped = bare.starts_with("core::") || bare.starts_with("alloc::") || bare.starts_with("[");
-        match self {
-            Self::Receiver => (!is_wrapped || pointee(name).is_some()) && is_tensor::<T>(),
-            Self::ArrayReceiver => bare.starts_with("ndarray::") && is_tensor::<T>(),
-            Self::Deciding => is_tensor::<T>(),
-            Self::Input | Self::Setting(_) => false,
+    pub(super) fn may_open_op(self) -> bool {
+        self.form.is_some() && matches!(self.role, Role::Receiver | Role::ArrayReceiver | Role::Deciding)
+    }
+
+    /// Whether it makes its call an operation.
+    #[inline(always)]
+    pub(super) fn opens_op(self, value: &T) -> bool {
+        let Some(form) = self.form else { return false };
+        match self.role {
+            Role::Receiver => matches!(form(value), Form::Tensor | Form::Array),
+            Role::ArrayReceiver => form(value) == Form::Array,
+            Role::Deciding => form(value) != Form::Plain,
+            Role::Input | Role::Setting(_) => false,
         }
     }
-}
 
-/// Rules out numbers at little cost even in a debug build.
-#[inline(always)]
-fn may_be_tensor<T: ?Sized>() -> bool {
-    type_name::<T>().len() > "&mut usize".len()
-}
+    /// Whether an operation that is being recorded reads it.
+    #[inline(always)]
+    pub(super) fn is_read_by_op(self) -> bool {
+        self.form.is_some() || matches!(self.role, Role::Setting(_))
+    }
 
-#[inline(always)]
-pub(super) fn is_tensor<T: ?Sized>() -> bool {
-    let name = type_name::<T>();
-    may_be_tensor::<T>() && Framework::of_tensor(pointee(name).unwrap_or(name)).is_some()
-}
-
-/// What a smart pointer or a guard of the standard library's points to. It has no loop, so that it folds.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn pointee(name: &str) -> Option<&str> {
-    macro_rules! behind {
-        ($name:ident: $($pointer:literal)*) => {$(
-            if let Some(inner) = $name.strip_prefix($pointer) {
-                return Some(inner);
+    /// Lists its tensors, or its numbers if it is a setting.
+    #[inline(always)]
+    pub(super) fn describe(self, value: &T, tensors: &mut Tensors) {
+        match self.role {
+            Role::Setting(position) if self.form.is_none_or(|form| form(value) == Form::Plain) => {
+                add_setting(tensors, position, value);
             }
-        )*};
-    }
-    let name = name.strip_prefix("&").unwrap_or(name);
-    behind!(name: "alloc::boxed::Box<" "alloc::sync::Arc<" "alloc::rc::Rc<" "core::cell::Ref<'_, " "core::cell::RefMut<'_, ");
-    let name = name.strip_prefix("std::sync::poison::")?;
-    behind!(name: "mutex::MutexGuard<'_, " "rwlock::RwLockReadGuard<'_, " "rwlock::RwLockWriteGuard<'_, ");
-    None
-}
-
-#[inline(always)]
-pub(super) fn add_if_known<T: ?Sized>(tensors: &mut Tensors, value: &T) {
-    if !matches!(type_name::<T>(), "usize" | "bool" | "f32" | "f64" | "()") {
-        tensors.add_if_known(value);
+            _ if is_scalar::<T>() => {}
+            _ => (self.describe)(value, tensors),
+        }
     }
 }
 
-/// `value` as a `U`, if it is one. `U` must hold no lifetime.
+/// Asks whether an operand is a [`TensorLike`].
+pub struct IsTensor;
+
+impl<T: ?Sized> Question<T> for IsTensor {
+    type Answer = Operand<T>;
+
+    #[inline(always)]
+    fn otherwise() -> Operand<T> {
+        let form: fn(&T) -> Form = |_| form_by_name(type_name::<T>());
+        let is_tensor = !is_scalar::<T>() && Framework::of_tensor(type_name::<T>()).is_some();
+        let describe = |value: &T, tensors: &mut Tensors| _ = tensors.add_if_known(value);
+        Operand { role: Role::Input, form: is_tensor.then_some(form), describe }
+    }
+}
+
+impl<T: TensorLike + ?Sized> Meets<T> for IsTensor {
+    #[inline(always)]
+    fn answer() -> Operand<T> {
+        let form: fn(&T) -> Form = T::form;
+        Operand { role: Role::Input, form: (!is_scalar::<T>()).then_some(form), describe: T::describe }
+    }
+}
+
+/// An operand whose type is inferred from where the result is used.
 #[inline(always)]
-pub(super) fn as_type<T: ?Sized, U: 'static>(value: &T) -> Option<&U> {
-    // SAFETY: the types are equal up to lifetimes, and no caller's `U` has any.
+pub fn operand<T: ?Sized, C, const IS_MET: bool>(role: Role, _: C) -> Operand<T>
+where
+    C: FnOnce() -> Witness<IsTensor, T> + Select<IsTensor, T, IS_MET>,
+{
+    Operand { role, ..C::select() }
+}
+
+fn form_by_name(name: &str) -> Form {
+    let name = name.trim_start_matches('&').trim_start_matches("mut ");
+    if name.starts_with("core::") || name.starts_with("alloc::") || name.starts_with('[') {
+        Form::Holder
+    } else if name.starts_with("ndarray::") {
+        Form::Array
+    } else {
+        Form::Tensor
+    }
+}
+
+/// Whether it is one of the common numbers, or a like type that can hold nothing.
+#[inline(always)]
+pub(super) fn is_scalar<T: ?Sized>() -> bool {
+    matches!(type_name::<T>(), "f32" | "f64" | "u8" | "u32" | "u64" | "usize" | "i32" | "i64" | "bool" | "()")
+}
+
+/// A type that holds no lifetime, so that its id stands for it alone.
+///
+/// # Safety
+/// The type must hold no lifetime, not even `'static`.
+pub(super) unsafe trait LifetimeFree: 'static {}
+
+macro_rules! lifetime_free {
+    ($($type:ty),*) => {$(
+        // SAFETY: none of the types below holds a lifetime.
+        unsafe impl LifetimeFree for $type {}
+    )*};
+}
+
+lifetime_free!(usize, i32, i64, isize, (usize, usize), [usize; 1], [usize; 2], [usize; 3], Vec<usize>);
+
+/// `value` as a `U`, if it is one.
+#[inline(always)]
+pub(super) fn as_type<T: ?Sized, U: LifetimeFree>(value: &T) -> Option<&U> {
+    // SAFETY: the types are equal up to lifetimes, and `U` has none.
     (typeid::of::<T>() == TypeId::of::<U>()).then(|| unsafe { &*std::ptr::from_ref(value).cast::<U>() })
 }
 
@@ -99,7 +162,7 @@ pub fn duplicate<T>(index: &T) -> Option<T> {
 }
 
 /// Writes `value` as the setting at `position`, if it is a number or a few.
-pub(super) fn add_setting<T: ?Sized>(tensors: &mut Tensors, position: u8, value: &T) {
+fn add_setting<T: ?Sized>(tensors: &mut Tensors, position: u8, value: &T) {
     let words = &mut tensors.words;
     macro_rules! try_types {
         ($($type:ty => |$value:pat_param| $numbers:expr,)*) => {$(
@@ -118,17 +181,6 @@ pub(super) fn add_setting<T: ?Sized>(tensors: &mut Tensors, position: u8, value:
         [usize; 2] => |numbers| numbers,
         [usize; 3] => |numbers| numbers,
         Vec<usize> => |numbers| numbers,
-    }
-}
-
-/// The type of a place, so that the place is evaluated a second time only if it will be read.
-pub struct Peek<T: ?Sized>(PhantomData<fn(&T)>);
-
-impl<T: ?Sized> Peek<T> {
-    /// The type is yet to be inferred.
-    #[inline(always)]
-    pub const fn unknown() -> Self {
-        Self(PhantomData)
     }
 }
 

@@ -3,9 +3,8 @@
 //! A [`Probe`] dereferences to [`Second`], that to [`Third`] and that to [`Last`]. A method call resolves to the first
 //! of them whose bound the type meets. Inherent methods need no trait in the user's scope.
 
-use super::operand::add_if_known;
+use super::operand::is_scalar;
 use super::{Elements, Indexes, Instance};
-use profiler_model::tensor::Purpose;
 use profiler_model::work::Work;
 use profiler_model::{LayerLike, TensorLike, Tensors};
 use std::cell::{Ref, RefMut};
@@ -76,8 +75,8 @@ impl<'a, T: ?Sized> Last<'a, T> {
     /// Lists the tensors of a generic type that turns out to be a known one.
     #[inline(always)]
     pub fn probe_tensors(&self, tensors: &mut Tensors) {
-        if let Some(value) = self.0 {
-            add_if_known(tensors, value);
+        if let Some(value) = self.0.filter(|_| !is_scalar::<T>()) {
+            tensors.add_if_known(value);
         }
     }
 
@@ -128,10 +127,8 @@ impl<T: TensorLike + ?Sized> Probe<'_, T> {
     /// Lists the tensors.
     #[inline(always)]
     pub fn probe_tensors(&self, tensors: &mut Tensors) {
-        match self.value() {
-            Some(value) => tensors.add(value),
-            None if tensors.purpose() == Purpose::Learning => tensors.learn::<T>(),
-            None => {}
+        if let Some(value) = self.value() {
+            tensors.add(value);
         }
     }
 }

@@ -77,8 +77,8 @@ impl Span {
         let Some(mut recorder) = Checkout::begin() else { return Self::UNRECORDED };
         let start = list(&mut recorder, inputs);
         let Entered { token, is_borrowed, is_fresh } = enter(&mut recorder, start);
-        if is_fresh {
-            learn(&mut recorder, inputs, is_borrowed);
+        if is_fresh && !is_borrowed {
+            recorder.restart_clock();
         }
         Self { token, is_borrowed }
     }
@@ -227,18 +227,6 @@ fn list(recorder: &mut Recorder, describe: impl FnOnce(&mut Tensors)) -> usize {
     start
 }
 
-/// Teaches the thread the function's types, so that it can read them where no bound names them.
-#[cold]
-fn learn(recorder: &mut Recorder, inputs: &dyn Fn(&mut Tensors), is_borrowed: bool) {
-    recorder.tensors.set_purpose(Purpose::Learning);
-    let start = list(recorder, inputs);
-    recorder.tensors.set_purpose(Purpose::Signature);
-    recorder.tensors.words.truncate(start);
-    if !is_borrowed {
-        recorder.restart_clock();
-    }
-}
-
 /// Stands for a function's return type, which a `return` that is never taken infers.
 pub struct Returns<T>(PhantomData<fn(T) -> T>);
 
@@ -262,16 +250,6 @@ impl<T> Returns<T> {
     #[inline(always)]
     pub const fn reader<F: Fn(Probe<'_, T>, &mut Tensors)>(self, read: F) -> Reader<T, F> {
         Reader(read, self)
-    }
-}
-
-impl<T, F: Fn(Probe<'_, T>, &mut Tensors)> Reader<T, F> {
-    /// Teaches the type before there is a value of it, since the function's children return it first.
-    #[inline(always)]
-    pub fn teach(self, tensors: &mut Tensors) {
-        if tensors.purpose() == Purpose::Learning {
-            (self.0)(Probe::maybe(None), tensors);
-        }
     }
 }
 

@@ -135,7 +135,7 @@ pub(super) fn dtype(dtype: BurnDType) -> DType {
     }
 }
 
-/// Every type costs build time, so the rarer ones are left to be learnt from annotated signatures.
+/// Every type costs build time, so the rarer ones are left out.
 pub(in crate::adapters) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
     macro_rules! ranks {
         ($visit:ident $kind:ident: $($rank:literal)*) => { $($visit::<Tensor<$rank, $kind>>(visitor);)* };
