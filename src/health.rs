@@ -18,15 +18,12 @@ use crate::TensorLike;
 #[inline]
 pub fn gradients(gradients: &(impl TensorLike + ?Sized)) {
     #[cfg(feature = "enabled")]
-    profiler_runtime::gradients(&|tensors| tensors.add(gradients));
+    profiler_runtime::gradients(&|tensors| profiler_adapters::describe(gradients, tensors));
 }
 
 /// The same for burn: reads what `backward` gave, a `Gradients`, for each parameter of `module`.
 #[cfg(feature = "burn")]
 #[inline]
-pub fn module_gradients(
-    module: &impl profiler_model::adapters::burn::Module,
-    gradients: &impl std::any::Any,
-) {
-    self::gradients(&profiler_model::adapters::burn::ModuleGradients(module, gradients));
+pub fn module_gradients(module: &impl profiler_adapters::burn::Module, gradients: &impl std::any::Any) {
+    self::gradients(&profiler_adapters::burn::ModuleGradients(module, gradients));
 }

@@ -41,6 +41,8 @@ mod allocator;
 mod bench;
 mod checkpoints;
 mod control;
+#[cfg(feature = "enabled")]
+mod expansion;
 mod health;
 #[cfg(feature = "enabled")]
 mod live;
@@ -57,9 +59,10 @@ pub use health::gradients;
 #[cfg(feature = "burn")]
 pub use health::module_gradients;
 pub use marks::{Context, Guard, context, metric, phase, scope, step};
+pub use profiler_adapters::{LayerLike, TensorLike, Tensors};
 pub use profiler_macros::{profile_layer, profile_op};
 pub use profiler_model::config::Config;
-pub use profiler_model::{DType, Device, LayerLike, TensorInfo, TensorLike, Tensors};
+pub use profiler_model::{DType, Device, TensorInfo};
 pub use profiler_model::{FinishedCall, Measured, Number, RowKind, flops, profile};
 #[cfg(feature = "runs")]
 pub use profiler_report::runs;
@@ -72,6 +75,7 @@ pub use supplied::{record_layer, record_memory, record_op};
 #[cfg(feature = "enabled")]
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::expansion::*;
     pub use crate::live::ending::report_at_exit;
     pub use profiler_macros::profile_closure;
     pub use profiler_model::tensor::Queue;

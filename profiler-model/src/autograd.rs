@@ -1,11 +1,35 @@
 //! What the recorder and an adapter tell each other in order to time a backward pass by layer.
 
-#[cfg(feature = "candle")]
-pub use crate::adapters::candle::{attach, next_tensor_id};
+use crate::adapters::Adapter;
 use crate::signature::Packed;
 use crate::tensor::TensorInfo;
 use std::any::Any;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Arc;
+
+/// How a framework's backward pass can be timed.
+#[derive(Debug)]
+pub enum Backward {
+    /// It has no autograd.
+    ByHand,
+    /// By layer, through taps on the graph.
+    Tapped(Taps),
+    /// Only as a whole, since it interleaves the layers.
+    Interleaved {
+        /// Whether a tensor that its autograd tracks has been seen.
+        is_in_use: fn() -> bool,
+    },
+}
+
+/// An adapter's side of the taps.
+#[derive(Debug)]
+pub struct Taps {
+    /// A number above that of every tensor so far, and below that of every later one.
+    pub next_tensor_id: fn() -> u64,
+    /// Replaces each tracked output by an equal tensor whose backward pass the listener hears.
+    pub attach: fn(&mut Outputs<'_>, &Arc<dyn Listener>) -> Option<Refusal>,
+    /// Names the framework's operations that have no backward pass, and what to use instead.
+    pub untracked_advice: &'static str,
+}
 
 /// Shows each tensor in a function's result to a visitor, which may replace it.
 pub type Outputs<'a> = dyn FnMut(&mut dyn FnMut(&mut dyn Any)) + 'a;
@@ -35,33 +59,40 @@ pub trait Listener: Send + Sync {
 /// Why an output got no taps.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Refusal {
-    /// The result holds no candle tensor that can be replaced.
+    /// The result holds no tensor that can be replaced.
     NoTensor,
     /// No output leads back to a variable.
     Untracked,
     /// The output's strides cannot be given to a copy.
     Strides,
-    /// candle gave this error.
+    /// The framework gave this error.
     Failed(String),
 }
 
-/// No other framework numbers its tensors.
-#[cfg(not(feature = "candle"))]
+/// The name and the taps of the framework that can be tapped, if its adapter is on.
+pub fn tapped_framework() -> Option<(&'static str, &'static Taps)> {
+    Adapter::all().find_map(|adapter| match &adapter.backward {
+        Backward::Tapped(taps) => Some((adapter.framework?.name, taps)),
+        _ => None,
+    })
+}
+
+/// The name of a framework whose autograd is in use and can be timed only as a whole.
+pub fn interleaved_framework() -> Option<&'static str> {
+    Adapter::all().find_map(|adapter| match adapter.backward {
+        Backward::Interleaved { is_in_use } if is_in_use() => Some(adapter.framework?.name),
+        _ => None,
+    })
+}
+
+/// See [`Taps::next_tensor_id`].
 pub fn next_tensor_id() -> u64 {
-    0
+    tapped_framework().map_or(0, |(_, taps)| (taps.next_tensor_id)())
 }
 
-/// No other framework can be tapped.
-#[cfg(not(feature = "candle"))]
-pub fn attach(_: &mut Outputs<'_>, _: &std::sync::Arc<dyn Listener>) -> Option<Refusal> {
-    Some(Refusal::NoTensor)
-}
-
-pub(crate) static SAW_BURN_AUTODIFF: AtomicBool = AtomicBool::new(false);
-
-/// Whether a tensor that burn's autodiff tracks has been seen.
-pub fn saw_burn_autodiff() -> bool {
-    SAW_BURN_AUTODIFF.load(Relaxed)
+/// See [`Taps::attach`].
+pub fn attach(outputs: &mut Outputs<'_>, listener: &Arc<dyn Listener>) -> Option<Refusal> {
+    tapped_framework().map_or(Some(Refusal::NoTensor), |(_, taps)| (taps.attach)(outputs, listener))
 }
 
 impl Packed<'_> {

@@ -1,35 +1,18 @@
-//! How a layer tells the profiler what it is.
+//! A layer as the recorder sees it.
 
 use crate::{Tensors, work::Work};
 
-/// A layer that exposes its kind and its parameters.
-///
-/// A layer needs no trait to get a row. This one adds its parameters to that row. The adapters
-/// implement it for their frameworks' layers.
-///
-/// It is read at a row's first call in each report, not on every call.
-pub trait LayerLike {
-    /// Lists the layer's own weights with [`Tensors::add`]. Leave out buffers, and the weights of
-    /// children that get rows of their own.
-    ///
-    /// A slice or an array is known by its address, so that shared weights count once. List one
-    /// that is made here, such as `[self.scale, self.shift]`, with [`Tensors::push`] instead.
+/// The public `LayerLike`, which lives with the adapters, as a trait object.
+pub trait DynLayer {
+    /// Lists the layer's own weights.
     fn parameters(&self, params: &mut Tensors);
 
-    /// The kind to show. The default is the type's name.
-    fn kind(&self) -> Option<&str> {
-        None
-    }
+    /// The kind to show in place of the type's name.
+    fn kind(&self) -> Option<&str>;
 
-    /// Whether `parameters` is complete. Some framework layers have weights and do not show them.
-    #[doc(hidden)]
-    fn exposes_parameters(&self) -> bool {
-        true
-    }
+    /// Whether `parameters` is complete.
+    fn exposes_parameters(&self) -> bool;
 
-    /// The formula for one call. It is read on every call, so it must be cheap and not allocate.
-    #[doc(hidden)]
-    fn work(&self) -> Option<Work> {
-        None
-    }
+    /// The formula for one call.
+    fn work(&self) -> Option<Work>;
 }

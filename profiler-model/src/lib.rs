@@ -1,4 +1,4 @@
-//! The profile types, cost formulas and framework adapters of layer-profiler.
+//! The profile types, cost formulas and adapter table of layer-profiler.
 //!
 //! Use it through the `layer-profiler` crate, which re-exports what is stable.
 
@@ -9,7 +9,9 @@ compile_error!(
      profile a native build."
 );
 
+#[cfg(feature = "reflect")]
 pub mod adapters;
+#[cfg(feature = "reflect")]
 pub mod autograd;
 mod call;
 pub mod config;
@@ -27,10 +29,10 @@ pub mod tensor;
 pub mod work;
 
 pub use call::{FinishedCall, RowKind};
-pub use layer::LayerLike;
+pub use layer::DynLayer;
 pub use measured::Measured;
 pub use number::Number;
-pub use tensor::{DType, Device, TensorInfo, TensorLike, Tensors};
+pub use tensor::{DType, Device, TensorInfo, Tensors};
 
 /// Marks its caller's branch as unlikely. `std::hint::cold_path` needs Rust 1.95.
 #[cold]

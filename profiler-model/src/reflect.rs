@@ -1,138 +1,114 @@
-//! Reads a value whose type has no bound, by comparing that type with the known ones.
+//! Reads a value whose type has no bound, by its type id.
 //!
-//! Type ids ignore lifetimes, so the known types are only the adapters' own, whose impls hold for all
-//! lifetimes. A user's impl may not, and is only ever reached through a bound.
+//! A type id ignores lifetimes. So each type that is compared here either holds none, or comes with
+//! functions that were written for all of them.
 
 #![allow(unsafe_code)]
 
-use crate::adapters::{self, Framework, TypeVisitor};
-use crate::hash::FastMap;
-use crate::{LayerLike, TensorLike, Tensors};
+use crate::tensor::Form;
+use crate::{DynLayer, Tensors};
 use std::any::{TypeId, type_name};
+use std::mem::transmute;
 
-/// Reads a value through a pointer to a reference to it, which is thin even for a slice.
-type Reader = unsafe fn(*const (), &mut Tensors);
-
-/// What one thread has found out about types. `None` is a type that is known to hold no tensor.
-pub(crate) type Readers = FastMap<TypeId, Option<Reader>>;
-
+/// A type that holds no lifetime, so that its id stands for it alone.
+///
 /// # Safety
-/// `value` must point to a live `&T`.
-unsafe fn read<T: TensorLike + ?Sized>(value: *const (), tensors: &mut Tensors) {
-    // SAFETY: the caller's promise.
-    unsafe { *value.cast::<&T>() }.describe(tensors);
+/// The type must hold no lifetime, not even `'static`.
+pub unsafe trait LifetimeFree: 'static {}
+
+macro_rules! lifetime_free {
+    ($($type:ty),*) => {$(
+        // SAFETY: none of the types below holds a lifetime.
+        unsafe impl LifetimeFree for $type {}
+    )*};
 }
 
-impl Tensors {
-    /// Lists the tensors in `value` if its type is an adapter's, and says if it was.
-    #[doc(hidden)]
-    #[inline]
-    pub fn add_if_known<T: ?Sized>(&mut self, value: &T) -> bool {
-        let Some(reader) = self.reader(typeid::of::<T>(), type_name::<T>()) else { return false };
-        // SAFETY: a reader is stored only under the id of the type that it reads, so it reads `T`,
-        // up to lifetimes, and the adapters' impls hold for all of those.
-        unsafe { reader((&raw const value).cast(), self) };
-        true
-    }
+lifetime_free!(f32, f64, i32, i64, isize, usize);
+lifetime_free!((usize, usize), [usize; 1], [usize; 2], [usize; 3], Vec<usize>);
 
-    fn reader(&mut self, id: TypeId, name: &'static str) -> Option<Reader> {
-        if let Some(&reader) = self.readers.get(&id) {
-            return reader;
-        }
-        let mut search = TensorSearch { id, name, reader: None, same_name: false };
-        adapters::visit_tensor_types(&mut search);
-        if let (None, Some(framework)) = (search.reader, Framework::of_tensor(name)) {
-            framework.note_unread(search.same_name);
-        }
-        self.readers.insert(id, search.reader);
-        search.reader
-    }
+#[inline(always)]
+fn is<T: ?Sized, U: 'static>() -> bool {
+    typeid::of::<T>() == TypeId::of::<U>()
+}
+
+/// `value` as a `U`, if it is one.
+#[inline(always)]
+pub fn as_type<T: ?Sized, U: LifetimeFree>(value: &T) -> Option<&U> {
+    // SAFETY: the types are equal up to lifetimes, and `U` has none.
+    is::<T, U>().then(|| unsafe { &*std::ptr::from_ref(value).cast::<U>() })
 }
 
 /// The values of `elements`, if they are `f32` or `f64`.
-pub(crate) fn floats<'a, A: 'a>(elements: impl Iterator<Item = &'a A>) -> Option<impl Iterator<Item = f64>> {
-    let is_double = typeid::of::<A>() == TypeId::of::<f64>();
-    let value = move |element: *const A| {
-        // SAFETY: the pointer is a reference's, and the closure runs only where `A` is `f64` or `f32`.
-        unsafe {
-            if size_of::<A>() == size_of::<f64>() {
-                *element.cast()
-            } else {
-                f64::from(*element.cast::<f32>())
-            }
-        }
-    };
-    (is_double || typeid::of::<A>() == TypeId::of::<f32>())
-        .then(|| elements.map(move |element| value(element)))
+pub fn floats<'a, A: 'a>(elements: impl Iterator<Item = &'a A>) -> Option<impl Iterator<Item = f64>> {
+    let value =
+        |element: &A| as_type::<A, f32>(element).map(|&single| single.into()).or(as_type(element).copied());
+    (is::<A, f32>() || is::<A, f64>()).then(|| elements.filter_map(value))
 }
 
-struct TensorSearch {
-    id: TypeId,
-    name: &'static str,
-    reader: Option<Reader>,
-    same_name: bool,
+/// Whether `T` is one of the common numbers, or as plainly neither a tensor nor a layer.
+#[inline(always)]
+pub fn is_scalar<T: ?Sized>() -> bool {
+    matches!(type_name::<T>(), "f32" | "f64" | "u8" | "u32" | "u64" | "usize" | "i32" | "i64" | "bool" | "()")
 }
 
-impl TensorSearch {
-    /// Not generic, since it is called for hundreds of types.
-    fn consider(&mut self, id: TypeId, name: &str, reader: Reader) {
-        // ndarray 0.17 gave its arrays a further parameter.
-        let with_more = self.name.strip_suffix('>').and_then(|start| name.strip_prefix(start));
-        self.same_name |= name == self.name || with_more.is_some_and(|rest| rest.starts_with(", "));
-        if id == self.id {
-            self.reader = Some(reader);
-        }
-    }
+/// How to read a `T`.
+pub enum Reader<T: ?Sized> {
+    /// It is a tensor, or holds some.
+    Tensors {
+        /// What it is to an operation.
+        form: fn(&T) -> Form,
+        /// Lists the tensors.
+        describe: fn(&T, &mut Tensors),
+    },
+    /// It is a layer.
+    Layer(fn(&T) -> &dyn DynLayer),
 }
 
-impl TypeVisitor for TensorSearch {
-    fn tensor<T: TensorLike + ?Sized + 'static>(&mut self) {
-        self.consider(TypeId::of::<T>(), type_name::<T>(), read::<T>);
-    }
+/// A [`Reader`] whose type has been erased.
+#[derive(Debug)]
+pub struct KnownType {
+    pub(crate) id: TypeId,
+    pub(crate) name: fn() -> &'static str,
+    is_layer: bool,
+    functions: [unsafe fn(); 2],
 }
 
-/// Turns a pointer to one of the adapters' layers into a trait object.
-#[derive(Debug, Clone, Copy)]
-pub struct LayerCast {
-    id: TypeId,
-    alignment: usize,
-    /// The type is a reference to the layer.
-    is_indirect: bool,
-    cast: fn(*const ()) -> *const dyn LayerLike,
-}
-
-impl LayerCast {
-    /// Looks the type up among the adapters' layers, which is slow enough to be worth keeping.
-    pub fn find(id: TypeId) -> Option<Self> {
-        let mut search = LayerSearch { id, found: None };
-        adapters::visit_layer_types(&mut search);
-        search.found
-    }
-
-    /// `None` if `id` is another type's, or the layer is a misaligned field of a packed struct.
-    ///
+impl KnownType {
     /// # Safety
-    /// `layer` must point to a value of the type `id` that may be read for `'a`.
-    pub unsafe fn apply<'a>(&self, id: TypeId, layer: *const ()) -> Option<&'a dyn LayerLike> {
-        // SAFETY: the type and the alignment are checked here, and the rest is the caller's promise.
-        (id == self.id && layer.addr().is_multiple_of(self.alignment)).then(|| unsafe {
-            &*(self.cast)(if self.is_indirect { *layer.cast::<*const ()>() } else { layer })
-        })
-    }
-}
-
-struct LayerSearch {
-    id: TypeId,
-    found: Option<LayerCast>,
-}
-
-impl TypeVisitor for LayerSearch {
-    fn layer<L: LayerLike + 'static>(&mut self) {
-        let is_indirect = TypeId::of::<&L>() == self.id;
-        if TypeId::of::<L>() == self.id || is_indirect {
-            let alignment = if is_indirect { align_of::<&L>() } else { align_of::<L>() };
-            self.found =
-                Some(LayerCast { id: self.id, alignment, is_indirect, cast: |layer| layer.cast::<L>() });
+    /// The functions must be sound for `T` with any lifetimes in place of its `'static` ones.
+    pub const unsafe fn new<T: 'static>(reader: Reader<T>) -> Self {
+        // SAFETY: `reader` gives the functions their types back before they can be called.
+        let functions = unsafe {
+            match reader {
+                Reader::Tensors { form, describe } => [
+                    transmute::<fn(&T) -> Form, unsafe fn()>(form),
+                    transmute::<fn(&T, &mut Tensors), unsafe fn()>(describe),
+                ],
+                Reader::Layer(as_dyn) => [transmute::<fn(&T) -> &dyn DynLayer, unsafe fn()>(as_dyn); 2],
+            }
+        };
+        Self {
+            id: TypeId::of::<T>(),
+            name: type_name::<T>,
+            is_layer: matches!(reader, Reader::Layer(_)),
+            functions,
         }
+    }
+
+    /// `None` if `T` is another type.
+    #[inline]
+    pub(crate) fn reader<T: ?Sized>(&self) -> Option<Reader<T>> {
+        let [first, second] = self.functions;
+        // SAFETY: the functions take a `T` up to lifetimes, and `new` was promised that those do not matter.
+        (self.id == typeid::of::<T>()).then(|| unsafe {
+            if self.is_layer {
+                Reader::Layer(transmute::<unsafe fn(), fn(&T) -> &dyn DynLayer>(first))
+            } else {
+                Reader::Tensors {
+                    form: transmute::<unsafe fn(), fn(&T) -> Form>(first),
+                    describe: transmute::<unsafe fn(), fn(&T, &mut Tensors)>(second),
+                }
+            }
+        })
     }
 }

@@ -188,7 +188,7 @@ impl Packed<'_> {
         let bytes = |tensor: TensorInfo<'_>| tensor.bytes().map(u128::from);
         let copied = || Some(2 * bytes(output?)?);
         match work.formula {
-            // candle's cells hide their weights, which are most of what they read.
+            // A cell may hide its weights, which are most of what they read.
             Formula::NoMatmul | Formula::Recurrent => None,
             Formula::Copy => copied(),
             Formula::CopyIfStrided if input?.contiguous? => Some(0),
@@ -196,7 +196,7 @@ impl Packed<'_> {
             Formula::Cast if input?.dtype == output?.dtype => Some(0),
             Formula::Transfer if input?.device == output?.device => Some(0),
             _ if self.truncated() => None,
-            // burn wraps these layers' inputs in private fields. One has the first output's shape.
+            // These layers' inputs are in private fields. One has the first output's shape.
             Formula::MultiHeadAttention | Formula::SelfAttention => {
                 let outputs = self.outputs().map(bytes).sum::<Option<u128>>()?;
                 Some(bytes(output?)? + outputs + work.weight_bytes as u128)
@@ -252,4 +252,4 @@ fn attention(
 }
 
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;

@@ -7,6 +7,7 @@ mod health;
 mod marks;
 mod operations;
 mod options;
+mod own_tensors;
 mod paths;
 mod rows;
 mod shapes;

@@ -156,7 +156,7 @@ impl Rewriter<'_> {
         let otherwise = show(quote!(#runtime::Indexes::#unreached), quote!(#runtime::Instance::NONE));
         if is_open {
             let layer = place::copied(layer);
-            let instance = self.select(quote!(Instance::of_unpeeled), quote!(&#layer));
+            let instance = self.select(quote!(variable), quote!(&#layer));
             return sequence.step(show(quote!(#runtime::Indexes::NONE), instance));
         }
         let is_value = !place::is_named(layer);

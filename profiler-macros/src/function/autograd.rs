@@ -24,9 +24,9 @@ impl Function<'_> {
             }
             None => refuse("`autograd` needs a function that returns tensors, and names their type"),
             Some(output) => {
-                let visit = tensors::list(quote!(#slot), Some(output));
+                let visit = tensors::list(quote!(#runtime::Slot::of(#slot)), Some(output));
                 quote! {
-                    let #visitor = #runtime::Returns::visitor(#returns, |mut #slot, #list| { #visit });
+                    let #visitor = #runtime::Returns::visitor(#returns, |#slot, #list| { #visit });
                     let #guard = #runtime::Autograd::begin(&#span);
                 }
             }

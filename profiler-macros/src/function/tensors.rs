@@ -39,10 +39,10 @@ pub fn inputs(runtime: &TokenStream, signature: &Signature, used: &HashSet<Strin
 }
 
 pub fn reader(runtime: &TokenStream, output: &Type) -> TokenStream {
-    let (reader, returns, probe, tensors) =
-        (local("reader"), local("returns"), local("probe"), local("tensors"));
-    let list = list(quote!(#probe), Some(output));
-    quote!(let #reader = #runtime::Returns::reader(#returns, #[inline(always)] |#probe, #tensors| { #list });)
+    let (reader, returns, result, tensors) =
+        (local("reader"), local("returns"), local("result"), local("tensors"));
+    let list = list(quote!(#runtime::Probe::of(#result)), Some(output));
+    quote!(let #reader = #runtime::Returns::reader(#returns, #[inline(always)] |#result, #tensors| { #list });)
 }
 
 /// A tuple is read item by item, since its other items need no trait.

@@ -1,128 +1,132 @@
-//! Knows the frameworks' tensors by name, so that it can say why one was not read.
+//! Knows a framework's types by their crate and their public name, so that a note can say why one
+//! was not read. The modules between the two are private, and any release may change them.
 
+use super::Adapter;
 use crate::profile::{Note, NoteKind};
+use crate::tensor::Form;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A framework that has an adapter, whether or not that is on.
 #[derive(Debug)]
 pub struct Framework {
-    feature: &'static str,
-    package: &'static str,
-    version: &'static str,
-    adapter_is_on: bool,
-    is_other_version: bool,
-    unread: AtomicBool,
+    /// Its name, which is also that of the adapter's feature.
+    pub name: &'static str,
+    /// The package that defines its tensors.
+    pub package: &'static str,
+    /// The version that the adapter is for.
+    pub version: &'static str,
+    /// Its tensor types, each as `crate::Type`.
+    pub tensors: &'static [&'static str],
+    /// What those are to an operation.
+    pub form: Form,
+    /// Its layers that only call a closure, each as `crate::Type`.
+    pub closure_layers: &'static [&'static str],
+    /// Whether what follows a tensor type's name, such as `<2>`, gives another version away.
+    pub is_other_version: fn(&str) -> bool,
+    /// Set once a tensor has been met while the adapter is off.
+    pub met_without_adapter: AtomicBool,
+    /// Set once a tensor of another version has been met.
+    pub met_other_version: AtomicBool,
 }
 
-static CANDLE: Framework = Framework::new("candle", "candle-core", "0.11", cfg!(feature = "candle"));
-static NDARRAY: Framework = Framework::new("ndarray", "ndarray", "0.17", cfg!(feature = "ndarray"));
-static BURN: Framework = Framework::new("burn", "burn-tensor", "0.22", cfg!(feature = "burn"));
-/// Before 0.22 a tensor's first parameter was its backend, so its name alone gives the version away.
-static OLDER_BURN: Framework =
-    Framework { is_other_version: true, ..Framework::new("burn", "burn-tensor", "0.22", false) };
+/// The name of what a type points to or holds, and whether it holds it. There is no loop, so that an
+/// optimised build folds it to a constant.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn innermost(type_name: &str) -> (&str, bool) {
+    macro_rules! without {
+        ($name:expr, $($prefix:literal)*) => {{
+            let name = $name;
+            $(let name = name.strip_prefix($prefix).unwrap_or(name);)*
+            name
+        }};
+    }
+    let pointee =
+        without!(type_name, "&" "&" "mut " "alloc::boxed::Box<" "alloc::sync::Arc<" "alloc::rc::Rc<");
+    let item = without!(pointee, "core::result::Result<" "core::option::Option<" "alloc::vec::Vec<" "[" "&");
+    (item, item.len() < pointee.len())
+}
+
+/// What follows the path in `type_name`, if that is one of `public_paths` with any modules between.
+fn after_path<'a>(type_name: &'a str, public_paths: &[&str]) -> Option<&'a str> {
+    let (path, rest) =
+        type_name.split_at(type_name.find(['<', '>', ',', ';', ']']).unwrap_or(type_name.len()));
+    let ends = (path.split_once("::")?.0, path.rsplit_once("::")?.1);
+    public_paths.iter().any(|public| public.split_once("::") == Some(ends)).then_some(rest)
+}
+
+/// A later version may add a parameter with a default, which is then part of the name.
+fn is_namesake(known: &str, name: &str) -> bool {
+    let added = name.strip_suffix('>').and_then(|start| known.strip_prefix(start));
+    known == name || added.is_some_and(|added| added.starts_with(", "))
+}
 
 impl Framework {
-    const fn new(feature: &'static str, package: &'static str, version: &'static str, on: bool) -> Self {
-        Self {
-            feature,
-            package,
-            version,
-            adapter_is_on: on,
-            is_other_version: false,
-            unread: AtomicBool::new(false),
-        }
+    /// A framework may come more than once.
+    fn all() -> impl Iterator<Item = &'static Self> {
+        Adapter::all().filter_map(|adapter| adapter.framework)
     }
 
-    /// The framework whose tensor `type_name` is, or refers to, or lists.
-    ///
-    /// It has no loop, so that an optimised build folds it to a constant. That is what makes an
-    /// operation's name on a scalar or an iterator free.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn has_adapter_on(&self) -> bool {
+        let is_own = |adapter: &&Adapter| adapter.framework.is_some_and(|other| std::ptr::eq(other, self));
+        Adapter::all().filter(is_own).any(|adapter| !adapter.types.is_empty())
+    }
+
+    /// The framework whose tensor `type_name` is, or points to, or holds.
     pub fn of_tensor(type_name: &str) -> Option<&'static Self> {
-        macro_rules! without {
-            ($name:expr, $($prefix:literal)*) => {{
-                let name = $name;
-                $(let name = name.strip_prefix($prefix).unwrap_or(name);)*
-                name
-            }};
-        }
-        let name = without!(
-            type_name,
-            "&" "mut " "core::result::Result<" "core::option::Option<" "alloc::vec::Vec<" "[" "&"
-        );
-        if name.starts_with("candle_core::tensor::Tensor") || name.starts_with("candle_core::variable::Var") {
-            Some(&CANDLE)
-        } else if name.starts_with("ndarray::ArrayBase<") || name.starts_with("ndarray::ArrayRef<") {
-            Some(&NDARRAY)
-        } else if let Some(parameters) = name.strip_prefix("burn_tensor::tensor::api::base::Tensor<") {
-            Some(if matches!(parameters.as_bytes(), [b'0'..=b'9', ..]) { &BURN } else { &OLDER_BURN })
-        } else {
-            None
-        }
+        Self::all().find(|framework| after_path(innermost(type_name).0, framework.tensors).is_some())
     }
 
-    /// Notes that one of this framework's tensors could not be read. With the adapter on, only a
-    /// known name on an unknown type proves a second version.
-    #[cfg(feature = "reflect")]
-    pub(crate) fn note_unread(&self, has_known_name: bool) {
-        if has_known_name || !self.adapter_is_on {
-            self.unread.store(true, Relaxed);
+    /// Whether `type_name` is that of a layer that only calls a closure.
+    pub fn is_closure_layer(type_name: &str) -> bool {
+        let name = type_name.trim_start_matches('&');
+        Self::all().any(|framework| after_path(name, framework.closure_layers).is_some())
+    }
+
+    /// The form of a type that is not in the table. If it is a framework's tensor, the cause is noted.
+    pub(super) fn meet_unknown(type_name: &str) -> Form {
+        let Some(framework) = Self::of_tensor(type_name) else { return Form::Plain };
+        let (name, is_held) = innermost(type_name);
+        // With the adapter on, only a known name on an unknown type proves a second version.
+        if after_path(name, framework.tensors).is_some_and(framework.is_other_version)
+            || Adapter::known_types().any(|known| is_namesake((known.name)(), type_name))
+        {
+            framework.met_other_version.store(true, Relaxed);
+        } else if !framework.has_adapter_on() {
+            framework.met_without_adapter.store(true, Relaxed);
         }
+        if is_held { Form::Holder } else { framework.form }
     }
 
     /// The cause and the fix, for each framework whose tensors could not be read.
     pub fn notes() -> impl Iterator<Item = Note> {
-        [&CANDLE, &NDARRAY, &BURN, &OLDER_BURN]
-            .into_iter()
-            .filter(|framework| framework.unread.load(Relaxed))
-            .map(Self::note)
+        let mut frameworks = Vec::from_iter(Self::all());
+        frameworks.sort_by_key(|framework| framework.name);
+        frameworks.dedup_by_key(|framework| framework.name);
+        frameworks.into_iter().flat_map(|framework| {
+            let off = framework.met_without_adapter.load(Relaxed).then(|| framework.missing_adapter_note());
+            let other = framework.met_other_version.load(Relaxed).then(|| framework.other_version_note());
+            off.into_iter().chain(other)
+        })
     }
 
-    fn note(&self) -> Note {
-        let Self { feature, package, version, .. } = self;
-        if self.adapter_is_on || self.is_other_version {
-            let message = format!(
-                "The program uses a second version of {package}, so its shapes, parameters and FLOPs are \
-                 missing. Use {package} {version} from the same source as layer-profiler does; \
-                 `cargo tree --duplicates` shows both copies."
-            );
-            Note::new(NoteKind::FrameworkVersion, message)
-        } else {
-            let message = format!(
-                "The program uses {feature} tensors, but their adapter is off, so shapes, parameters and \
-                 FLOPs are missing. Add \"{feature}\" to the features of layer-profiler in Cargo.toml."
-            );
-            Note::new(NoteKind::MissingAdapter, message)
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tensor_is_known_inside_references_and_lists() {
-        let feature = |name| Framework::of_tensor(name).map(|framework| framework.feature);
-        assert_eq!(feature("&mut candle_core::tensor::Tensor"), Some("candle"));
-        assert_eq!(feature("&[&candle_core::tensor::Tensor]"), Some("candle"));
-        assert_eq!(feature("core::option::Option<&ndarray::ArrayRef<f32, D>>"), Some("ndarray"));
-        assert_eq!(feature("alloc::vec::Vec<burn_tensor::tensor::api::base::Tensor<2>>"), Some("burn"));
-        assert_eq!(feature("f32"), None);
-        assert_eq!(feature("mine::Tensor"), None);
+    /// The note for a program that has the adapter off.
+    pub fn missing_adapter_note(&self) -> Note {
+        let name = self.name;
+        let message = format!(
+            "The program uses {name} tensors, but their adapter is off, so shapes, parameters and FLOPs are \
+             missing. Add \"{name}\" to the features of layer-profiler in Cargo.toml."
+        );
+        Note::new(NoteKind::MissingAdapter, message)
     }
 
-    #[test]
-    fn a_note_names_the_fix() {
-        let off = Framework::new("candle", "candle-core", "0.11", false).note();
-        assert!(off.kind == NoteKind::MissingAdapter && off.message.contains("Add \"candle\""));
-        let on = Framework::new("candle", "candle-core", "0.11", true).note();
-        assert!(on.kind == NoteKind::FrameworkVersion && on.message.contains("Use candle-core 0.11"));
-    }
-
-    #[test]
-    fn a_burn_tensor_with_a_backend_parameter_is_of_an_older_version() {
-        let name = "burn_tensor::tensor::api::base::Tensor<burn_ndarray::backend::NdArray, 2>";
-        assert_eq!(Framework::of_tensor(name).unwrap().note().kind, NoteKind::FrameworkVersion);
+    /// The note for a program that uses another version.
+    pub fn other_version_note(&self) -> Note {
+        let Self { package, version, .. } = self;
+        let message = format!(
+            "The program uses a second version of {package}, so its shapes, parameters and FLOPs are missing. \
+             Use {package} {version} from the same source as layer-profiler does; `cargo tree --duplicates` \
+             shows both copies."
+        );
+        Note::new(NoteKind::FrameworkVersion, message)
     }
 }

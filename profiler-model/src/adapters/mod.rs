@@ -1,78 +1,42 @@
-//! The tensor and layer traits for the frameworks' own types. The orphan rule puts them here.
+//! The one table that adapters register in.
+//!
+//! A type that is named in the user's code is read through its trait. The table serves the rest: types
+//! behind a generic parameter with no bound, frameworks whose tensors cannot be read, and autograd.
 
-#[cfg(feature = "burn")]
-#[doc(hidden)]
-pub mod burn;
-#[cfg(feature = "candle")]
-pub(crate) mod candle;
 mod framework;
-#[cfg(feature = "ndarray")]
-mod ndarray;
-#[cfg(all(test, any(feature = "candle", feature = "ndarray")))]
-mod testing;
+mod lookup;
 
-use crate::{LayerLike, TensorLike};
-pub use framework::Framework;
-use std::cell::{Ref, RefMut};
-use std::rc::Rc;
-use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
+pub use framework::{Framework, innermost};
+pub use inventory::submit;
+pub use lookup::{as_layer, form_of};
 
-/// Is shown each type that can be recognised without a trait bound.
-pub trait TypeVisitor {
-    /// A type that holds tensors.
-    fn tensor<T: TensorLike + ?Sized + 'static>(&mut self) {}
+use crate::autograd::Backward;
+use crate::reflect::KnownType;
 
-    /// A layer.
-    fn layer<L: LayerLike + 'static>(&mut self) {}
+/// An entry of the table.
+#[derive(Debug)]
+pub struct Adapter {
+    /// `None` for the standard library's types.
+    pub framework: Option<&'static Framework>,
+    /// Its tensors and layers, in groups. There are none if the adapter is off.
+    pub types: &'static [&'static [KnownType]],
+    /// How its backward pass can be timed.
+    pub backward: Backward,
 }
 
-/// Shows `visitor` a tensor type in the forms that a child layer commonly takes and gives.
-pub fn visit_common_forms<T: TensorLike + 'static>(visitor: &mut impl TypeVisitor) {
-    visitor.tensor::<T>();
-    visitor.tensor::<&T>();
-    visitor.tensor::<&mut T>();
-    visitor.tensor::<Option<T>>();
-    visitor.tensor::<Option<&T>>();
-    visitor.tensor::<&Option<T>>();
-    visitor.tensor::<(T, T)>();
-    visitor.tensor::<Vec<T>>();
-    visitor.tensor::<&Vec<T>>();
-    visitor.tensor::<&[T]>();
-}
+inventory::collect!(Adapter);
 
-/// Shows `visitor` a tensor type behind the pointers and guards that weights are kept in.
-pub fn visit_pointers<T: TensorLike + 'static>(visitor: &mut impl TypeVisitor) {
-    macro_rules! visit {
-        ($($pointer:ty),*) => { $(visitor.tensor::<$pointer>();)* };
+impl Adapter {
+    /// Lets a framework be recognised whether or not its adapter is on.
+    pub const fn name_only(framework: &'static Framework) -> Self {
+        Self { framework: Some(framework), types: &[], backward: Backward::ByHand }
     }
-    visit!(Box<T>, &Box<T>, Arc<T>, &Arc<T>, Rc<T>, &Rc<T>, Ref<'_, T>, RefMut<'_, T>);
-    visit!(MutexGuard<'_, T>, RwLockReadGuard<'_, T>, RwLockWriteGuard<'_, T>);
-}
 
-/// Shows `visitor` every tensor type of the adapters that are on.
-pub fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
-    macro_rules! lists_of {
-        ($($number:ty)*) => {$(
-            visitor.tensor::<&[$number]>();
-            visitor.tensor::<&mut [$number]>();
-            visitor.tensor::<Vec<$number>>();
-            visitor.tensor::<&Vec<$number>>();
-        )*};
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
+        inventory::iter::<Self>.into_iter()
     }
-    lists_of!(f32 f64 i32 i64 u8 u32 usize);
-    #[cfg(feature = "burn")]
-    burn::visit_tensor_types(visitor);
-    #[cfg(feature = "candle")]
-    candle::visit_tensor_types(visitor);
-    #[cfg(feature = "ndarray")]
-    ndarray::visit_tensor_types(visitor);
-}
 
-/// Shows `visitor` every layer type of the adapters that are on.
-#[allow(unused_variables, reason = "no adapter need be on")]
-pub fn visit_layer_types(visitor: &mut impl TypeVisitor) {
-    #[cfg(feature = "burn")]
-    burn::visit_layer_types(visitor);
-    #[cfg(feature = "candle")]
-    candle::visit_layer_types(visitor);
+    fn known_types() -> impl Iterator<Item = &'static KnownType> {
+        Self::all().flat_map(|adapter| adapter.types).copied().flatten()
+    }
 }

@@ -50,12 +50,20 @@ impl<'a> TensorInfo<'a> {
     }
 
     /// `None` if the count does not fit.
-    pub(crate) fn elements(&self) -> Option<usize> {
+    #[doc(hidden)]
+    #[inline]
+    pub fn elements(&self) -> Option<usize> {
         self.shape.iter().try_fold(1usize, |product, &length| product.checked_mul(length))
     }
 
-    pub(crate) fn bytes(&self) -> Option<u64> {
-        u64::try_from((self.elements()? as u128 * u128::from(self.dtype.bits())).div_ceil(8)).ok()
+    /// `None` if the size does not fit.
+    #[doc(hidden)]
+    #[inline]
+    pub fn bytes(&self) -> Option<u64> {
+        let elements = self.elements()? as u64;
+        let bits = u64::from(self.dtype.bits());
+        // Eight elements fill whole bytes, so only the last few are rounded.
+        (elements / 8).checked_mul(bits)?.checked_add((elements % 8 * bits).div_ceil(8))
     }
 }
 
@@ -75,6 +83,7 @@ macro_rules! dtypes {
         impl DType {
             const OTHER_CODES: u8 = 128;
 
+            #[inline]
             pub(crate) fn bits(self) -> u32 {
                 match self {
                     $(Self::$variant => $bits,)*
@@ -136,8 +145,9 @@ impl DType {
         match (std::any::type_name::<T>(), size_of::<T>()) {
             ("f32", _) => Self::F32,
             ("f64", _) => Self::F64,
-            ("half::binary16::f16" | "f16", _) => Self::F16,
-            ("half::bfloat::bf16", _) => Self::BF16,
+            ("f16", _) => Self::F16,
+            (name, 2) if name.starts_with("half::") && name.ends_with("::f16") => Self::F16,
+            (name, 2) if name.starts_with("half::") && name.ends_with("::bf16") => Self::BF16,
             ("i64" | "isize", 8) => Self::I64,
             ("i32" | "isize", 4) => Self::I32,
             ("i16", _) => Self::I16,

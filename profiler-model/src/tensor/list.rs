@@ -1,28 +1,23 @@
 //! The list that values describe their tensors into.
 
-use super::{Moments, Queues, Readings, TensorInfo, TensorLike};
-use crate::Number;
-#[cfg(feature = "reflect")]
-use crate::reflect::Readers;
+use super::{Moments, Queues, Readings, TensorInfo};
 use crate::signature::Words;
 
 /// The most tensors that a signature keeps of one call's arguments, and of its result.
 pub const MAX_TENSORS: usize = 32;
 
-/// The list that a [`TensorLike`] or a [`LayerLike`](crate::LayerLike) writes its tensors into.
+/// What one thread's tensors and layers have said about themselves.
 #[derive(Debug, Default)]
 pub struct Tensors {
-    #[doc(hidden)]
+    /// The signatures of the open calls.
     pub words: Words,
-    #[doc(hidden)]
+    /// What a listing for [`Purpose::Parameters`] has found.
     pub parameters: Vec<Parameter>,
-    #[doc(hidden)]
+    /// What a listing for [`Purpose::Values`] has found.
     pub readings: Readings,
-    #[doc(hidden)]
+    /// The accelerators that the tensors have been on.
     pub queues: Queues,
     purpose: Purpose,
-    #[cfg(feature = "reflect")]
-    pub(crate) readers: Readers,
 }
 
 /// What the tensors are being listed for.
@@ -63,39 +58,15 @@ pub struct Parameter {
 }
 
 impl Tensors {
-    /// Lists the tensors in `value`.
-    #[inline]
-    pub fn add<T: TensorLike + ?Sized>(&mut self, value: &T) {
-        value.describe(self);
-    }
-
     /// Lists one tensor.
     #[inline]
     pub fn push(&mut self, tensor: TensorInfo<'_>) {
         self.push_reading(tensor, || None);
     }
 
-    /// Lists one tensor with its elements, which are read only for tensor health.
+    /// Lists one tensor. `read` runs only if its values are wanted.
     #[inline]
-    pub fn push_with_values(&mut self, tensor: TensorInfo<'_>, values: impl IntoIterator<Item: Number>) {
-        self.push_reading(tensor, || Some(Moments::of(values.into_iter().map(Number::to_f64))));
-    }
-
-    /// The same, for elements of any type.
-    #[inline]
-    #[cfg_attr(not(feature = "reflect"), expect(unused_variables, reason = "nothing reads them"))]
-    pub(crate) fn push_elements<'a, A: 'a, I>(&mut self, tensor: TensorInfo<'_>, elements: impl FnOnce() -> I)
-    where
-        I: Iterator<Item = &'a A>,
-    {
-        #[cfg(feature = "reflect")]
-        self.push_reading(tensor, || crate::reflect::floats(elements()).map(Moments::of));
-        #[cfg(not(feature = "reflect"))]
-        self.push(tensor);
-    }
-
-    #[inline]
-    fn push_reading(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
+    pub fn push_reading(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
         if self.purpose.is_signature() {
             self.words.push_tensor(tensor);
         } else {
@@ -113,13 +84,13 @@ impl Tensors {
         }
     }
 
-    #[doc(hidden)]
+    /// What is being listed.
     #[inline]
     pub fn purpose(&self) -> Purpose {
         self.purpose
     }
 
-    #[doc(hidden)]
+    /// Says what is listed from now on.
     #[inline]
     pub fn set_purpose(&mut self, purpose: Purpose) {
         self.purpose = purpose;
@@ -127,8 +98,9 @@ impl Tensors {
 }
 
 impl Parameter {
+    /// `None` if its count does not fit.
     #[cold]
-    pub(crate) fn of(tensor: TensorInfo<'_>) -> Option<Self> {
+    pub fn of(tensor: TensorInfo<'_>) -> Option<Self> {
         let (count, bytes) = (tensor.elements()? as u64, tensor.bytes());
         Some(Self {
             id: tensor.id,

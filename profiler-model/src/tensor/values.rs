@@ -146,7 +146,7 @@ pub struct Readings {
 
 impl Readings {
     /// Reads a tensor if it holds floats. Ids and masks have no health to speak of.
-    pub(crate) fn add(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
+    pub fn add(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
         if tensor.dtype.is_float() {
             let bytes = tensor.bytes().unwrap_or(0);
             let reading = read().map(|moments| Reading { id: tensor.id, bytes, moments });

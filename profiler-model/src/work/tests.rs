@@ -2,20 +2,18 @@
 
 use super::{Counted, Formula, Work};
 use crate::signature::Packed;
-use crate::{DType, Device, TensorInfo, TensorLike, Tensors};
+use crate::{DType, Device, TensorInfo, Tensors};
 
-impl TensorLike for TensorInfo<'_> {
-    fn describe(&self, tensors: &mut Tensors) {
-        tensors.push(*self);
-    }
-}
-
-pub(crate) fn count(work: Work, inputs: &impl TensorLike, outputs: &impl TensorLike) -> Option<Counted> {
+/// No `outputs` is a call that failed.
+fn count(work: Work, inputs: &[TensorInfo<'_>], outputs: Option<&[TensorInfo<'_>]>) -> Option<Counted> {
     let mut tensors = Tensors::default();
     tensors.words.push_work(work);
-    tensors.add(inputs);
+    inputs.iter().for_each(|&input| tensors.push(input));
     tensors.words.push_outputs();
-    tensors.add(outputs);
+    match outputs {
+        Some(outputs) => outputs.iter().for_each(|&output| tensors.push(output)),
+        None => tensors.words.push_failure(),
+    }
     Packed(tensors.words.since(0)).count()
 }
 
@@ -26,7 +24,7 @@ fn floats(shape: &[usize]) -> TensorInfo<'_> {
 fn multiply_adds(work: Work, inputs: &[&[usize]], outputs: &[&[usize]]) -> Option<u128> {
     let [inputs, outputs] =
         [inputs, outputs].map(|shapes| shapes.iter().map(|shape| floats(shape)).collect::<Vec<_>>());
-    Some(count(work, &inputs, &outputs)?.flops / 2)
+    Some(count(work, &inputs, Some(&outputs))?.flops / 2)
 }
 
 #[test]
@@ -57,7 +55,7 @@ fn a_call_that_does_not_fit_its_formula_is_not_counted() {
     let matmul = Work::new(Formula::Matmul);
     assert_eq!(multiply_adds(matmul, &[&[2, 3]], &[&[2, 3]]), None, "one operand was not read");
     assert_eq!(multiply_adds(matmul, &[&[2, 3], &[4, 5]], &[&[2, 5]]), None);
-    assert_eq!(count(matmul, &[floats(&[2, 2]); 2], &Err::<f32, _>("failed")), None);
+    assert_eq!(count(matmul, &[floats(&[2, 2]); 2], None), None);
     assert_eq!(multiply_adds(Work::sized(Formula::PerOutput, 2), &[], &[&[usize::MAX, 2]]), None);
 }
 
@@ -75,7 +73,9 @@ fn no_formula_panics_on_odd_tensors() {
 
 #[test]
 fn traffic_is_the_tensors_and_the_weights() {
-    let bytes = |work, input, output: Option<TensorInfo<'_>>| count(work, &input, &output).unwrap().bytes;
+    let bytes = |work, input, output: Option<TensorInfo<'_>>| {
+        count(work, &[input], Some(output.as_slice())).unwrap().bytes
+    };
     let ten = floats(&[10]);
     assert_eq!(bytes(Work::sized(Formula::PerOutput, 10).reading(200), ten, Some(floats(&[5]))), Some(260));
     assert_eq!(bytes(Work::sized(Formula::Elementwise, 1), ten, None), Some(80), "in place");
@@ -85,7 +85,7 @@ fn traffic_is_the_tensors_and_the_weights() {
 
 #[test]
 fn a_copy_that_changes_nothing_moves_nothing() {
-    let bytes = |formula, input, output| count(Work::new(formula), &input, &output).unwrap().bytes;
+    let bytes = |formula, input, output| count(Work::new(formula), &[input], Some(&[output])).unwrap().bytes;
     let ten = floats(&[10]);
     assert_eq!(bytes(Formula::CopyIfStrided, ten.contiguous(true), ten), Some(0));
     assert_eq!(bytes(Formula::CopyIfStrided, ten.contiguous(false), ten), Some(80));

@@ -1,6 +1,6 @@
 //! The guard of a function under `#[profile_layer(autograd)]`.
 
-use super::{Returns, Slot, Span};
+use super::{Returns, Span};
 use crate::recorder::{Tape, Token, shielded};
 use crate::thread::{self, Checkout};
 use crate::training::{Cause, Gap};
@@ -18,7 +18,7 @@ pub struct Autograd {
 /// Reaches the tensors in values of a function's return type.
 pub struct Visitor<T>(Visit<T>);
 
-type Visit<T> = fn(Slot<'_, T>, &mut dyn FnMut(&mut dyn Any));
+type Visit<T> = fn(&mut T, &mut dyn FnMut(&mut dyn Any));
 
 impl<T> Returns<T> {
     /// Gives the closure's parameter its type.
@@ -40,7 +40,7 @@ impl Autograd {
         if guard.is_taping {
             // After a `return` the call is still open, and would be charged with the taps' memory.
             super::span::close(guard.token);
-            attach(&mut |visit| (visitor.0)(Slot::of(&mut value), visit));
+            attach(&mut |visit| (visitor.0)(&mut value, visit));
         }
         value
     }

@@ -178,7 +178,9 @@ impl Call for ChildCall {
         if self.progress.0.is_none() {
             self.progress.open(|recorder, _| recorder.open_unnamed_child());
         }
-        self.progress.write(|tensors| operand.describe(value, tensors));
+        if operand.may_hold_tensors() {
+            self.progress.write(|tensors| operand.describe(value, tensors));
+        }
     }
 
     #[inline(always)]
@@ -196,7 +198,8 @@ impl Call for ChildCall {
 #[inline(always)]
 fn is_future(type_name: &str) -> bool {
     type_name.ends_with("{{closure}}")
-        || type_name.starts_with("core::pin::Pin<alloc::boxed::Box<dyn core::future::future::Future")
+        || (type_name.starts_with("core::pin::Pin<alloc::boxed::Box<dyn core::")
+            && type_name.contains("::Future<"))
 }
 
 /// A call that is an operation if its operands are tensors.

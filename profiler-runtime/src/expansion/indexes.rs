@@ -1,8 +1,8 @@
 //! Where a child sits in its collections.
 
-use super::operand::as_type;
 use crate::control::Stamp;
 use crate::thread::Checkout;
+use profiler_model::reflect::as_type;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
@@ -76,8 +76,9 @@ impl Elements {
         Self { start: 0, bytes: usize::MAX, element_size: 0, outer: indexes }
     }
 
+    /// Where `elements` lie, in a collection that has the indexes `outer`.
     #[inline(always)]
-    pub(super) fn of<E>(elements: &[E], outer: Indexes) -> Self {
+    pub fn of<E>(elements: &[E], outer: Indexes) -> Self {
         Self {
             start: elements.as_ptr().addr(),
             bytes: size_of_val(elements),

@@ -6,9 +6,6 @@ mod given;
 mod indexes;
 mod instance;
 mod operand;
-mod probe;
-mod select;
-mod slot;
 mod span;
 mod task;
 
@@ -20,10 +17,7 @@ pub use calls::{Call, ChildCall, OpCall, after, before, finish, inspect, mention
 pub use given::{Amount, AnyError, Given};
 pub use indexes::{Elements, Indexes, RangeSite};
 pub use instance::Instance;
-pub use operand::{Operand, Pointer, Reborrow, Role, duplicate, operand};
-pub use probe::Probe;
+pub use operand::{Operand, Pointer, Reborrow, Role, duplicate};
 pub use profiler_model::work::{Formula, Work};
-pub use select::Witness;
-pub use slot::Slot;
 pub use span::{Returns, Span};
 pub use task::Task;

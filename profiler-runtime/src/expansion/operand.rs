@@ -2,11 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use super::select::{Meets, Question, Select, Witness};
-use profiler_model::adapters::Framework;
+use profiler_model::Tensors;
+use profiler_model::reflect::as_type;
 use profiler_model::tensor::Form;
-use profiler_model::{TensorLike, Tensors};
-use std::any::{TypeId, type_name};
+use std::any::TypeId;
 use std::ops::Deref;
 
 /// The part that an operand plays in its call.
@@ -29,7 +28,8 @@ pub struct Operand<T: ?Sized> {
     role: Role,
     /// `None` for a type that is never a tensor.
     form: Option<fn(&T) -> Form>,
-    describe: fn(&T, &mut Tensors),
+    /// `None` for a type that holds none.
+    describe: Option<fn(&T, &mut Tensors)>,
 }
 
 impl<T: ?Sized> Copy for Operand<T> {}
@@ -41,6 +41,25 @@ impl<T: ?Sized> Clone for Operand<T> {
 }
 
 impl<T: ?Sized> Operand<T> {
+    /// An input that is read by these functions.
+    #[inline(always)]
+    pub fn new(form: Option<fn(&T) -> Form>, describe: Option<fn(&T, &mut Tensors)>) -> Self {
+        Self { role: Role::Input, form, describe }
+    }
+
+    /// The same, in another part.
+    #[inline(always)]
+    #[must_use]
+    pub fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// Whether its type can hold a tensor. If not, a child's call has nothing to read of it.
+    #[inline(always)]
+    pub(super) fn may_hold_tensors(self) -> bool {
+        self.describe.is_some()
+    }
+
     /// Whether its type allows that it makes its call an operation.
     #[inline(always)]
     pub(super) fn may_open_op(self) -> bool {
@@ -68,85 +87,14 @@ impl<T: ?Sized> Operand<T> {
     /// Lists its tensors, or its numbers if it is a setting.
     #[inline(always)]
     pub(super) fn describe(self, value: &T, tensors: &mut Tensors) {
-        match self.role {
-            Role::Setting(position) if self.form.is_none_or(|form| form(value) == Form::Plain) => {
-                add_setting(tensors, position, value);
-            }
-            _ if is_scalar::<T>() => {}
-            _ => (self.describe)(value, tensors),
+        if let Role::Setting(position) = self.role
+            && self.form.is_none_or(|form| form(value) == Form::Plain)
+        {
+            add_setting(tensors, position, value);
+        } else if let Some(describe) = self.describe {
+            describe(value, tensors);
         }
     }
-}
-
-/// Asks whether an operand is a [`TensorLike`].
-pub struct IsTensor;
-
-impl<T: ?Sized> Question<T> for IsTensor {
-    type Answer = Operand<T>;
-
-    #[inline(always)]
-    fn otherwise() -> Operand<T> {
-        let form: fn(&T) -> Form = |_| form_by_name(type_name::<T>());
-        let is_tensor = !is_scalar::<T>() && Framework::of_tensor(type_name::<T>()).is_some();
-        let describe = |value: &T, tensors: &mut Tensors| _ = tensors.add_if_known(value);
-        Operand { role: Role::Input, form: is_tensor.then_some(form), describe }
-    }
-}
-
-impl<T: TensorLike + ?Sized> Meets<T> for IsTensor {
-    #[inline(always)]
-    fn answer() -> Operand<T> {
-        let form: fn(&T) -> Form = T::form;
-        Operand { role: Role::Input, form: (!is_scalar::<T>()).then_some(form), describe: T::describe }
-    }
-}
-
-/// An operand whose type is inferred from where the result is used.
-#[inline(always)]
-pub fn operand<T: ?Sized, C, const IS_MET: bool>(role: Role, _: C) -> Operand<T>
-where
-    C: FnOnce() -> Witness<IsTensor, T> + Select<IsTensor, T, IS_MET>,
-{
-    Operand { role, ..C::select() }
-}
-
-fn form_by_name(name: &str) -> Form {
-    let name = name.trim_start_matches('&').trim_start_matches("mut ");
-    if name.starts_with("core::") || name.starts_with("alloc::") || name.starts_with('[') {
-        Form::Holder
-    } else if name.starts_with("ndarray::") {
-        Form::Array
-    } else {
-        Form::Tensor
-    }
-}
-
-/// Whether it is one of the common numbers, or a like type that can hold nothing.
-#[inline(always)]
-pub(super) fn is_scalar<T: ?Sized>() -> bool {
-    matches!(type_name::<T>(), "f32" | "f64" | "u8" | "u32" | "u64" | "usize" | "i32" | "i64" | "bool" | "()")
-}
-
-/// A type that holds no lifetime, so that its id stands for it alone.
-///
-/// # Safety
-/// The type must hold no lifetime, not even `'static`.
-pub(super) unsafe trait LifetimeFree: 'static {}
-
-macro_rules! lifetime_free {
-    ($($type:ty),*) => {$(
-        // SAFETY: none of the types below holds a lifetime.
-        unsafe impl LifetimeFree for $type {}
-    )*};
-}
-
-lifetime_free!(usize, i32, i64, isize, (usize, usize), [usize; 1], [usize; 2], [usize; 3], Vec<usize>);
-
-/// `value` as a `U`, if it is one.
-#[inline(always)]
-pub(super) fn as_type<T: ?Sized, U: LifetimeFree>(value: &T) -> Option<&U> {
-    // SAFETY: the types are equal up to lifetimes, and `U` has none.
-    (typeid::of::<T>() == TypeId::of::<U>()).then(|| unsafe { &*std::ptr::from_ref(value).cast::<U>() })
 }
 
 /// A copy of an index, if it is of a type that may be copied.

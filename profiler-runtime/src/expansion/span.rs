@@ -1,14 +1,14 @@
 //! The guard of an annotated function.
 
-use super::{Given, Instance, Probe};
+use super::{Given, Instance};
 use crate::control::Stamp;
 use crate::place::Key;
 use crate::recorder::{Entered, Recorder, Token, lane, shielded};
 use crate::site::FunctionSite;
 use crate::thread::{Checkout, InLane};
-use profiler_model::Tensors;
 use profiler_model::signature::Fingerprint;
 use profiler_model::tensor::Purpose;
+use profiler_model::{DType, TensorInfo, Tensors};
 use std::marker::PhantomData;
 
 /// An open call of an annotated function. Dropping it ends the call.
@@ -91,37 +91,37 @@ impl Span {
             site,
             Instance::NONE,
             #[inline(always)]
-            |tensors| tensors.add(tensor),
+            |tensors| tensors.push(TensorInfo::new(&[tensor.len()], DType::F32)),
         );
         end(
             std::mem::ManuallyDrop::new(span).token,
             false,
             #[inline(always)]
-            |tensors| tensors.add(tensor),
+            |tensors| tensors.push(TensorInfo::new(&[tensor.len()], DType::F32)),
         );
     }
 
     /// Ends the call with its tail's value.
     #[inline(always)]
-    pub fn close<T, F: Fn(Probe<'_, T>, &mut Tensors)>(reader: Reader<T, F>, value: T, span: Self) -> T {
+    pub fn close<T, F: Fn(&T, &mut Tensors)>(reader: Reader<T, F>, value: T, span: Self) -> T {
         let Self { token, is_borrowed } = *std::mem::ManuallyDrop::new(span);
         end(
             token,
             is_borrowed,
             #[inline(always)]
-            |tensors| (reader.0)(Probe::of(&value), tensors),
+            |tensors| (reader.0)(&value, tensors),
         );
         value
     }
 
     /// Reads the value of a `return`. The call ends later, once its locals have been dropped.
     #[inline(always)]
-    pub fn returning<T, F: Fn(Probe<'_, T>, &mut Tensors)>(reader: Reader<T, F>, value: T, span: &Self) -> T {
+    pub fn returning<T, F: Fn(&T, &mut Tensors)>(reader: Reader<T, F>, value: T, span: &Self) -> T {
         end(
             span.token,
             true,
             #[inline(always)]
-            |tensors| (reader.0)(Probe::of(&value), tensors),
+            |tensors| (reader.0)(&value, tensors),
         );
         value
     }
@@ -248,7 +248,7 @@ impl<T> Returns<T> {
 
     /// Gives the closure's parameter its type.
     #[inline(always)]
-    pub const fn reader<F: Fn(Probe<'_, T>, &mut Tensors)>(self, read: F) -> Reader<T, F> {
+    pub const fn reader<F: Fn(&T, &mut Tensors)>(self, read: F) -> Reader<T, F> {
         Reader(read, self)
     }
 }

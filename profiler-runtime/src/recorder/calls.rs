@@ -135,8 +135,7 @@ impl Recorder {
     }
 
     fn has_formula(&mut self, instance: &Instance<'_>) -> bool {
-        let cast = self.cast_of(instance);
-        shielded(|| instance.layer(cast)?.work()).flatten().is_some()
+        shielded(|| instance.layer()?.work()).flatten().is_some()
     }
 
     fn child_node(
@@ -188,11 +187,7 @@ impl Recorder {
         let frame = self.top_mut();
         (frame.target, frame.identity) = (node, instance.identity);
         frame.flags.set(flags);
-        let facts = &self.facts[node as usize];
-        // A variable may hold layers of several types.
-        let cast =
-            if facts.type_key == instance.identity.type_key { facts.cast } else { self.cast_of(instance) };
-        let layer = instance.layer(cast).filter(|_| self.reads_shapes);
+        let layer = instance.layer().filter(|_| self.reads_shapes);
         let method = self.label(node).map_or("", |label| label.method);
         if let Some(work) = layer.and_then(|layer| shielded(|| layer.work()?.in_method(method))).flatten() {
             self.tensors.words.push_work(work);

@@ -9,26 +9,18 @@ use crate::expansion::{Given, Instance};
 use crate::place::short_type_name;
 use crate::site::Line;
 use crate::tally::Description;
-use profiler_model::reflect::LayerCast;
 use profiler_model::tensor::{Parameter, Purpose};
-use profiler_model::{LayerLike, Measured};
+use profiler_model::{DynLayer, Measured};
 use std::sync::Arc;
 
 impl Recorder {
-    /// How to see the instance as one of the adapters' layers, where its site has no bound to tell.
-    pub(super) fn cast_of(&mut self, instance: &Instance<'_>) -> Option<LayerCast> {
-        let find = || instance.type_id().and_then(LayerCast::find);
-        *self.casts.entry(instance.identity.type_key).or_insert_with(find)
-    }
-
     /// Describes a child as its call site sees it.
     pub(super) fn describe_child(&mut self, node: NodeId, instance: &Instance<'_>) {
-        let cast = self.cast_of(instance);
         let facts = &mut self.facts[node as usize];
-        (facts.claim, facts.cast, facts.type_key) = (instance.claim(), cast, instance.identity.type_key);
+        (facts.claim, facts.type_key) = (instance.claim(), instance.identity.type_key);
         // Otherwise the callee, which knows better, is about to do it.
         if !self.is_claimed(node, instance) {
-            let layer = instance.layer(cast);
+            let layer = instance.layer();
             self.read_parameters(node, layer);
             let has_parameters = self.list_parameters(layer, None);
             let kind = kind_of(layer).or(instance.type_name().map(short_type_name));
@@ -37,7 +29,7 @@ impl Recorder {
     }
 
     pub(super) fn describe_callee(&mut self, node: NodeId, callee: &Callee<'_>) {
-        let (site, layer) = (callee.site, callee.instance.layer(None));
+        let (site, layer) = (callee.site, callee.instance.layer());
         site.root_name.get_or_init(|| Box::new(self.label_of(callee).name));
         self.read_parameters(node, layer);
         let has_parameters = self.list_parameters(layer, callee.given);
@@ -66,7 +58,7 @@ impl Recorder {
     }
 
     /// Leaves the parameters in `tensors`, and says whether they are known.
-    fn list_parameters(&mut self, layer: Option<&dyn LayerLike>, given: Option<&Given<'_>>) -> bool {
+    fn list_parameters(&mut self, layer: Option<&dyn DynLayer>, given: Option<&Given<'_>>) -> bool {
         let tensors = &mut self.tensors;
         tensors.parameters.clear();
         if let Some(given) = given.filter(|given| given.has_params()) {
@@ -74,7 +66,7 @@ impl Recorder {
             return !tensors.parameters.is_empty();
         }
         tensors.set_purpose(Purpose::Parameters);
-        let list = |layer: &dyn LayerLike| {
+        let list = |layer: &dyn DynLayer| {
             layer.parameters(tensors);
             layer.exposes_parameters()
         };
@@ -125,7 +117,7 @@ impl Recorder {
     }
 }
 
-fn kind_of(layer: Option<&dyn LayerLike>) -> Option<&str> {
+fn kind_of(layer: Option<&dyn DynLayer>) -> Option<&str> {
     shielded(|| layer?.kind()).flatten()
 }
 

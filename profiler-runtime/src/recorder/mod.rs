@@ -45,7 +45,6 @@ use nodes::{Node, NodeFacts, NodeId, ROOT};
 use profiler_model::Tensors;
 use profiler_model::config::Settings;
 use profiler_model::hash::FastMap;
-use profiler_model::reflect::LayerCast;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -75,7 +74,6 @@ pub(crate) struct Recorder {
     facts: Vec<NodeFacts>,
     children: FastMap<(NodeId, Key), NodeId>,
     metrics: FastMap<(NodeId, u64), u32>,
-    casts: FastMap<u64, Option<LayerCast>>,
     mentions: Vec<calls::Mention>,
     ranges: Vec<ranges::Remembered>,
     #[expect(clippy::vec_box, reason = "a future takes one and gives it back, without an allocation")]
@@ -129,7 +127,6 @@ impl Recorder {
             facts: vec![NodeFacts::default()],
             children: FastMap::default(),
             metrics: FastMap::default(),
-            casts: FastMap::default(),
             mentions: Vec::new(),
             ranges: Vec::new(),
             spare_suspensions: Vec::new(),

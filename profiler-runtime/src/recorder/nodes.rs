@@ -10,7 +10,6 @@ use crate::place::{Key, Label, Place, Role};
 use crate::steps::Part;
 use crate::tally::Description;
 use profiler_model::profile::OTHER;
-use profiler_model::reflect::LayerCast;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -57,7 +56,6 @@ pub(super) struct NodeFacts {
     pub listed_before: usize,
     /// The type that was described last, which `cast` is for.
     pub type_key: u64,
-    pub cast: Option<LayerCast>,
     pub claim: Claim,
 }
 

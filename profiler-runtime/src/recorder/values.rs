@@ -8,7 +8,7 @@ use crate::training::{Cause, Gap, Moment, Sighting, Subject};
 use profiler_model::hash::FastMap;
 use profiler_model::profile::TensorRole;
 use profiler_model::tensor::{Purpose, Reading, Readings};
-use profiler_model::{LayerLike, Tensors};
+use profiler_model::{DynLayer, Tensors};
 use std::collections::{BTreeMap, HashSet};
 
 /// Parameters that were read at a call's start. Only its end tells which are not its children's.
@@ -19,7 +19,7 @@ pub(super) struct Unsettled {
 }
 
 impl Recorder {
-    pub(super) fn read_parameters(&mut self, node: NodeId, layer: Option<&dyn LayerLike>) {
+    pub(super) fn read_parameters(&mut self, node: NodeId, layer: Option<&dyn DynLayer>) {
         let Some((layer, place)) = layer.filter(|_| self.reads_values).zip(self.forward_layer(node)) else {
             return;
         };

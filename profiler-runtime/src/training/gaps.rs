@@ -1,14 +1,11 @@
 //! Says why backward time or tensor health is missing, and what to do about it.
 
-use profiler_model::autograd::{Refusal, saw_burn_autodiff};
+use profiler_model::autograd::{Refusal, interleaved_framework, tapped_framework};
 use profiler_model::profile::{Layer, Note, NoteKind, Profile};
 use std::collections::BTreeSet;
 
 /// The most places that one note names.
 const NAMED: usize = 3;
-
-const WHOLE_PASS: &str =
-    "burn interleaves the layers in its backward pass, so only the whole pass can be timed.";
 
 /// Something that could not be measured, and where.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,13 +28,16 @@ pub(crate) enum Cause {
 }
 
 pub(super) fn notes(gaps: &BTreeSet<Gap>, profile: &Profile) -> Vec<Note> {
-    let is_burn = saw_burn_autodiff();
-    let gaps: Vec<_> =
-        gaps.iter().filter(|gap| !is_burn || gap.cause != Cause::Refused(Refusal::NoTensor)).collect();
+    let interleaved = interleaved_framework();
+    let gaps: Vec<_> = gaps
+        .iter()
+        .filter(|gap| interleaved.is_none() || gap.cause != Cause::Refused(Refusal::NoTensor))
+        .collect();
     let note = |same: &[&Gap]| same[0].cause.note(&list(same));
     let mut notes: Vec<_> = gaps.chunk_by(|one, other| one.cause == other.cause).map(note).collect();
     if notes.iter().all(|note| note.kind != NoteKind::Autograd) {
-        notes.extend(unsplit_pass(profile, is_burn).map(|message| Note::new(NoteKind::Autograd, message)));
+        notes
+            .extend(unsplit_pass(profile, interleaved).map(|message| Note::new(NoteKind::Autograd, message)));
     }
     notes
 }
@@ -54,25 +54,26 @@ fn list(gaps: &[&Gap]) -> String {
 impl Cause {
     fn note(&self, places: &str) -> Note {
         let untimed = format!("No backward time is taken through the result of {places}");
+        let tapped = tapped_framework();
+        let framework = tapped.map_or("supported", |(name, _)| name);
         let message = match self {
-            Self::CutsGraph => format!(
-                "Autograd does not track the output of {places}, so no gradient flows back through it. candle's \
-                 fused layer norm, RMS norm and `softmax_last_dim` have no backward pass; `layer_norm_slow`, \
-                 `rms_norm_slow` and `softmax` do."
-            ),
+            Self::CutsGraph => {
+                let cut = format!("Autograd does not track the output of {places}, so no gradient flows back through it.");
+                tapped.map(|(_, taps)| format!("{cut} {}", taps.untracked_advice)).unwrap_or(cut)
+            }
             Self::Bypassed => format!(
                 "Backward figures of {places} are missing in whole or in part: the loss came to them first \
                  through a tensor that the model keeps, or an output that feeds another. Put the term of the \
                  model's last output first in the loss."
             ),
             Self::Refused(Refusal::NoTensor) => format!(
-                "{untimed}: it shows no candle tensor. For a type of your own, implement `TensorLike::visit_mut`."
+                "{untimed}: it shows no {framework} tensor. For a type of your own, implement `TensorLike::visit_mut`."
             ),
             Self::Refused(Refusal::Untracked) => format!("{untimed}: autograd does not track it."),
             Self::Refused(Refusal::Strides) => {
                 format!("{untimed}: it is a view whose elements repeat. Return it `contiguous()`.")
             }
-            Self::Refused(Refusal::Failed(error)) => format!("{untimed}: candle refused the taps ({error})."),
+            Self::Refused(Refusal::Failed(error)) => format!("{untimed}: {framework} refused the taps ({error})."),
             Self::UnreadValues => format!(
                 "Tensor health leaves out some values of {places}. A tensor type of your own gives them with \
                  `Tensors::push_with_values`."
@@ -88,23 +89,26 @@ impl Cause {
 }
 
 /// For a model under autograd whose layers have no backward time.
-fn unsplit_pass(profile: &Profile, is_burn: bool) -> Option<String> {
+fn unsplit_pass(profile: &Profile, interleaved: Option<&str>) -> Option<String> {
     let is_tracked = |layer: &&Layer| {
         let signatures = layer.forward.iter().flat_map(|pass| &pass.signatures);
         signatures.flat_map(|signature| &signature.outputs).any(|tensor| tensor.requires_grad == Some(true))
     };
     let root = &profile.layers.iter().find(is_tracked)?.path;
     let is_timed = profile.layers.iter().any(|layer| layer.backward.is_some());
-    match (is_burn, is_timed) {
-        (true, true) => Some(WHOLE_PASS.into()),
-        (true, false) => Some(format!(
-            "{WHOLE_PASS} Call `backward` in a function under `#[profile_layer(name = \"{root}\", backward)]`."
+    let whole_pass = interleaved.map(|name| {
+        format!("{name} interleaves the layers in its backward pass, so only the whole pass can be timed.")
+    });
+    match (whole_pass, is_timed) {
+        (Some(whole_pass), true) => Some(whole_pass),
+        (Some(whole_pass), false) => Some(format!(
+            "{whole_pass} Call `backward` in a function under `#[profile_layer(name = \"{root}\", backward)]`."
         )),
         // Without steps, tracked outputs are as likely to be inference on weights that are variables.
-        (false, false) if profile.steps.is_some() => Some(format!(
+        (None, false) if profile.steps.is_some() => Some(format!(
             "Autograd tracks the output of `{root}`, but no backward pass was timed. If there is one, put \
              `#[profile_layer(autograd)]` on that layer's forward."
         )),
-        (false, _) => None,
+        (None, _) => None,
     }
 }

@@ -14,7 +14,7 @@ use burn_nn::transformer::{PositionWiseFeedForwardConfig, TransformerDecoderConf
 use burn_nn::transformer::{TransformerEncoderConfig, TransformerEncoderInput};
 use burn_nn::{BiGruConfig, BiLstmConfig, BiRnnConfig, GruConfig, LstmConfig, RnnConfig};
 use burn_nn::{EmbeddingConfig, LinearConfig, LinearLayout, PaddingConfig2d};
-use profiler_model::LayerLike;
+use profiler::LayerLike;
 use profiler_model::work::{Formula, Work};
 
 /// The multiply-adds of a layer's first call, when it is still lazy, and then its parameters.

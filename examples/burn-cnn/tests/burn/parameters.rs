@@ -5,8 +5,8 @@ use burn::module::{Module, Param, ParamId, RunningState};
 use burn::tensor::{Int, Tensor};
 use burn_core as burn;
 use burn_nn::{BatchNorm, BatchNormConfig, Embedding, EmbeddingConfig, Linear, LinearConfig};
-use profiler_model::adapters::burn::module_parameters;
-use profiler_model::{LayerLike, Tensors};
+use profiler::{LayerLike, Tensors};
+use profiler_adapters::burn::module_parameters;
 
 #[derive(Module, Debug)]
 struct Mixed {

@@ -8,9 +8,10 @@ use burn_core as burn;
 use burn_nn::attention::{MhaCache, MhaInput, MultiHeadAttention, MultiHeadAttentionConfig};
 use burn_nn::conv::{Conv2d, Conv2dConfig};
 use burn_nn::{Linear, LinearConfig, Lstm, LstmConfig, Relu};
+use profiler::LayerLike;
 use profiler::{Config, Report, profile_layer};
+use profiler_model::Tensors;
 use profiler_model::profile::{NoteKind, Pass};
-use profiler_model::{LayerLike, Tensors};
 use std::sync::{Mutex, PoisonError};
 
 /// A flush takes every thread's calls, so these tests take turns.
@@ -231,7 +232,7 @@ fn burn_still_reuses_a_buffer_in_place() {
 
 #[profile_layer(shallow)]
 fn read(x: &Tensor<3>, layer: &Lstm, tensors: &mut Tensors) {
-    tensors.add(x);
+    profiler_adapters::describe(x, tensors);
     tensors.words.push_work(layer.work().unwrap());
 }
 

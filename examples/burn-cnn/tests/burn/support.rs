@@ -1,10 +1,10 @@
 //! Reads burn's values as the recorder does, without recording.
 
 use burn_core::tensor::{Device, Tensor};
+use profiler::{LayerLike, TensorLike, Tensors};
 use profiler_model::signature::Packed;
 use profiler_model::tensor::{Parameter, Purpose};
 use profiler_model::work::{Counted, Work};
-use profiler_model::{LayerLike, TensorLike, Tensors};
 
 pub fn cpu() -> Device {
     Device::flex()
@@ -20,19 +20,19 @@ pub fn count<In: TensorLike, Out: TensorLike>(
     input: In,
     call: impl FnOnce(In) -> Out,
 ) -> Option<Counted> {
-    let mut tensors = Tensors::default();
+    let mut tensors = profiler_model::Tensors::default();
     tensors.words.push_work(work?);
-    tensors.add(&input);
+    Tensors::of(&mut tensors).add(&input);
     let output = call(input);
     tensors.words.push_outputs();
-    tensors.add(&output);
+    Tensors::of(&mut tensors).add(&output);
     Packed(tensors.words.since(0)).count()
 }
 
 pub fn listed(list: impl FnOnce(&mut Tensors)) -> Vec<Parameter> {
-    let mut tensors = Tensors::default();
+    let mut tensors = profiler_model::Tensors::default();
     tensors.set_purpose(Purpose::Parameters);
-    list(&mut tensors);
+    list(Tensors::of(&mut tensors));
     tensors.parameters
 }
 

@@ -3,13 +3,13 @@
 use crate::support::{cpu, ones};
 use burn_core::tensor::quantization::{QuantScheme, QuantStore, QuantValue};
 use burn_core::tensor::{Bool, DType, Int, Tensor};
-use profiler_model::adapters::Framework;
+use profiler_model::Tensors;
+use profiler_model::adapters::{Framework, as_layer};
 use profiler_model::profile::TensorShape;
 use profiler_model::signature::Packed;
-use profiler_model::{Tensors, reflect::LayerCast};
-use std::any::{TypeId, type_name};
+use std::any::type_name;
 
-/// Reads by type id, as an argument of a child layer is read.
+/// Reads by type id, as a generic argument with no bound is read.
 fn read<T>(value: &T) -> TensorShape {
     let mut tensors = Tensors::default();
     assert!(tensors.add_if_known(value), "{}", type_name::<T>());
@@ -46,6 +46,7 @@ fn burns_types_are_known_by_name_and_by_id() {
     for name in [type_name::<&Tensor<4, Int>>(), type_name::<Option<Tensor<1, Bool>>>()] {
         assert!(std::ptr::eq(Framework::of_tensor(name).unwrap(), burn));
     }
-    assert!(format!("{burn:?}").contains("is_other_version: false"));
-    assert!(LayerCast::find(TypeId::of::<burn_nn::Linear>()).is_some());
+    let parameters = type_name::<Tensor<2>>().split_once("::Tensor").unwrap().1;
+    assert!(!(burn.is_other_version)(parameters));
+    assert!(as_layer(&burn_nn::LinearConfig::new(1, 1).init(&cpu())).is_some());
 }

@@ -1,21 +1,21 @@
 //! The elements of candle's tensors and gradients.
 
 use super::tensors::{info, number_of};
-use crate::tensor::{Moments, Purpose};
 use crate::{TensorLike, Tensors};
 use candle_core::backprop::GradStore;
 use candle_core::{DType, Result, Tensor, TensorId};
+use profiler_model::tensor::{Moments, Purpose};
 
 /// It is listed only for its values, and then only with the gradients of known parameters.
 impl TensorLike for GradStore {
     fn describe(&self, tensors: &mut Tensors) {
-        if tensors.purpose() != Purpose::Values {
+        if tensors.list.purpose() != Purpose::Values {
             return;
         }
-        tensors.readings.is_store = true;
+        tensors.list.readings.is_store = true;
         for &id in self.get_ids() {
             if let Some(gradient) = self.get_id(id)
-                && tensors.readings.owners.contains_key(&number_of(id))
+                && tensors.list.readings.owners.contains_key(&number_of(id))
             {
                 read(gradient, id, tensors);
             }
@@ -24,7 +24,7 @@ impl TensorLike for GradStore {
 }
 
 pub(super) fn read(tensor: &Tensor, id: TensorId, tensors: &mut Tensors) {
-    tensors.readings.add(info(tensor).id(number_of(id)), || moments(tensor).ok());
+    tensors.list.readings.add(info(tensor).id(number_of(id)), || moments(tensor).ok());
 }
 
 fn moments(tensor: &Tensor) -> Result<Moments> {

@@ -2,7 +2,7 @@
 //! same names, so that one expansion serves both.
 
 use super::probe::Item;
-use profiler_model::TensorLike;
+use crate::TensorLike;
 use std::any::Any;
 use std::ops::{Deref, DerefMut};
 
@@ -27,7 +27,8 @@ impl<T> DerefMut for Slot<'_, T> {
 }
 
 impl<'a, T> Slot<'a, T> {
-    pub(super) fn of(value: &'a mut T) -> Self {
+    /// Probes `value`.
+    pub fn of(value: &'a mut T) -> Self {
         Self(AnySlot(Some(value)))
     }
 

@@ -3,10 +3,12 @@
 //! A [`Probe`] dereferences to [`Second`], that to [`Third`] and that to [`Last`]. A method call resolves to the first
 //! of them whose bound the type meets. Inherent methods need no trait in the user's scope.
 
-use super::operand::is_scalar;
-use super::{Elements, Indexes, Instance};
+use super::open_types::{add_if_known, look_up};
+use crate::{LayerLike, TensorLike};
+use profiler_adapters::as_dyn;
+use profiler_model::Tensors;
 use profiler_model::work::Work;
-use profiler_model::{LayerLike, TensorLike, Tensors};
+use profiler_runtime::expansion::{Elements, Indexes, Instance};
 use std::cell::{Ref, RefMut};
 use std::ops::Deref;
 use std::pin::Pin;
@@ -75,8 +77,8 @@ impl<'a, T: ?Sized> Last<'a, T> {
     /// Lists the tensors of a generic type that turns out to be a known one.
     #[inline(always)]
     pub fn probe_tensors(&self, tensors: &mut Tensors) {
-        if let Some(value) = self.0.filter(|_| !is_scalar::<T>()) {
-            tensors.add_if_known(value);
+        if let Some(value) = self.0 {
+            add_if_known(value, tensors);
         }
     }
 
@@ -95,7 +97,7 @@ impl<'a, T: ?Sized> Last<'a, T> {
     /// It says nothing about itself.
     #[inline(always)]
     pub fn probe_instance(&self) -> Instance<'a> {
-        Instance::of(self.0)
+        look_up(Instance::of(self.0), self.0)
     }
 
     /// It is not a slice.
@@ -128,7 +130,7 @@ impl<T: TensorLike + ?Sized> Probe<'_, T> {
     #[inline(always)]
     pub fn probe_tensors(&self, tensors: &mut Tensors) {
         if let Some(value) = self.value() {
-            tensors.add(value);
+            profiler_adapters::describe(value, tensors);
         }
     }
 }
@@ -137,14 +139,16 @@ impl<T: LayerLike + ?Sized> Probe<'_, T> {
     /// A layer that describes itself.
     #[inline(always)]
     pub fn probe_instance(&self) -> Instance<'_> {
-        Instance::of(self.value()).with_layer(Some(self))
+        Instance::of(self.value()).with_layer(Some(as_dyn(self)))
     }
 }
 
 /// Lets a layer that is a trait object already stand behind another.
 impl<T: LayerLike + ?Sized> LayerLike for Probe<'_, T> {
-    fn parameters(&self, params: &mut Tensors) {
-        self.value().inspect(|layer| layer.parameters(params));
+    fn parameters(&self, params: &mut crate::Tensors) {
+        if let Some(layer) = self.value() {
+            layer.parameters(params);
+        }
     }
 
     fn kind(&self) -> Option<&str> {
@@ -162,24 +166,23 @@ impl<T: LayerLike + ?Sized> LayerLike for Probe<'_, T> {
 
 #[cfg(feature = "burn")]
 mod burn {
-    use super::{Instance, LayerLike, Second, Tensors, Work};
-    use profiler_model::adapters::burn::{Module, module_parameters};
+    use super::{Instance, LayerLike, Second, as_dyn, look_up};
+    use profiler_adapters::burn::{Module, module_parameters};
 
     impl<T: Module> Second<'_, T> {
         /// A burn module, which lists its parameters by itself.
         #[inline(always)]
         pub fn probe_instance(&self) -> Instance<'_> {
-            Instance::of(self.value()).with_layer(Some(self))
+            // A tensor is a module too, and no layer.
+            look_up(Instance::of(self.value()), self.value()).with_layer(Some(as_dyn(self)))
         }
     }
 
     impl<T: Module> LayerLike for Second<'_, T> {
-        fn parameters(&self, params: &mut Tensors) {
-            self.value().inspect(|module| module_parameters(*module, params));
-        }
-
-        fn work(&self) -> Option<Work> {
-            None
+        fn parameters(&self, params: &mut crate::Tensors) {
+            if let Some(module) = self.value() {
+                module_parameters(module, params);
+            }
         }
     }
 }
@@ -188,7 +191,7 @@ impl<'a, T: Deref + ?Sized> Third<'a, T> {
     /// The user's own pointer, which is not followed, since that would run their code.
     #[inline(always)]
     pub fn probe_instance(&self) -> Instance<'a> {
-        Instance::of_pointer(self.value())
+        look_up(Instance::of_pointer(self.value()), self.value())
     }
 }
 

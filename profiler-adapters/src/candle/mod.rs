@@ -1,13 +1,13 @@
 //! candle's tensors and candle-nn's layers.
 
+#[cfg(feature = "enabled")]
 mod join;
 mod layers;
+#[cfg(feature = "enabled")]
+mod table;
+#[cfg(feature = "enabled")]
 mod taps;
 mod tensors;
 #[cfg(test)]
 mod tests;
 mod values;
-
-pub(super) use layers::visit_layer_types;
-pub use taps::{attach, next_tensor_id};
-pub(super) use tensors::visit_tensor_types;

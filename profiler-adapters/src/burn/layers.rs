@@ -2,8 +2,6 @@
 
 use super::module_parameters;
 use super::weights::Weights;
-use crate::adapters::TypeVisitor;
-use crate::work::{Formula, Work};
 use crate::{LayerLike, Tensors};
 use burn_core::module::{Module, Param};
 use burn_core::tensor::Tensor;
@@ -11,6 +9,7 @@ use burn_nn::activation::{self, Activation};
 use burn_nn::norm::{self, Normalization};
 use burn_nn::transformer::{self, PositionWiseFeedForward, TransformerEncoderLayer};
 use burn_nn::{self as nn, attention, conv, interpolate, loss, pool};
+use profiler_model::work::{Formula, Work};
 
 /// Each entry is the types that share a formula, then that formula in terms of the layer.
 macro_rules! layers {
@@ -26,9 +25,8 @@ macro_rules! layers {
             }
         })+)*
 
-        pub(in crate::adapters) fn visit_layer_types(visitor: &mut impl TypeVisitor) {
-            $($(visitor.layer::<$layer>();)+)*
-        }
+        #[cfg(feature = "enabled")]
+        pub(super) const TYPES: &[profiler_model::reflect::KnownType] = layer_types![$($($layer,)+)*];
     };
 }
 

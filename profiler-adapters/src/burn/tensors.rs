@@ -2,19 +2,21 @@
 //!
 //! Nothing here clones a tensor: burn reuses a buffer in place only while it has one owner.
 
-use super::device::{is_same, locate};
+use super::device::{DeviceQueue, locate};
 use super::parameters::parameter;
-use crate::adapters::{TypeVisitor, visit_common_forms};
-use crate::autograd::SAW_BURN_AUTODIFF;
-use crate::tensor::Purpose;
-use crate::{DType, Device, TensorInfo, TensorLike, Tensors};
+use crate::{TensorLike, Tensors};
 use burn_core::module::Param;
 use burn_core::tensor::kind::Basic;
 use burn_core::tensor::quantization::QuantValue;
 use burn_core::tensor::{Bool, BoolStore, DType as BurnDType, Float, Int, Tensor};
 use burn_nn::attention::MhaOutput;
 use burn_nn::{LstmState, RnnState};
-use std::sync::atomic::Ordering::Relaxed;
+use profiler_model::tensor::Purpose;
+use profiler_model::{DType, Device, TensorInfo};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Whether a tensor that autodiff tracks has been seen.
+pub(super) static SAW_AUTODIFF: AtomicBool = AtomicBool::new(false);
 
 /// Stands in for `Tensor::is_tracked`, which exists only with burn's `autodiff` feature. Where the
 /// program turns that on, the inherent method wins.
@@ -32,7 +34,7 @@ fn push<const D: usize, K: Basic>(tensor: &Tensor<D, K>, requires_grad: bool, te
     let (shape, handle) = (tensor.shape(), tensor.device());
     let device = locate(&handle);
     if device != Device::Cpu {
-        tensors.queues.meet(device, &handle, is_same);
+        tensors.list.queues.meet(device, &DeviceQueue(handle), DeviceQueue::is_same);
     }
     tensors.push(TensorInfo::new(&shape, dtype(tensor.dtype())).device(device).requires_grad(requires_grad));
 }
@@ -40,12 +42,12 @@ fn push<const D: usize, K: Basic>(tensor: &Tensor<D, K>, requires_grad: bool, te
 impl<const D: usize> TensorLike for Tensor<D> {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
-        if tensors.purpose() == Purpose::Values {
+        if tensors.list.purpose() == Purpose::Values {
             return super::values::read(self, None, tensors);
         }
         let is_tracked = self.is_tracked();
-        if is_tracked && !SAW_BURN_AUTODIFF.load(Relaxed) {
-            SAW_BURN_AUTODIFF.store(true, Relaxed);
+        if is_tracked && !SAW_AUTODIFF.load(Relaxed) {
+            SAW_AUTODIFF.store(true, Relaxed);
         }
         push(self, is_tracked, tensors);
     }
@@ -70,11 +72,11 @@ macro_rules! params {
     ($($kind:ident $default_dtype:ident,)*) => {$(
         impl<const D: usize> TensorLike for Param<Tensor<D, $kind>> {
             fn describe(&self, tensors: &mut Tensors) {
-                if tensors.purpose() == Purpose::Parameters {
-                    tensors.parameters.extend(parameter(self));
+                if tensors.list.purpose() == Purpose::Parameters {
+                    tensors.list.parameters.extend(parameter(self));
                 } else if self.is_initialized() {
                     tensors.add::<Tensor<D, $kind>>(self);
-                } else if tensors.purpose().is_signature() {
+                } else if tensors.list.purpose().is_signature() {
                     let device = self.lazy_device();
                     let dtype = dtype(device.settings().$default_dtype.into());
                     tensors.push(TensorInfo::new(&self.lazy_shape(), dtype).device(locate(&device)));
@@ -133,38 +135,4 @@ pub(super) fn dtype(dtype: BurnDType) -> DType {
             QuantValue::E2M1 => DType::F4,
         },
     }
-}
-
-/// Every type costs build time, so the rarer ones are left out.
-pub(in crate::adapters) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
-    macro_rules! ranks {
-        ($visit:ident $kind:ident: $($rank:literal)*) => { $($visit::<Tensor<$rank, $kind>>(visitor);)* };
-    }
-    ranks!(visit_common_forms Float: 1 2 3 4 5);
-    ranks!(visit_plain_forms Float: 6 7 8);
-    ranks!(visit_plain_forms Int: 1 2 3 4 5 6);
-    ranks!(visit_plain_forms Bool: 1 2 3 4 5 6);
-    visit_plain_forms::<MhaOutput>(visitor);
-    visit_recurrent_forms::<LstmState<2>>(visitor);
-    visit_recurrent_forms::<LstmState<3>>(visitor);
-    visit_recurrent_forms::<RnnState<2>>(visitor);
-    visit_recurrent_forms::<RnnState<3>>(visitor);
-    // What sorts, `topk` and pools give with their indices.
-    visitor.tensor::<(Tensor<1>, Tensor<1, Int>)>();
-    visitor.tensor::<(Tensor<2>, Tensor<2, Int>)>();
-    visitor.tensor::<(Tensor<3>, Tensor<3, Int>)>();
-    visitor.tensor::<(Tensor<4>, Tensor<4, Int>)>();
-}
-
-fn visit_plain_forms<T: TensorLike + 'static>(visitor: &mut impl TypeVisitor) {
-    visitor.tensor::<T>();
-    visitor.tensor::<&T>();
-    visitor.tensor::<Option<T>>();
-    visitor.tensor::<Vec<T>>();
-}
-
-fn visit_recurrent_forms<State: TensorLike + 'static>(visitor: &mut impl TypeVisitor) {
-    visitor.tensor::<State>();
-    visitor.tensor::<Option<State>>();
-    visitor.tensor::<(Tensor<3>, State)>();
 }

@@ -1,6 +1,7 @@
 //! [`TensorLike`] for the standard library's types.
 
-use super::{DType, Form, TensorInfo, TensorLike, Tensors};
+use crate::{TensorLike, Tensors};
+use profiler_model::tensor::{DType, Form, TensorInfo};
 use std::cell::{Ref, RefMut};
 use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 use std::{any::Any, borrow::Cow, rc::Rc};
@@ -130,8 +131,8 @@ impl<T: TensorLike, E> TensorLike for Result<T, E> {
     fn describe(&self, tensors: &mut Tensors) {
         match self {
             Ok(value) => tensors.add(value),
-            Err(_) if !tensors.purpose().is_signature() => {}
-            Err(_) => tensors.words.push_failure(),
+            Err(_) if !tensors.list.purpose().is_signature() => {}
+            Err(_) => tensors.list.words.push_failure(),
         }
     }
 

@@ -1,22 +1,19 @@
 //! candle's tensors, and the states that its recurrent layers pass along.
 
-use crate::adapters::{TypeVisitor, visit_common_forms, visit_pointers};
-use crate::tensor::{Parameter, Purpose, Queue};
-use crate::{DType, Device, TensorInfo, TensorLike, Tensors};
-use candle_core::{DeviceLocation, Result, Tensor, Var};
+use crate::{TensorLike, Tensors};
+use candle_core::{DeviceLocation, Tensor, Var};
 use candle_nn::rnn::{GRUState, LSTMState};
+use profiler_model::tensor::{Parameter, Purpose, Queue};
+use profiler_model::{DType, Device, TensorInfo};
 use std::any::Any;
 use std::hash::{Hash, Hasher};
 
 impl TensorLike for Tensor {
-    #[inline]
+    // One copy serves every call site, which keeps their code small.
+    #[inline(never)]
     fn describe(&self, tensors: &mut Tensors) {
-        if tensors.purpose().is_signature() {
-            let info = info(self);
-            if info.device != Device::Cpu {
-                tensors.queues.meet(info.device, self.device(), candle_core::Device::same_device);
-            }
-            tensors.push(info);
+        if tensors.list.purpose().is_signature() && self.device().is_cpu() {
+            tensors.push(on_cpu(self));
         } else {
             examine(self, tensors);
         }
@@ -27,9 +24,18 @@ impl TensorLike for Tensor {
     }
 }
 
-impl Queue for candle_core::Device {
-    fn wait(&self) -> std::result::Result<(), String> {
-        self.synchronize().map_err(|cause| cause.to_string())
+#[derive(Clone)]
+struct DeviceQueue(candle_core::Device);
+
+impl DeviceQueue {
+    fn is_same(&self, other: &Self) -> bool {
+        self.0.same_device(&other.0)
+    }
+}
+
+impl Queue for DeviceQueue {
+    fn wait(&self) -> Result<(), String> {
+        self.0.synchronize().map_err(|cause| cause.to_string())
     }
 }
 
@@ -62,19 +68,26 @@ impl TensorLike for GRUState {
 }
 
 #[inline]
-pub(super) fn info(tensor: &Tensor) -> TensorInfo<'_> {
+fn on_cpu(tensor: &Tensor) -> TensorInfo<'_> {
     TensorInfo::new(tensor.dims(), dtype(tensor.dtype()))
-        .device(device(tensor.device()))
         .requires_grad(tensor.track_op())
         .contiguous(tensor.is_contiguous())
 }
 
-#[cold]
+pub(super) fn info(tensor: &Tensor) -> TensorInfo<'_> {
+    on_cpu(tensor).device(device(tensor.device()))
+}
+
+#[inline(never)]
 fn examine(tensor: &Tensor, tensors: &mut Tensors) {
-    if tensors.purpose() == Purpose::Values {
-        super::values::read(tensor, tensor.id(), tensors);
-    } else {
-        tensors.parameters.extend(parameter(tensor));
+    match tensors.list.purpose() {
+        Purpose::Signature => {
+            let handle = tensor.device();
+            tensors.list.queues.meet(device(handle), &DeviceQueue(handle.clone()), DeviceQueue::is_same);
+            tensors.push(info(tensor));
+        }
+        Purpose::Parameters => tensors.list.parameters.extend(parameter(tensor)),
+        Purpose::Values => super::values::read(tensor, tensor.id(), tensors),
     }
 }
 
@@ -106,7 +119,7 @@ pub(super) fn number_of(id: candle_core::TensorId) -> u64 {
 }
 
 #[inline]
-fn dtype(dtype: candle_core::DType) -> DType {
+pub(super) fn dtype(dtype: candle_core::DType) -> DType {
     use candle_core::DType as Candle;
     match dtype {
         Candle::U8 => DType::U8,
@@ -126,7 +139,6 @@ fn dtype(dtype: candle_core::DType) -> DType {
     }
 }
 
-#[inline]
 fn device(device: &candle_core::Device) -> Device {
     let index = |gpu_id: usize| u8::try_from(gpu_id).unwrap_or(u8::MAX);
     match device.location() {
@@ -134,25 +146,4 @@ fn device(device: &candle_core::Device) -> Device {
         DeviceLocation::Cuda { gpu_id } => Device::Cuda(index(gpu_id)),
         DeviceLocation::Metal { gpu_id } => Device::Metal(index(gpu_id)),
     }
-}
-
-pub(in crate::adapters) fn visit_tensor_types(visitor: &mut impl TypeVisitor) {
-    visit_common_forms::<Tensor>(visitor);
-    visit_common_forms::<Var>(visitor);
-    visitor.tensor::<&&Tensor>();
-    visit_pointers::<Tensor>(visitor);
-    visitor.tensor::<&[&Tensor]>();
-    visitor.tensor::<&Vec<&Tensor>>();
-    visitor.tensor::<&LSTMState>();
-    visitor.tensor::<&GRUState>();
-    visitor.tensor::<Result<Tensor>>();
-    visitor.tensor::<Result<Option<Tensor>>>();
-    visitor.tensor::<Result<Vec<Tensor>>>();
-    visitor.tensor::<Result<(Tensor, Tensor)>>();
-    visitor.tensor::<Result<(Tensor, Option<Tensor>)>>();
-    visitor.tensor::<Result<(Tensor, Tensor, Tensor)>>();
-    visitor.tensor::<Result<LSTMState>>();
-    visitor.tensor::<Result<Vec<LSTMState>>>();
-    visitor.tensor::<Result<GRUState>>();
-    visitor.tensor::<Result<Vec<GRUState>>>();
 }

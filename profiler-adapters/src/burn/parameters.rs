@@ -1,10 +1,11 @@
 //! The parameters below any burn module.
 
 use super::tensors::dtype;
-use crate::tensor::{Parameter, Purpose};
-use crate::{TensorInfo, Tensors};
+use crate::Tensors;
 use burn_core::module::{self, Module, ModuleVisitor, Param};
 use burn_core::tensor::{Tensor, kind::Basic};
+use profiler_model::TensorInfo;
+use profiler_model::tensor::{Parameter, Purpose};
 use std::any::Any;
 
 /// Lists the float parameters at any depth of `module`, a shared one once for each use, and leaves
@@ -15,12 +16,12 @@ pub fn module_parameters<M: Module>(module: &M, params: &mut Tensors) {
     let [first, second] = [visit(module), visit(module)];
     let lasting = first.iter().zip(&second).filter(|(first, second)| first.is_same_as(second));
     let parameters = lasting.filter_map(|(_, second)| second.parameter);
-    if params.purpose() == Purpose::Values {
+    if params.list.purpose() == Purpose::Values {
         let mut ids: Vec<_> = parameters.filter_map(|parameter| parameter.id).collect();
         ids.sort_unstable();
         super::values::read_parameters(module, &ids, params);
     } else {
-        params.parameters.extend(parameters);
+        params.list.parameters.extend(parameters);
     }
 }
 

@@ -1,18 +1,18 @@
 //! The layers of candle-nn, and candle's quantized matrix product.
 
-use super::tensors::info;
-use crate::adapters::TypeVisitor;
-use crate::tensor::Parameter;
-use crate::work::{Formula, Work};
+use super::tensors::dtype;
 use crate::{LayerLike, Tensors};
 use candle_core::Tensor;
 use candle_core::quantized::{QMatMul, QTensor};
 use candle_nn::ops::Identity;
 use candle_nn::{Activation, BatchNorm, Dropout, Embedding, GroupNorm, LayerNorm, Linear, PReLU, RmsNorm};
 use candle_nn::{Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d, GRU, LSTM};
+use profiler_model::tensor::{Parameter, TensorInfo};
+use profiler_model::work::{Formula, Work};
 
+#[inline]
 fn bytes(tensor: &Tensor) -> usize {
-    info(tensor).bytes().unwrap_or(0) as usize
+    TensorInfo::new(tensor.dims(), dtype(tensor.dtype())).bytes().unwrap_or(0) as usize
 }
 
 fn reading(work: Work, weight: &Tensor, bias: Option<&Tensor>) -> Option<Work> {
@@ -55,7 +55,7 @@ impl LayerLike for Linear {
 impl LayerLike for QMatMul {
     fn parameters(&self, params: &mut Tensors) {
         match self {
-            Self::QTensor(weight) => params.parameters.push(Parameter {
+            Self::QTensor(weight) => params.list.parameters.push(Parameter {
                 id: Some(std::ptr::from_ref::<QTensor>(weight).addr() as u64),
                 storage: None,
                 is_view: false,
@@ -152,12 +152,4 @@ unweighted! {
     GroupNorm => Work::new(Formula::LayerNorm), exposes_parameters: false;
     LSTM => Work::sized(Formula::Recurrent, 4), exposes_parameters: false;
     GRU => Work::sized(Formula::Recurrent, 3), exposes_parameters: false;
-}
-
-pub(in crate::adapters) fn visit_layer_types(visitor: &mut impl TypeVisitor) {
-    macro_rules! visit {
-        ($($layer:ty),*) => { $(visitor.layer::<$layer>();)* };
-    }
-    visit!(Linear, QMatMul, Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d, Embedding, LSTM, GRU);
-    visit!(LayerNorm, RmsNorm, BatchNorm, GroupNorm, PReLU, Activation, Dropout, Identity);
 }

@@ -1,10 +1,10 @@
 //! Sizes a layer's weights ahead of a call, without initialising them or allocating.
 
 use super::tensors::dtype;
-use crate::TensorInfo;
-use crate::work::{Formula, Work};
 use burn_core::module::{Module, ModuleVisitor, Param};
 use burn_core::tensor::Tensor;
+use profiler_model::TensorInfo;
+use profiler_model::work::{Formula, Work};
 use std::ops::Add;
 
 /// What one call reads of some modules' parameters.

@@ -7,15 +7,15 @@
 
 use super::join::{self, Strides};
 use super::tensors::number_of;
-use crate::autograd::{Event, Listener, Outputs, Refusal};
 use candle_core::backend::{BackendDevice, BackendStorage};
 use candle_core::{CpuStorage, CudaStorage, CustomOp1, DType, Device, Layout, MetalStorage};
 use candle_core::{Result, Shape, Tensor, TensorId, Var};
+use profiler_model::autograd::{Event, Listener, Outputs, Refusal};
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 /// A number above that of every tensor so far, and below that of every later one.
-pub fn next_tensor_id() -> u64 {
+pub(super) fn next_tensor_id() -> u64 {
     static TRACKED: OnceLock<Option<Var>> = OnceLock::new();
     // Detaching a variable is the cheapest way to a new id.
     let tracked = TRACKED.get_or_init(|| Var::zeros((), DType::F32, &Device::Cpu).ok());
@@ -23,7 +23,7 @@ pub fn next_tensor_id() -> u64 {
 }
 
 /// Replaces each tracked output by an equal tensor whose backward pass `listener` hears.
-pub fn attach(outputs: &mut Outputs<'_>, listener: &Arc<dyn Listener>) -> Option<Refusal> {
+pub(super) fn attach(outputs: &mut Outputs<'_>, listener: &Arc<dyn Listener>) -> Option<Refusal> {
     let mut tensors = Vec::new();
     outputs(&mut |output| tensors.extend(output.downcast_ref::<Tensor>().cloned()));
     let graphs: HashMap<_, _> = tensors.iter().map(|output| (output.id(), output.sorted_nodes())).collect();

@@ -1,6 +1,5 @@
 use crate::LayerLike;
-use crate::adapters::testing::{parameters, shapes};
-use crate::work::tests::count;
+use crate::testing::{count, parameters, shapes};
 use candle_core::quantized::{GgmlDType, QMatMul, QTensor};
 use candle_core::{DType, Device, ModuleT, Tensor, Var};
 use candle_nn::{Conv2dConfig, ConvTranspose2dConfig, Embedding, Linear, RNN, VarBuilder};

@@ -1,10 +1,11 @@
 //! The elements of burn's tensors, parameters and gradients.
 
 use super::tensors::dtype;
-use crate::tensor::Moments;
-use crate::{TensorInfo, TensorLike, Tensors};
+use crate::{TensorLike, Tensors};
 use burn_core::module::{Module, ModuleVisitor, Param};
 use burn_core::tensor::Tensor;
+use profiler_model::TensorInfo;
+use profiler_model::tensor::Moments;
 use std::any::Any;
 
 /// Stands in for `Tensor::grad`, which like `Gradients` exists only with burn's `autodiff` feature.
@@ -23,7 +24,7 @@ pub struct ModuleGradients<'a, M>(pub &'a M, pub &'a dyn Any);
 
 impl<M: Module> TensorLike for ModuleGradients<'_, M> {
     fn describe(&self, tensors: &mut Tensors) {
-        tensors.readings.is_store = true;
+        tensors.list.readings.is_store = true;
         self.0.visit(&mut Reader { tensors, gradients: Some(self.1), is_wanted: &|_| true });
     }
 }
@@ -48,7 +49,7 @@ impl ModuleVisitor for Reader<'_> {
         }
         let weight: &Tensor<D> = param;
         let Some(gradients) = self.gradients else { return read(weight, Some(id), self.tensors) };
-        if self.tensors.readings.owners.contains_key(&id)
+        if self.tensors.list.readings.owners.contains_key(&id)
             && let Some(gradient) = gradients.downcast_ref().and_then(|gradients| weight.grad(gradients))
         {
             read(&gradient, Some(id), self.tensors);
@@ -58,6 +59,7 @@ impl ModuleVisitor for Reader<'_> {
 
 pub(super) fn read<const D: usize>(tensor: &Tensor<D>, id: Option<u64>, tensors: &mut Tensors) {
     let shape = tensor.shape();
-    let info = TensorInfo { id, ..TensorInfo::new(&shape, dtype(tensor.dtype())) };
-    tensors.readings.add(info, || Some(Moments::of(tensor.try_to_data().ok()?.iter::<f64>())));
+    let info = TensorInfo::new(&shape, dtype(tensor.dtype()));
+    let info = id.map_or(info, |id| info.id(id));
+    tensors.list.readings.add(info, || Some(Moments::of(tensor.try_to_data().ok()?.iter::<f64>())));
 }

@@ -1,9 +1,9 @@
 //! Tells burn's devices apart by their ids, since its enums name only the backends that are built.
 
-use crate::Device;
-use crate::profile::Pool;
-use crate::tensor::Queue;
 use burn_std::device::{Device as _, DeviceId};
+use profiler_model::Device;
+use profiler_model::profile::Pool;
+use profiler_model::tensor::Queue;
 
 // The high byte of a type id, from burn-dispatch's `DispatchDeviceId`.
 const CUBECL: u8 = 0;
@@ -26,23 +26,28 @@ pub(super) fn locate(device: &burn_core::tensor::Device) -> Device {
     from_id(device.as_dispatch().to_id())
 }
 
-pub(super) fn is_same(one: &burn_core::tensor::Device, other: &burn_core::tensor::Device) -> bool {
-    one.as_dispatch().to_id() == other.as_dispatch().to_id()
+#[derive(Clone)]
+pub(super) struct DeviceQueue(pub(super) burn_core::tensor::Device);
+
+impl DeviceQueue {
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        self.0.as_dispatch().to_id() == other.0.as_dispatch().to_id()
+    }
 }
 
-impl Queue for burn_core::tensor::Device {
+impl Queue for DeviceQueue {
     fn wait(&self) -> Result<(), String> {
-        self.sync().map_err(|cause| cause.to_string())
+        self.0.sync().map_err(|cause| cause.to_string())
     }
 
     fn pool(&self) -> Option<Pool> {
-        self.memory_pool_usage().map(|usage| Pool {
-            blocks: usage.number_allocs,
-            used_bytes: usage.bytes_in_use,
-            padding_bytes: usage.bytes_padding,
-            reserved_bytes: usage.bytes_reserved,
-            ..Pool::default()
-        })
+        let usage = self.0.memory_pool_usage()?;
+        let mut pool = Pool::default();
+        pool.blocks = usage.number_allocs;
+        pool.used_bytes = usage.bytes_in_use;
+        pool.padding_bytes = usage.bytes_padding;
+        pool.reserved_bytes = usage.bytes_reserved;
+        Some(pool)
     }
 }
 
