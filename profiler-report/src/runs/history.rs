@@ -68,11 +68,12 @@ fn is_loose_profile(path: &Path) -> bool {
 
 /// When a run was last saved. Its name does not tell: a long job keeps the folder of its first save.
 fn time_of(run: &Path) -> Option<u64> {
+    let file = profile_file(run).ok()?;
     let modified = || {
-        let time = fs::metadata(profile_file(run).ok()?).ok()?.modified().ok()?;
+        let time = fs::metadata(&file).ok()?.modified().ok()?;
         u64::try_from(time.duration_since(UNIX_EPOCH).ok()?.as_millis()).ok()
     };
-    let recorded = match head::read(run) {
+    let recorded = match head::read(&file) {
         Some(head) => head.ended_unix_ms,
         None => load(run).ok().and_then(|report| report.profile().run.ended_unix_ms),
     };

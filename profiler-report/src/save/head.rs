@@ -9,8 +9,6 @@ use std::path::Path;
 use profiler_model::profile::FORMAT_VERSION;
 use serde_json::Value;
 
-use super::PROFILE_FILE;
-
 const LONGEST_HEAD: u64 = 1 << 16;
 
 /// The fields of a `Run` that order a history. Parsing into `Run` itself would make every profiled
@@ -25,8 +23,8 @@ pub(crate) struct Head {
     pub is_labelled: bool,
 }
 
-pub(crate) fn read(folder: &Path) -> Option<Head> {
-    let mut lines = open(folder)?.take(LONGEST_HEAD);
+pub(crate) fn read(file: &Path) -> Option<Head> {
+    let mut lines = open(file)?.take(LONGEST_HEAD);
     let mut text = String::new();
     while !text.ends_with("\n  },\n") {
         lines.read_line(&mut text).ok().filter(|&length| length > 0)?;
@@ -45,13 +43,13 @@ pub(crate) fn read(folder: &Path) -> Option<Head> {
 }
 
 /// Whether the run is of one process, and no result of `merge`. That is said below the rows.
-pub(super) fn is_single(folder: &Path) -> bool {
-    let mut lines = open(folder).into_iter().flat_map(BufRead::lines).map_while(Result::ok);
+pub(super) fn is_single(file: &Path) -> bool {
+    let mut lines = open(file).into_iter().flat_map(BufRead::lines).map_while(Result::ok);
     lines.any(|line| line.starts_with(r#"  "merged":null"#))
 }
 
-fn open(folder: &Path) -> Option<BufReader<File>> {
+fn open(file: &Path) -> Option<BufReader<File>> {
     // Opening a pipe would wait for its writer.
-    let file = Some(folder.join(PROFILE_FILE)).filter(|file| file.is_file())?;
+    let file = Some(file).filter(|file| file.is_file())?;
     File::open(file).ok().map(BufReader::new)
 }

@@ -31,7 +31,8 @@ pub fn prune_history(saved: &Path, keep: usize) -> Vec<PathBuf> {
             kept.push(job);
         } else if is_protected || kept.contains(&job) {
             continue;
-        } else if let Some(files) = own_files(folder).filter(|_| head::is_single(folder)) {
+        } else if let Some(files) = own_files(folder).filter(|_| head::is_single(&folder.join(PROFILE_FILE)))
+        {
             if kept.len() < keep {
                 kept.push(job);
             } else if delete(folder, &files).is_ok() {
@@ -45,9 +46,10 @@ pub fn prune_history(saved: &Path, keep: usize) -> Vec<PathBuf> {
 
 /// The runs beside `saved` that its program made, newest first.
 fn runs_of_program(saved: &Path) -> Vec<(Head, PathBuf)> {
-    let Some(Head { program, .. }) = head::read(saved) else { return Vec::new() };
+    let head_of = |folder: &Path| head::read(&folder.join(PROFILE_FILE));
+    let Some(Head { program, .. }) = head_of(saved) else { return Vec::new() };
     let dir = saved.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let runs = dated_folders(dir).into_iter().filter_map(|folder| Some((head::read(&folder)?, folder)));
+    let runs = dated_folders(dir).into_iter().filter_map(|folder| Some((head_of(&folder)?, folder)));
     let mut runs: Vec<_> = runs.filter(|(run, _)| run.program == program).collect();
     // The run just saved comes first even if the clock was set back.
     let rank = |(run, folder): &(Head, PathBuf)| (folder.file_name() == saved.file_name(), run.ended_unix_ms);
