@@ -10,21 +10,33 @@ mod document;
 mod error;
 #[cfg(feature = "enabled")]
 mod export;
+#[cfg(feature = "enabled")]
+mod findings;
 mod format;
-mod graph;
-mod held;
+#[cfg(feature = "enabled")]
+mod json;
+#[cfg_attr(not(feature = "enabled"), allow(dead_code))]
+mod lists;
+#[cfg(feature = "enabled")]
+mod page;
 mod phase;
 #[cfg(feature = "enabled")]
 mod redact;
 mod report;
+#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
 mod rows;
+#[cfg(feature = "enabled")]
+mod run_folder;
 #[cfg(feature = "runs")]
 pub mod runs;
 #[cfg(feature = "enabled")]
 mod save;
 #[cfg(feature = "enabled")]
-mod terminal;
+mod sections;
+mod shared_profile;
 #[cfg(feature = "enabled")]
+mod terminal;
+#[cfg_attr(not(feature = "enabled"), allow(dead_code))]
 mod units;
 mod view;
 
@@ -32,17 +44,20 @@ pub use analysis::analyse;
 pub use choice::UnknownName;
 pub use error::Error;
 pub use format::Format;
-pub use graph::{CallEdge, Callee};
 #[cfg(feature = "runs")]
 #[doc(hidden)]
 pub use phase::no_such_phase;
 pub use report::Report;
+pub use rows::{CallEdge, Callee};
+#[cfg(feature = "enabled")]
+#[doc(hidden)]
+pub use run_folder::RunFolder;
 #[cfg(feature = "runs")]
 #[doc(hidden)]
 pub use save::atomic::write_atomically;
 #[cfg(feature = "enabled")]
 #[doc(hidden)]
-pub use save::{folder::RunFolder, prune::prune_history};
+pub use save::prune::prune_history;
 pub use view::{Group, Sort, View};
 
 const PROFILING_OFF: &str =

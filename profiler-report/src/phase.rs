@@ -1,10 +1,9 @@
 //! One phase of a profile, as a profile of its own.
 
-use std::collections::HashSet;
-
 use profiler_model::profile::{Phase, Profile, System};
 
 use crate::analyse;
+use crate::rows::parents;
 
 pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
     let phase = whole.phases.iter().find(|phase| phase.name == name)?;
@@ -16,7 +15,7 @@ pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
         overhead.total_ns = (overhead.per_call_ns * phase.totals.calls as f64) as u64;
     }
     copy_rows(phase, &mut part);
-    part.metrics = phase.pass.iter().flat_map(|pass| &pass.metrics).cloned().collect();
+    part.metrics = phase.pass.as_ref().map(|pass| pass.metrics.clone()).unwrap_or_default();
     (part.notes, part.thresholds) = (whole.notes.clone(), whole.thresholds);
     part.system = system_in(&whole.system, name);
     analyse(&mut part);
@@ -27,9 +26,8 @@ fn copy_rows(phase: &Phase, part: &mut Profile) {
     (part.totals, part.ops, part.scopes) = (phase.totals.clone(), phase.ops.clone(), phase.scopes.clone());
     part.layers = phase.layers.clone();
     // A phase that began inside a layer has no call of that layer.
-    let paths: HashSet<_> = phase.layers.iter().map(|layer| &layer.path).collect();
-    for layer in &mut part.layers {
-        layer.parent.take_if(|parent| !paths.contains(parent));
+    for (layer, parent) in part.layers.iter_mut().zip(parents(&phase.layers)) {
+        layer.parent.take_if(|_| parent.is_none());
     }
 }
 

@@ -1,4 +1,3 @@
-use std::cmp::Reverse;
 use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,14 +8,15 @@ use profiler_model::profile::{
 
 use crate::analysis::analyse;
 use crate::error::profiling_off;
-use crate::held::Held;
-use crate::rows::{own_times, slowest_layer_position};
+use crate::lists::{pick, sort_by};
+use crate::rows::{self, Rows};
+use crate::shared_profile::SharedProfile;
 use crate::{CallEdge, Error, Format, PROFILING_OFF, View};
 
 /// What a run measured. Print it, query it or save it. A clone shares the data.
 #[derive(Debug, Clone)]
 pub struct Report {
-    profile: Held,
+    profile: SharedProfile,
 }
 
 impl Report {
@@ -28,7 +28,7 @@ impl Report {
     /// `wrap` runs the freeing of the profile, so that the program is not charged with it.
     #[doc(hidden)]
     pub fn freed_within(profile: Profile, wrap: fn(&mut dyn FnMut())) -> Self {
-        Self { profile: Held::new(profile, wrap) }
+        Self { profile: SharedProfile::new(profile, wrap) }
     }
 
     #[doc(hidden)]
@@ -77,8 +77,8 @@ impl Report {
 
     /// Every layer by falling [total time](Layer::total_ns), which includes its children.
     pub fn layers_by_time(&self) -> Vec<&Layer> {
-        let mut layers: Vec<_> = self.layers().iter().collect();
-        layers.sort_by_key(|layer| Reverse(layer.total_ns()));
+        let mut layers = pick(self.layers(), Some);
+        sort_by(&mut layers, |one, other| other.total_ns().cmp(&one.total_ns()));
         layers
     }
 
@@ -88,13 +88,13 @@ impl Report {
     /// layers do not count, so a root never wins by including them. The first of equals wins, and a
     /// layer with no finished call never does.
     pub fn slowest_layer(&self) -> Option<&Layer> {
-        slowest_layer_position(self.layers(), &own_times(&self.profile)).map(|layer| &self.layers()[layer])
+        Some(Rows::of(&self.profile).slowest_layer()?.layer)
     }
 
     /// The call graph: an edge into each pass of each layer, in the order of [`layers`](Self::layers),
     /// then one into each operation and scope from each layer that calls it.
     pub fn call_graph(&self) -> Vec<CallEdge<'_>> {
-        crate::graph::edges(&self.profile)
+        Rows::of(&self.profile).edges()
     }
 
     /// Where the time of a step goes. `None` where no call has finished.
@@ -124,16 +124,15 @@ impl Report {
 
     /// Whether no layer, operation, scope, metric, phase, step or memory snapshot was recorded.
     pub fn is_empty(&self) -> bool {
-        let Profile { layers, ops, scopes, metrics, phases, steps, memory, .. } = &*self.profile;
-        let counts = [layers.len(), ops.len(), scopes.len(), metrics.len(), phases.len()];
-        counts == [0; 5] && steps.is_none() && memory.snapshots.is_empty()
+        rows::is_empty(&self.profile)
     }
 
     /// The terminal report. Every line ends with a newline.
     pub fn render(&self, view: &View) -> String {
         #[cfg(feature = "enabled")]
         if !self.is_off() {
-            return crate::terminal::render(self, view);
+            let height = |document: &crate::document::Document| document.text(view).lines().count();
+            return crate::sections::report(&self.profile, view, &height).text(view);
         }
         let _ = view;
         format!("{PROFILING_OFF}\n")

@@ -1,7 +1,10 @@
 //! Numbers as people read them: three digits and a unit. Prefixes are decimal.
 
+use crate::lists::pick;
+
 const PREFIXES: [&str; 7] = ["", "k", "M", "G", "T", "P", "E"];
 
+#[inline(never)]
 pub(crate) fn time(ns: u64) -> String {
     const UNITS: [(&str, f64); 4] = [("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9)];
     if ns < 1000 {
@@ -10,6 +13,11 @@ pub(crate) fn time(ns: u64) -> String {
     let ns = ns as f64;
     let (unit, size) = UNITS.into_iter().find(|(_, size)| ns / size < 999.5).unwrap_or(("h", 3600e9));
     format!("{}{unit}", three_digits(ns / size))
+}
+
+/// A time that is a mean or an estimate.
+pub(crate) fn rounded_time(ns: f64) -> String {
+    time(ns.round() as u64)
 }
 
 /// Such as `22.6M`.
@@ -27,6 +35,7 @@ pub(crate) fn amount(value: f64) -> String {
     format!("{value:.1e}")
 }
 
+#[inline(never)]
 pub(crate) fn bytes(value: f64) -> String {
     amount(value) + "B"
 }
@@ -49,6 +58,7 @@ pub(crate) fn exact(count: u64) -> String {
 }
 
 /// Such as `1 layer` or `1,200 layers`.
+#[inline(never)]
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
     format!("{} {noun}{}", exact(count), if count == 1 { "" } else { "s" })
@@ -82,7 +92,22 @@ pub(crate) fn shape(dimensions: &[u64]) -> String {
     if dimensions.is_empty() {
         return "scalar".into();
     }
-    dimensions.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
+    list("×", dimensions, u64::to_string)
+}
+
+pub(crate) fn list<T>(separator: &str, items: &[T], write: impl Fn(&T) -> String) -> String {
+    joined(separator, &pick(items, |item| Some(Some(write(item))))).unwrap_or_default()
+}
+
+/// The parts that are there. `None` where none is.
+#[inline(never)]
+pub(crate) fn joined(separator: &str, parts: &[Option<String>]) -> Option<String> {
+    let mut all: Option<String> = None;
+    for part in parts {
+        let Some(part) = part else { continue };
+        all = Some(all.map_or_else(String::new, |so_far| so_far + separator) + part);
+    }
+    all
 }
 
 pub(crate) fn bar(share: f64, columns: usize) -> String {

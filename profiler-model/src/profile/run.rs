@@ -130,6 +130,8 @@ names! {
         LimitReached,
         /// A row ran faster than the machine's peak allows.
         LowCalibration,
+        /// The peaks were measured on the CPU, so rows on another device have no roofline.
+        NoDevicePeak,
         /// Backward time could not be split among the layers, in whole or in part.
         Autograd,
         /// Steps were left out, or a setting has turned some figures off.

@@ -1,4 +1,4 @@
-//! Sentences that several documents share.
+//! Wording that several documents share.
 
 use profiler_model::profile::{NonFinite, Source, TensorRole};
 

@@ -4,16 +4,16 @@ use std::io::{self, Write};
 
 use profiler_model::profile::{Health, Values};
 
-use super::rows::{self, Row, json_name};
 use crate::redact::Redacted;
+use crate::rows::{Row, Rows, bound};
 
 type Column = (&'static str, fn(&Row) -> Option<String>);
 
 /// Scripts may count columns, so new ones go at the end.
 const COLUMNS: &[Column] = &[
-    ("type", |row| text(row.sort())),
-    ("name", |row| text(row.of.name())),
-    ("kind", |row| text(&row.kind()?)),
+    ("type", |row| text(row.type_name())),
+    ("name", |row| text(row.name())),
+    ("kind", |row| text(row.kind()?)),
     ("pass", |row| text(row.direction()?)),
     ("parent", |row| text(row.layer()?.parent.as_ref()?)),
     ("calls", |row| number(row.pass.calls)),
@@ -42,7 +42,7 @@ const COLUMNS: &[Column] = &[
     ("bytes_per_second", |row| number(row.pass.rates.as_ref()?.bytes_per_second?)),
     ("flops_per_byte", |row| number(row.pass.rates.as_ref()?.flops_per_byte?)),
     ("roofline_share", |row| number(row.pass.rates.as_ref()?.roofline_share?)),
-    ("bound", |row| json_name(row.pass.rates.as_ref()?.bound?)),
+    ("bound", |row| text(bound(row.pass)?)),
     ("allocated_bytes", |row| number(row.pass.allocated_bytes?)),
     ("self_allocated_bytes", |row| number(row.pass.self_allocated_bytes?)),
     ("other_thread_bytes", |row| number(row.pass.other_thread_bytes?)),
@@ -68,31 +68,37 @@ const COLUMNS: &[Column] = &[
     ("parameter_sparsity", |row| number(health(row)?.parameters.as_ref()?.sparsity?)),
 ];
 
+#[inline]
 pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let mut write_record = |fields: Vec<String>| write!(out, "{}\r\n", fields.join(","));
     write_record(COLUMNS.iter().map(|&(header, _)| header.into()).collect())?;
-    for row in rows::all(profile) {
-        write_record(COLUMNS.iter().map(|(_, field)| field(&row).unwrap_or_default()).collect())?;
+    for row in &Rows::of(profile).all {
+        write_record(COLUMNS.iter().map(|(_, field)| field(row).unwrap_or_default()).collect())?;
     }
     Ok(())
 }
 
+#[inline]
 fn health<'a>(row: &Row<'a>) -> Option<&'a Health> {
     row.layer()?.health.as_ref()
 }
 
+#[inline]
 fn gradients<'a>(row: &Row<'a>) -> Option<&'a Values> {
     health(row)?.gradients.as_ref()
 }
 
+#[inline]
 fn number(value: impl ToString) -> Option<String> {
     Some(value.to_string())
 }
 
+#[inline]
 fn shapes(shapes: &[Vec<u64>]) -> Option<String> {
-    text(&serde_json::to_string(shapes).ok()?)
+    text(&format!("{shapes:?}").replace(' ', ""))
 }
 
+#[inline]
 fn text(text: &str) -> Option<String> {
     // A spreadsheet runs such a field as a formula, even in quotes. Guarding a leading apostrophe too
     // lets a script undo the guard.

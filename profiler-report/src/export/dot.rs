@@ -4,14 +4,10 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::mem::discriminant;
 
-use profiler_model::profile::Profile;
-
-use super::stacks::{Frame, Stacks};
 use crate::document::printable;
-use crate::graph::{self, Callee};
 use crate::redact::Redacted;
-use crate::rows::own_times;
-use crate::terminal::{units, whole_ns};
+use crate::rows::{Callee, Rows};
+use crate::units;
 
 /// Graphviz rejects very long strings, and no one reads them in a box.
 const LONGEST_NAME: usize = 120;
@@ -21,37 +17,33 @@ const PREAMBLE: &str = r##"digraph profile {
   node [fontname="Helvetica", fontsize=11, style="filled,rounded"];
   edge [fontname="Helvetica", fontsize=9, color="#666666"];"##;
 
-struct Node<'a> {
-    row: Callee<'a>,
-    total_ns: u64,
-    own_ns: u64,
-}
-
+#[inline]
 pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
-    let whole_ns = whole_ns(profile).max(1);
-    let share = |ns: u64| ns as f64 / whole_ns as f64;
-    let (nodes, stacks) = (nodes(profile), Stacks::new(profile));
-    let hottest_ns = nodes.iter().map(|node| node.own_ns).fold(1, u64::max);
+    let rows = Rows::of(profile);
+    let share = |ns: u64| rows.share(ns);
+    let layers = rows.layers.iter().map(|row| (Callee::Layer(row.layer), row.name, row.sums));
+    let others = rows.ops_and_scopes().iter().filter(|row| !row.is_checkpoint());
+    let nodes: Vec<_> = layers.chain(others.map(|row| (row.of, row.name(), row.sums()))).collect();
+    let hottest_ns = nodes.iter().map(|(.., sums)| sums.own_ns).fold(1, u64::max);
 
     writeln!(out, "{PREAMBLE}")?;
-    for (id, node) in nodes.iter().enumerate() {
-        let (shape, kind, parent) = match node.row {
-            Callee::Layer(layer) => ("box", &*layer.kind, stacks.parent(layer)),
-            Callee::Op(_) => ("ellipse", "", None),
-            Callee::Scope(_) => ("note", "", None),
+    for (id, &(row, short_name, sums)) in nodes.iter().enumerate() {
+        let (shape, kind) = match row {
+            Callee::Layer(layer) => ("box", &*layer.kind),
+            Callee::Op(_) => ("ellipse", ""),
+            Callee::Scope(_) => ("note", ""),
         };
-        let frame = Frame { row: node.row, parent, backward: false };
-        let mut name = escape(frame.short_name());
-        if !kind.is_empty() && kind != frame.short_name() {
+        let mut name = escape(short_name);
+        if !kind.is_empty() && kind != short_name {
             name += &format!(": {}", escape(kind));
         }
-        let time = format!("{} ({})", units::time(node.total_ns), units::percent(share(node.total_ns)));
-        let heat = 0.7 * node.own_ns as f64 / hottest_ns as f64;
+        let time = format!("{} ({})", units::time(sums.total_ns), units::percent(share(sums.total_ns)));
+        let heat = 0.7 * sums.own_ns as f64 / hottest_ns as f64;
         writeln!(out, r#"  n{id} [shape={shape}, fillcolor="0.07 {heat:.2} 1", label="{name}\n{time}"];"#)?;
     }
 
-    let ids: HashMap<_, _> = nodes.iter().enumerate().map(|(id, node)| (key(node.row), id)).collect();
-    for edge in graph::edges(profile) {
+    let ids: HashMap<_, _> = nodes.iter().enumerate().map(|(id, node)| (key(node.0), id)).collect();
+    for edge in rows.edges() {
         let Some(caller) = edge.caller else { continue };
         writeln!(
             out,
@@ -67,21 +59,13 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "}}")
 }
 
-fn nodes(profile: &Profile) -> Vec<Node<'_>> {
-    let layers = profile.layers.iter().zip(own_times(profile));
-    let layers = layers.map(|(layer, own)| (Callee::Layer(layer), layer.total_ns(), own.both()));
-    let ops = profile.ops.iter().map(|op| (Callee::Op(op), &op.pass));
-    let scopes = profile.scopes.iter().filter(|scope| !scope.checkpoint);
-    let scopes = scopes.map(|scope| (Callee::Scope(scope), &scope.pass));
-    let others = ops.chain(scopes).map(|(row, pass)| (row, pass.total_ns, pass.self_ns));
-    layers.chain(others).map(|(row, total_ns, own_ns)| Node { row, total_ns, own_ns }).collect()
-}
-
+#[inline]
 fn key(row: Callee<'_>) -> (std::mem::Discriminant<Callee<'_>>, &str) {
     (discriminant(&row), row.name())
 }
 
 /// In a label, a backslash starts a substitution and an ampersand an entity.
+#[inline]
 fn escape(name: &str) -> String {
     let mut name = printable(name.into());
     if let Some((end, _)) = name.char_indices().nth(LONGEST_NAME) {

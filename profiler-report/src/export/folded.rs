@@ -2,24 +2,24 @@
 
 use std::io::{self, Write};
 
-use super::stacks::{Frame, Stacks};
 use crate::document::printable;
-use crate::graph;
 use crate::redact::Redacted;
+use crate::rows::{Frame, Rows};
 
+#[inline]
 pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
-    let stacks = Stacks::new(profile);
-    for edge in graph::edges(profile).iter().filter(|edge| edge.self_ns > 0) {
-        let mut frames: Vec<_> = stacks.frames(edge).map(label).collect();
-        frames.reverse();
+    let rows = Rows::of(profile);
+    for edge in rows.edges().iter().filter(|edge| edge.self_ns > 0) {
+        let frames: Vec<_> = rows.stack(edge).into_iter().rev().map(label).collect();
         writeln!(out, "{} {}", frames.join(";"), edge.self_ns)?;
     }
     Ok(())
 }
 
 /// The format has no quoting, so what a reader would act on is spelled as a Rust escape.
+#[inline]
 fn label(frame: Frame) -> String {
-    let mut label = printable(frame.short_name().into()).replace(';', "\\u{3b}");
+    let mut label = printable(frame.short_name.into()).replace(';', "\\u{3b}");
     if label.trim().is_empty() {
         label = "(unnamed)".into();
     }

@@ -8,10 +8,9 @@ use flate2::write::GzEncoder;
 use profiler_model::profile::Pass;
 use prost::Message;
 
-use super::stacks::{Frame, Stacks};
 use crate::document::printable;
-use crate::graph::{self, CallEdge, Callee};
 use crate::redact::Redacted;
+use crate::rows::{CallEdge, Callee, Frame, Rows};
 
 /// The only mapping. It tells pprof that there is no binary to look symbols up in.
 const MAPPING: u64 = 1;
@@ -24,10 +23,11 @@ const INCLUSIVE: [Inclusive; 2] = [
 ];
 
 pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
-    let (stacks, edges) = (Stacks::new(profile), graph::edges(profile));
+    let rows = Rows::of(profile);
+    let edges = rows.edges();
     let mut columns = vec![("calls", "count", edges.iter().map(|edge| clamp(edge.calls)).collect())];
     for (name, unit, figure) in INCLUSIVE {
-        columns.extend(less_child_layers(&stacks, &edges, figure).map(|values| (name, unit, values)));
+        columns.extend(less_child_layers(&rows, &edges, figure).map(|values| (name, unit, values)));
     }
     // The last type is the one that viewers open.
     columns.push(("time", "nanoseconds", edges.iter().map(|edge| clamp(edge.self_ns)).collect()));
@@ -39,7 +39,7 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
         builder.message.sample_type.push(sample_type);
     }
     for (position, edge) in edges.iter().enumerate() {
-        let location_id = stacks.frames(edge).map(|frame| builder.location(frame)).collect();
+        let location_id = rows.stack(edge).into_iter().map(|frame| builder.location(frame)).collect();
         let value = columns.iter().map(|(.., values)| values[position]).collect();
         builder.message.sample.push(Sample { location_id, value });
     }
@@ -59,7 +59,7 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
 /// For each edge, what its layer has beyond its child layers. Operations keep no such figures by
 /// caller, so theirs stay with the layer. `None` where no layer has the figure.
 fn less_child_layers<'a>(
-    stacks: &Stacks<'a>,
+    rows: &Rows<'a>,
     edges: &[CallEdge<'a>],
     figure: fn(&Pass) -> Option<u128>,
 ) -> Option<Vec<i64>> {
@@ -72,7 +72,7 @@ fn less_child_layers<'a>(
     edges.iter().find_map(inclusive)?;
     let mut in_children: HashMap<_, u128> = HashMap::new();
     for edge in edges {
-        if let Some((value, parent)) = inclusive(edge).zip(stacks.frames(edge).nth(1)) {
+        if let Some((value, parent)) = inclusive(edge).zip(rows.stack(edge).get(1)) {
             let sum = in_children.entry((parent.row.name(), parent.backward)).or_default();
             *sum = sum.saturating_add(value);
         }

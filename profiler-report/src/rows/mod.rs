@@ -1,80 +1,247 @@
-//! The rows of a profile.
+//! The one view of a profile's rows that the findings, the sections, the page and the exports read.
 
-#[cfg(feature = "enabled")]
+mod devices;
+pub(crate) mod filter;
+mod graph;
+mod levels;
 pub(crate) mod pattern;
-#[cfg(feature = "enabled")]
+pub(crate) mod rates;
+mod row;
+mod stacks;
+mod sums;
 mod twins;
 
 use std::collections::HashMap;
 
-#[cfg(feature = "enabled")]
-use profiler_model::profile::{Health, Values};
-use profiler_model::profile::{Layer, Pass, Profile};
+use profiler_model::profile::{Caller, Layer, Op, Phase, Profile, Scope, Totals};
 
-#[cfg(feature = "enabled")]
-pub(crate) use self::twins::{TwinKey, twin_keys};
+pub(crate) use self::devices::any_accelerator;
+pub use self::graph::{CallEdge, Callee};
+pub(crate) use self::levels::levels;
+pub(crate) use self::row::{Row, bound, readings};
+pub(crate) use self::stacks::Frame;
+pub(crate) use self::sums::Sums;
+pub(crate) use self::twins::{TwinKey, without_indexes};
+use crate::lists::pick;
 
-/// The position of each layer by its path.
-pub(crate) fn positions(layers: &[Layer]) -> HashMap<&str, usize> {
-    layers.iter().enumerate().map(|(position, layer)| (layer.path.as_str(), position)).collect()
+/// The rows of a whole run, or of one phase.
+pub(crate) struct Rows<'a> {
+    /// In the order of the profile, so a parent comes before its children.
+    pub layers: Vec<LayerRow<'a>>,
+    /// The time of which every share is a part.
+    pub whole_ns: u64,
+    /// The time of the outermost layers. The children of one that is still open stand in for it.
+    pub roots_ns: u64,
+    /// Each pass of each layer, then the operations, then the scopes.
+    pub all: Vec<Row<'a>>,
+    first_op: usize,
+    first_scope: usize,
+    positions: HashMap<&'a str, usize>,
+}
+
+/// A layer with its place in the tree.
+pub(crate) struct LayerRow<'a> {
+    pub layer: &'a Layer,
+    /// Its path less its parent's.
+    pub name: &'a str,
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    /// The operations and scopes in its body.
+    pub calls: Vec<Call<'a>>,
+    /// Those that have a finished call, the forward one first.
+    pub passes: Vec<Row<'a>>,
+    /// Self time plus that of `calls`, forward and backward. An open layer has some too.
+    pub own_ns: [u64; 2],
+    /// Both passes together.
+    pub sums: Sums,
+    pub twins: TwinKey,
+}
+
+/// An operation or a scope, as one layer calls it.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub callee: Callee<'a>,
+    pub caller: &'a Caller,
+}
+
+impl<'a> Rows<'a> {
+    pub fn of(profile: &'a Profile) -> Self {
+        Self::new(&profile.layers, &profile.ops, &profile.scopes, &profile.totals)
+    }
+
+    pub fn of_phase(phase: &'a Phase) -> Self {
+        Self::new(&phase.layers, &phase.ops, &phase.scopes, &phase.totals)
+    }
+
+    fn new(layers: &'a [Layer], ops: &'a [Op], scopes: &'a [Scope], totals: &Totals) -> Self {
+        let mut callees = pick(ops, |op| Some(Row::of_callee(Callee::Op(op), &op.pass)));
+        for scope in scopes {
+            callees.push(Row::of_callee(Callee::Scope(scope), &scope.pass));
+        }
+        let positions = positions(layers);
+        let mut layers = tree(layers);
+        for row in &callees {
+            for caller in row.callers() {
+                if let Some(&position) = caller.layer.as_deref().and_then(|path| positions.get(path)) {
+                    layers[position].calls.push(Call { callee: row.of, caller });
+                }
+            }
+        }
+        let mut all = Vec::new();
+        for layer in &mut layers {
+            layer.add_up();
+            all.extend_from_slice(&layer.passes);
+        }
+        twins::assign(&mut layers);
+        let first_op = all.len();
+        all.append(&mut callees);
+        let roots_ns = roots_ns(&layers);
+        let whole_ns = totals.total_ns.max(roots_ns);
+        Self { layers, whole_ns, roots_ns, all, first_op, first_scope: first_op + ops.len(), positions }
+    }
+
+    pub fn layer_passes(&self) -> &[Row<'a>] {
+        &self.all[..self.first_op]
+    }
+
+    pub fn ops(&self) -> &[Row<'a>] {
+        &self.all[self.first_op..self.first_scope]
+    }
+
+    pub fn scopes(&self) -> &[Row<'a>] {
+        &self.all[self.first_scope..]
+    }
+
+    pub fn ops_and_scopes(&self) -> &[Row<'a>] {
+        &self.all[self.first_op..]
+    }
+
+    pub fn position(&self, path: Option<&str>) -> Option<usize> {
+        self.positions.get(path?).copied()
+    }
+
+    pub fn layer(&self, path: Option<&str>) -> Option<&LayerRow<'a>> {
+        Some(&self.layers[self.position(path)?])
+    }
+
+    /// The positions of the layers above this one, the nearest first.
+    pub fn ancestors(&self, layer: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.layers[layer].parent, |&ancestor| self.layers[ancestor].parent)
+    }
+
+    pub fn share(&self, ns: u64) -> f64 {
+        if self.whole_ns == 0 { 0.0 } else { ns as f64 / self.whole_ns as f64 }
+    }
+
+    /// The first of the layers with the most own time, among those with a finished call.
+    pub fn slowest_layer(&self) -> Option<&LayerRow<'a>> {
+        let mut slowest: Option<&LayerRow> = None;
+        for layer in &self.layers {
+            if layer.sums.finished && slowest.is_none_or(|so_far| layer.sums.own_ns > so_far.sums.own_ns) {
+                slowest = Some(layer);
+            }
+        }
+        slowest
+    }
+
+    /// Layers together. Of those that `members` enclose, only the self and the own time add anything.
+    pub fn sums(&self, members: &[usize], enclosed: &[usize]) -> Sums {
+        let mut sums = Sums::default();
+        for &layer in members {
+            sums.add(&self.layers[layer].sums);
+        }
+        for &layer in enclosed {
+            let Sums { self_ns, own_ns, .. } = self.layers[layer].sums;
+            sums.add(&Sums { self_ns, own_ns, ..Sums::default() });
+        }
+        sums
+    }
+}
+
+impl LayerRow<'_> {
+    fn add_up(&mut self) {
+        for call in &self.calls {
+            let own_ns = &mut self.own_ns[usize::from(call.caller.backward)];
+            *own_ns = own_ns.saturating_add(call.caller.self_ns);
+        }
+        for (backward, pass) in [(false, &self.layer.forward), (true, &self.layer.backward)] {
+            let Some(pass) = pass else { continue };
+            let own_ns = &mut self.own_ns[usize::from(backward)];
+            *own_ns = own_ns.saturating_add(pass.self_ns);
+            let row = Row { of: Callee::Layer(self.layer), backward, pass, own_ns: *own_ns };
+            self.sums.add(&row.sums());
+            self.passes.push(row);
+        }
+        // A layer that runs in both directions is called once for each forward pass.
+        self.sums.calls = self.passes.first().map_or(0, |row| row.pass.calls);
+        self.sums.own_ns = self.own_ns[0].saturating_add(self.own_ns[1]);
+        self.sums.params = self.layer.total_params.or(self.layer.params);
+    }
+}
+
+fn tree(layers: &[Layer]) -> Vec<LayerRow<'_>> {
+    let mut rows: Vec<LayerRow> = Vec::with_capacity(layers.len());
+    for (position, parent) in parents(layers).into_iter().enumerate() {
+        let layer = &layers[position];
+        let below_parent = parent.and_then(|parent| below(&layers[parent].path, &layer.path));
+        if let Some(parent) = parent {
+            rows[parent].children.push(position);
+        }
+        rows.push(LayerRow {
+            layer,
+            name: below_parent.unwrap_or(&layer.path),
+            parent,
+            children: Vec::new(),
+            calls: Vec::new(),
+            passes: Vec::new(),
+            own_ns: [0; 2],
+            sums: Sums::default(),
+            twins: TwinKey::default(),
+        });
+    }
+    rows
+}
+
+/// The rest of a path that goes on from `outer`.
+pub(crate) fn below<'a>(outer: &str, path: &'a str) -> Option<&'a str> {
+    path.strip_prefix(outer)?.strip_prefix('.')
+}
+
+fn roots_ns(layers: &[LayerRow]) -> u64 {
+    let mut in_children = vec![0_u64; layers.len()];
+    let mut roots_ns = 0;
+    for position in (0..layers.len()).rev() {
+        let LayerRow { sums, parent, .. } = &layers[position];
+        let time = if sums.finished { sums.total_ns } else { in_children[position] };
+        let sum = parent.map_or(&mut roots_ns, |parent| &mut in_children[parent]);
+        *sum = sum.saturating_add(time);
+    }
+    roots_ns
+}
+
+fn positions(layers: &[Layer]) -> HashMap<&str, usize> {
+    let mut positions = HashMap::with_capacity(layers.len());
+    for (position, layer) in layers.iter().enumerate() {
+        positions.insert(layer.path.as_str(), position);
+    }
+    positions
 }
 
 /// The position of each layer's parent. A parent that is missing or listed too late counts as none,
 /// so the result is always a forest.
 pub(crate) fn parents(layers: &[Layer]) -> Vec<Option<usize>> {
     let positions = positions(layers);
-    let parent_of = |(position, layer): (usize, &Layer)| {
-        positions.get(layer.parent.as_deref()?).copied().filter(|&parent| parent < position)
-    };
-    layers.iter().enumerate().map(parent_of).collect()
-}
-
-/// A layer's self time plus that of the operations and scopes in its body.
-#[derive(Clone, Copy)]
-pub(crate) struct OwnTime {
-    pub(crate) forward_ns: u64,
-    pub(crate) backward_ns: u64,
-}
-
-impl OwnTime {
-    pub(crate) fn both(self) -> u64 {
-        self.forward_ns.saturating_add(self.backward_ns)
+    let mut parents = Vec::with_capacity(layers.len());
+    for layer in layers {
+        let parent = layer.parent.as_deref().and_then(|path| positions.get(path).copied());
+        parents.push(parent.filter(|&parent| parent < parents.len()));
     }
+    parents
 }
 
-pub(crate) fn own_times(profile: &Profile) -> Vec<OwnTime> {
-    let positions = positions(&profile.layers);
-    let self_ns = |pass: &Option<Pass>| pass.as_ref().map_or(0, |pass| pass.self_ns);
-    let self_time = |layer: &Layer| OwnTime {
-        forward_ns: self_ns(&layer.forward),
-        backward_ns: self_ns(&layer.backward),
-    };
-    let mut times: Vec<_> = profile.layers.iter().map(self_time).collect();
-    let of_ops = profile.ops.iter().flat_map(|op| &op.callers);
-    let of_scopes = profile.scopes.iter().flat_map(|scope| &scope.callers);
-    for caller in of_ops.chain(of_scopes) {
-        if let Some(&position) = caller.layer.as_deref().and_then(|path| positions.get(path)) {
-            let own = &mut times[position];
-            let time = if caller.backward { &mut own.backward_ns } else { &mut own.forward_ns };
-            *time = time.saturating_add(caller.self_ns);
-        }
-    }
-    times
-}
-
-/// The first of the layers with the most own time, among those with a finished call.
-pub(crate) fn slowest_layer_position(layers: &[Layer], own_times: &[OwnTime]) -> Option<usize> {
-    let finished = (0..layers.len()).filter(|&layer| layers[layer].passes().next().is_some());
-    finished.min_by_key(|&layer| std::cmp::Reverse(own_times[layer].both()))
-}
-
-/// The tensors whose values were read, each with the name of its field.
-#[cfg(feature = "enabled")]
-pub(crate) fn readings(health: &Health) -> impl Iterator<Item = (&'static str, &Values)> {
-    let all = [
-        ("gradients", &health.gradients),
-        ("activations", &health.activations),
-        ("parameters", &health.parameters),
-    ];
-    all.into_iter().filter_map(|(name, values)| Some((name, values.as_ref()?)))
+/// Whether no layer, operation, scope, metric, phase, step or memory snapshot was recorded.
+pub(crate) fn is_empty(profile: &Profile) -> bool {
+    let Profile { layers, ops, scopes, metrics, phases, steps, memory, .. } = profile;
+    let counts = [layers.len(), ops.len(), scopes.len(), metrics.len(), phases.len()];
+    counts == [0; 5] && steps.is_none() && memory.snapshots.is_empty()
 }

@@ -2,27 +2,41 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use profiler_model::profile::Layer;
-
-use super::parents;
+use super::LayerRow;
 
 /// Equal for twins, also across profiles.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct TwinKey(u64);
 
-pub(crate) fn twin_keys(layers: &[Layer]) -> Vec<TwinKey> {
-    let mut hashers = vec![DefaultHasher::new(); layers.len()];
-    let mut keys = vec![TwinKey::default(); layers.len()];
-    for (position, parent) in parents(layers).into_iter().enumerate().rev() {
-        let layer = &layers[position];
+pub(super) fn assign(rows: &mut [LayerRow]) {
+    for position in (0..rows.len()).rev() {
+        let LayerRow { layer, children, .. } = &rows[position];
         // Only the last dimension: the experts of a mixture are twins, whatever their batches.
         let features = layer.forward.as_ref().and_then(|pass| pass.output_shapes.first()?.last());
         let passes = (layer.forward.is_some(), layer.backward.is_some());
-        (&layer.kind, layer.params, features, passes).hash(&mut hashers[position]);
-        keys[position] = TwinKey(hashers[position].finish());
-        if let Some(parent) = parent {
-            (layer.path.strip_prefix(&layers[parent].path), keys[position]).hash(&mut hashers[parent]);
+        let mut hasher = DefaultHasher::new();
+        (&layer.kind, layer.params, features, passes).hash(&mut hasher);
+        for &child in children {
+            (rows[child].name, rows[child].twins).hash(&mut hasher);
         }
+        rows[position].twins = TwinKey(hasher.finish());
     }
-    keys
+}
+
+impl LayerRow<'_> {
+    /// Equal for the twins that stand in one place of repeated blocks. A list shows one of them.
+    pub fn repeat_key(&self) -> (String, TwinKey) {
+        (without_indexes(&self.layer.path), self.twins)
+    }
+}
+
+/// The pattern for a path at any index, such as `Net.blocks.*.query`.
+pub(crate) fn without_indexes(path: &str) -> String {
+    let mut pattern = String::with_capacity(path.len() + 1);
+    for segment in path.split('.') {
+        pattern += if segment.parse::<u64>().is_ok() { "*" } else { segment };
+        pattern.push('.');
+    }
+    pattern.pop();
+    pattern
 }

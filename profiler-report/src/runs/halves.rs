@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Layer, Pass, Profile};
 
-use crate::rows::{TwinKey, own_times, parents, twin_keys};
+use crate::rows::{Row, Rows, TwinKey};
 
 /// The forward or the backward half of a layer.
 pub(super) struct Half<'a> {
@@ -23,19 +23,14 @@ impl<'a> Half<'a> {
 }
 
 pub(super) fn halves(profile: &Profile) -> Vec<Half<'_>> {
-    let (parents, own_times) = (parents(&profile.layers), own_times(profile));
     let mut halves = Vec::new();
     // For each layer and direction, its own half or else the nearest above it.
     let mut nearest: Vec<[Option<usize>; 2]> = Vec::new();
-    let layers = profile.layers.iter().zip(twin_keys(&profile.layers));
-    for (((layer, twins), parent), own) in layers.zip(parents).zip(own_times) {
-        let mut above = parent.map_or([None; 2], |parent| nearest[parent]);
-        let directions = [(false, &layer.forward, own.forward_ns), (true, &layer.backward, own.backward_ns)];
-        for (backward, pass, own_ns) in directions {
-            if let Some(pass) = pass.as_ref().filter(|pass| pass.calls > 0) {
-                let parent = above[usize::from(backward)].replace(halves.len());
-                halves.push(Half { layer, backward, pass, parent, own_ns, twins });
-            }
+    for row in Rows::of(profile).layers {
+        let mut above = row.parent.map_or([None; 2], |parent| nearest[parent]);
+        for &Row { backward, pass, own_ns, .. } in row.passes.iter().filter(|row| row.pass.calls > 0) {
+            let parent = above[usize::from(backward)].replace(halves.len());
+            halves.push(Half { layer: row.layer, backward, pass, parent, own_ns, twins: row.twins });
         }
         nearest.push(above);
     }

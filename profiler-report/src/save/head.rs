@@ -1,6 +1,6 @@
 //! Reads the `run` record at the top of a saved `profile.json`, and none of the rows below it.
 //!
-//! It relies on the very layout that [`crate::export::json`] writes, so a file that was edited has no head.
+//! It relies on the very layout that [`crate::json`] writes, so a file that was edited has no head.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};

@@ -13,14 +13,14 @@ const MARKER_FILE: &str = ".running";
 
 /// Dropping it removes the file.
 #[derive(Debug)]
-pub(super) struct Marker {
+pub(crate) struct Marker {
     path: PathBuf,
     _locked: File,
 }
 
 impl Marker {
     /// The file gets its name only once it is locked. On a file system without locks there is none.
-    pub(super) fn place(folder: &Path) -> io::Result<Self> {
+    pub(crate) fn place(folder: &Path) -> io::Result<Self> {
         let path = folder.join(MARKER_FILE);
         let (temporary, file) = create_beside(&path)?;
         let placed = file.try_lock().map_err(io::Error::from).and_then(|()| fs::rename(&temporary, &path));

@@ -1,7 +1,6 @@
 //! Writes a run's folder.
 
 pub(crate) mod atomic;
-pub(crate) mod folder;
 pub(crate) mod head;
 pub(crate) mod marker;
 pub(crate) mod prune;
@@ -38,7 +37,7 @@ pub(crate) fn save_run(profile: &Profile, dir: &Path) -> Result<PathBuf, Error> 
 }
 
 /// The profile goes last: readers and the history take a folder that has one for a whole run.
-fn write_files(profile: &Profile, run: &Path) -> Result<(), Error> {
+pub(crate) fn write_files(profile: &Profile, run: &Path) -> Result<(), Error> {
     let write = |name, write: Exporter| {
         let file = run.join(name);
         write_atomically(&file, |out| write(profile, out)).map_err(|cause| Error::new(file, cause))

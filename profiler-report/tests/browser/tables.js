@@ -11,6 +11,8 @@ onPage("small", "the tree adds up the chosen passes", async (page) => {
   same(await cells(page, "layers", "Share"), ["49%", "35%"]);
   same(await cells(page, "layers", "Own"), ["9.00 µs", "22.0 µs"]);
   same(await cells(page, "layers", "FLOPs"), ["≥480", "≥480"]);
+  same(await cells(page, "layers", "FLOP/s"), ["≥15.5M", "≥21.8M"]);
+  same(await cells(page, "layers", "Calls"), ["10", "10"]);
   await choosePass(page, "forward");
   same(await cells(page, "layers", "Time"), ["7.00 µs", "6.00 µs"]);
   same(await cells(page, "operations", "Self"), ["32.0 µs", "4.00 µs"]);
@@ -143,4 +145,15 @@ onPage("deep", "a tree 1,024 deep opens to its end", async (page) => {
   same(await page.locator("#layers [aria-selected=true]").getAttribute("aria-level"), "1024");
   await page.locator(".flame button").last().press("Enter");
   same(await page.locator(".flame button").count(), 1_025);
+});
+
+onPage("waited", "a row has the rate of its work", async (page) => {
+  same(await cells(page, "operations", "FLOP/s"), ["7.77G"]);
+  assert.match(await text(page, "#layers .details"), /Compute 7.77 GFLOP\/s Bandwidth 104 MB\/s/);
+});
+
+onPage("launched", "a launch has no rate and no place on the roofline", async (page) => {
+  assert.match(await text(page, "#layers .details"), /10.0 µs to launch/);
+  assert.doesNotMatch(await text(page, "main"), /7.77 ?G|104 MB/);
+  same(await page.locator("#roofline .dot").count(), 0);
 });

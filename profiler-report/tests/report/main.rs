@@ -9,6 +9,8 @@ mod hostile;
 #[cfg(feature = "enabled")]
 mod job;
 #[cfg(feature = "enabled")]
+mod launches;
+#[cfg(feature = "enabled")]
 mod long_jobs;
 #[cfg(feature = "enabled")]
 mod machine;

@@ -104,6 +104,7 @@ pub(super) const OF_GROWTH: &[Gauge<Growth>] =
 pub(super) const OF_A_LEVEL: &[Gauge<u64>] =
     &[("memory_bytes", "The latest level that the program supplied.", |&bytes| Some(bytes as f64))];
 
+#[inline]
 fn seconds(ns: u64) -> Option<f64> {
     Some(ns as f64 / 1e9)
 }

@@ -8,10 +8,10 @@ use std::io::{self, Write};
 use profiler_model::profile::{Layer, Profile};
 
 use self::gauges::*;
-use super::rows::{self, Row};
 use crate::redact::Redacted;
-use crate::terminal::memory;
+use crate::rows::{Row, Rows, levels, readings};
 
+#[inline]
 pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     // These keep the series of several processes on one machine apart.
     let run = Labels::default()
@@ -20,9 +20,9 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
         .with("phase", profile.run.phase.as_deref());
     write_gauges(out, "", TOTALS, &[(run.clone(), profile)])?;
 
-    let rows = rows::all(profile);
+    let rows = Rows::of(profile).all;
     for sort in ["layer", "op", "scope", "checkpoint"] {
-        let of_sort = rows.iter().filter(|row| row.sort() == sort);
+        let of_sort = rows.iter().filter(|row| row.type_name() == sort);
         let passes: Vec<_> = of_sort.map(|row| (run.clone().of_row(row), row.pass)).collect();
         write_gauges(out, &format!("{sort}_"), OF_A_PASS, &passes)?;
     }
@@ -38,18 +38,20 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     write_gauges(out, "metric_", OF_A_METRIC, &metrics.collect::<Vec<_>>())
 }
 
+#[inline]
 fn write_layers(layers: &[Layer], run: &Labels, out: &mut dyn Write) -> io::Result<()> {
     let labels = |layer: &Layer| run.clone().with("layer", Some(&layer.path)).with("kind", Some(&layer.kind));
     let series: Vec<_> = layers.iter().map(|layer| (labels(layer), layer)).collect();
     write_gauges(out, "layer_", OF_A_LAYER, &series)?;
     let values = series.iter().flat_map(|(labels, layer)| {
-        let readings = layer.health.iter().flat_map(crate::rows::readings);
+        let readings = layer.health.iter().flat_map(readings);
         readings.map(|(tensors, values)| (labels.clone().with("tensors", Some(tensors)), values))
     });
     write_gauges(out, "tensor_", OF_VALUES, &values.collect::<Vec<_>>())
 }
 
 /// Phases, steps and the heap.
+#[inline]
 fn write_course(profile: &Profile, run: &Labels, out: &mut dyn Write) -> io::Result<()> {
     let with = |name, value: Option<&str>| run.clone().with(name, value);
     let phases = profile.phases.iter();
@@ -65,11 +67,12 @@ fn write_course(profile: &Profile, run: &Labels, out: &mut dyn Write) -> io::Res
     write_gauges(out, "heap_", OF_THE_HEAP, &[(run.clone(), &profile.memory)])?;
     let growth = profile.memory.growth.iter().map(|growth| (with("layer", growth.layer.as_deref()), growth));
     write_gauges(out, "heap_", OF_GROWTH, &growth.collect::<Vec<_>>())?;
-    let levels = memory::levels(&profile.memory.snapshots);
+    let levels = levels(&profile.memory.snapshots);
     let levels = levels.iter().map(|(name, latest, _)| (with("of", Some(name)), latest));
     write_gauges(out, "supplied_", OF_A_LEVEL, &levels.collect::<Vec<_>>())
 }
 
+#[inline]
 fn write_gauges<T>(
     out: &mut dyn Write,
     prefix: &str,
@@ -99,6 +102,7 @@ fn write_gauges<T>(
 struct Labels(String);
 
 impl Labels {
+    #[inline]
     fn with(mut self, name: &str, value: Option<&str>) -> Self {
         if let Some(value) = value {
             let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
@@ -107,9 +111,8 @@ impl Labels {
         self
     }
 
+    #[inline]
     fn of_row(self, row: &Row) -> Self {
-        self.with(row.sort(), Some(row.of.name()))
-            .with("kind", row.kind().as_deref())
-            .with("pass", row.direction())
+        self.with(row.type_name(), Some(row.name())).with("kind", row.kind()).with("pass", row.direction())
     }
 }

@@ -7,11 +7,12 @@ mod nesting;
 use std::io::{self, ErrorKind, Write};
 
 use profiler_model::profile::{Step, SubjectKind, Trace, TraceEvent, TraceSubject};
-use serde_json::json;
 
 use self::events::{Events, Slice};
 use self::nesting::{Interval, nest};
+use crate::lists::pick;
 use crate::redact::Redacted;
+use crate::units::joined;
 
 pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let missing = match (&profile.run.phase, &profile.merged) {
@@ -22,7 +23,7 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let steps = profile.steps.as_ref().map_or(&[][..], |steps| &steps.history);
     let starts =
         trace.events.iter().map(|event| event.start_ns).chain(steps.iter().map(|step| step.start_ns));
-    let metadata = json!({ "capacity": trace.capacity, "dropped_events": trace.dropped });
+    let metadata = format!(r#""capacity":{},"dropped_events":{}"#, trace.capacity, trace.dropped);
     let mut events = Events::begin(out, starts.fold(profile.run.started_ns, u64::min), &metadata)?;
 
     let program = profile.run.program.as_deref().unwrap_or("program");
@@ -46,16 +47,18 @@ fn write_steps(steps: &[Step], events: &mut Events<'_>) -> io::Result<()> {
         events.name_track(STEP_TRACK, "steps")?;
     }
     let length = |step: &Step| step.end_ns.saturating_sub(step.start_ns).max(step.total_ns);
-    let intervals = steps.iter().map(|step| Interval::new(STEP_TRACK, step.start_ns, length(step), false));
-    for (position, interval) in nest(intervals) {
+    let intervals = pick(steps, |step| Some(Interval::new(STEP_TRACK, step.start_ns, length(step), false)));
+    for (position, interval) in nest(&intervals) {
         let step = &steps[position];
         let name = match step.count {
             0 | 1 => format!("step {}", step.number),
             count => format!("steps {} to {}", step.number, step.number.saturating_add(count - 1)),
         };
-        let (forward_ns, backward_ns) = (step.split.forward_ns, step.split.backward_ns);
-        let args = json!({ "samples": step.samples, "warmup": step.warmup, "forward_ns": forward_ns, "backward_ns": backward_ns });
-        events.slice(&Slice { name: &name, category: "step", interval, args })?;
+        let args = format!(
+            r#""backward_ns":{},"forward_ns":{},"samples":{},"warmup":{}"#,
+            step.split.backward_ns, step.split.forward_ns, step.samples, step.warmup
+        );
+        events.slice(&Slice { name: &name, category: "step", interval, args: &args })?;
     }
     Ok(())
 }
@@ -68,7 +71,7 @@ fn write_calls(trace: &Trace, events: &mut Events<'_>) -> io::Result<()> {
     let interval = |event: &TraceEvent| {
         Interval::new(track_of(event.thread.into()), event.start_ns, event.duration_ns, event.detached)
     };
-    for (position, interval) in nest(trace.events.iter().map(interval)) {
+    for (position, interval) in nest(&pick(&trace.events, |event| Some(interval(event)))) {
         let event = &trace.events[position];
         let Some(subject) = trace.subjects.get(event.subject as usize) else { continue };
         let is_backward_layer = subject.backward && subject.kind == SubjectKind::Layer;
@@ -77,7 +80,7 @@ fn write_calls(trace: &Trace, events: &mut Events<'_>) -> io::Result<()> {
             name,
             category: category_of(subject),
             interval,
-            args: args_of(event, subject),
+            args: &args_of(event, subject),
         })?;
     }
     Ok(())
@@ -93,14 +96,12 @@ fn category_of(subject: &TraceSubject) -> &'static str {
 }
 
 /// Shapes are text, since Perfetto would show each number of a nested list on a line of its own.
-fn args_of(event: &TraceEvent, subject: &TraceSubject) -> serde_json::Value {
-    let text = |shapes: &Option<Vec<Vec<u64>>>| shapes.as_ref().map(|shapes| format!("{shapes:?}"));
-    let mut args = json!({
-        "inputs": text(&subject.input_shapes),
-        "outputs": text(&subject.output_shapes),
-        "allocated_bytes": event.allocated_bytes,
-        "net_bytes": event.net_bytes,
-    });
-    args.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    args
+fn args_of(event: &TraceEvent, subject: &TraceSubject) -> String {
+    let args = [
+        event.allocated_bytes.map(|bytes| format!(r#""allocated_bytes":{bytes}"#)),
+        subject.input_shapes.as_ref().map(|shapes| format!(r#""inputs":"{shapes:?}""#)),
+        event.net_bytes.map(|bytes| format!(r#""net_bytes":{bytes}"#)),
+        subject.output_shapes.as_ref().map(|shapes| format!(r#""outputs":"{shapes:?}""#)),
+    ];
+    joined(",", &args).unwrap_or_default()
 }

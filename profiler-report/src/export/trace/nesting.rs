@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use crate::lists::{order, pick};
+
 /// When the clock moves from `Instant` to the cycle counter, the two may disagree by this much.
 const CLOCK_SLACK_NS: u64 = 200;
 
@@ -21,12 +23,11 @@ impl Interval {
 }
 
 /// Each interval with its position, an outer one before those in it. Those that are not apart nest.
-pub(super) fn nest(intervals: impl Iterator<Item = Interval>) -> Vec<(usize, Interval)> {
-    let mut intervals: Vec<_> = intervals.enumerate().collect();
+pub(super) fn nest(all: &[Interval]) -> Vec<(usize, Interval)> {
     // Of two equal intervals, the outer call finished later.
-    intervals.sort_by_key(|&(position, each)| {
-        (each.track, each.start_ns, Reverse(each.end_ns), Reverse(position))
-    });
+    let key = |at: usize| (all[at].track, all[at].start_ns, Reverse(all[at].end_ns), Reverse(at));
+    let order = order(all.len(), &|one, other| key(one).cmp(&key(other)));
+    let mut intervals = pick(&order, |&position| Some((position, all[position])));
     let mut open: Vec<Interval> = Vec::new();
     for (_, next) in intervals.iter_mut().filter(|(_, each)| !each.is_apart) {
         while open.pop_if(|outer| outer.track != next.track || outer.end_ns <= next.start_ns).is_some() {}
@@ -35,7 +36,9 @@ pub(super) fn nest(intervals: impl Iterator<Item = Interval>) -> Vec<(usize, Int
             Some(outer) => next.end_ns = outer.end_ns,
             None => {}
         }
-        open.extend(Some(*next).filter(|next| !next.is_apart));
+        if !next.is_apart {
+            open.push(*next);
+        }
     }
     intervals
 }

@@ -88,6 +88,8 @@ fn the_page_works_in_chromium() {
     write("deep", chain(1_024));
     write("names", marked_up());
     write("merged", merged());
+    write("waited", crate::launches::product(false));
+    write("launched", crate::launches::product(true));
     write("empty", Profile::default());
     let mut runner = TestRunner::deterministic();
     for index in 0..6 {

@@ -1,0 +1,187 @@
+//! Attention that dominates, and attention that is computed again for each new token.
+
+use profiler_model::profile::{Effort, FindingKind, FindingRule, Layer, OpCategory, Unit};
+
+use super::draft::{Advice, Draft};
+use super::facts::{Facts, and_more, category, own_ns};
+use super::purpose::names_attention;
+use crate::lists::{heaviest, pick, sort_by, total};
+use crate::rows::LayerRow;
+use crate::units::shape;
+
+const DOMINATES: f64 = 0.3;
+const FEWEST_LENGTHS: usize = 8;
+/// The share of neighbouring lengths that are one stride apart and were called equally often.
+const REGULAR: f64 = 0.75;
+
+const CHEAPER_ATTENTION: Advice = Advice {
+    effort: Effort::Medium,
+    text: "Its cost grows with the square of the sequence. Pad to the longest input of a batch and not to a \
+        fixed length, and batch inputs of like length. Then use a fused kernel (`candle-flash-attn` on CUDA, \
+        `candle_nn::ops::sdpa` on Metal) or a sliding window.",
+    example: Some("let tokens = tokens.narrow(1, 0, longest_in_batch)?;"),
+};
+const KV_CACHE: Advice = Advice {
+    effort: Effort::Medium,
+    text: "Keep each attention layer's keys and values in a cache, and pass only the new token to the model.",
+    example: Some(
+        "// In `new`: cache: candle_nn::kv_cache::KvCache::new(2, longest_sequence)\n\
+        let (keys, values) = self.cache.append(&new_keys, &new_values)?;",
+    ),
+};
+
+fn is_attention(row: &LayerRow) -> bool {
+    let mut has_softmax = false;
+    let mut has_product = false;
+    let mut forward_products = 0.0;
+    for call in &row.calls {
+        let Some(category) = category(call) else { continue };
+        if names_attention(call.callee.name()) {
+            return true;
+        }
+        has_softmax |= call.callee.name().contains("softmax");
+        has_product |= category == OpCategory::Matmul;
+        if category == OpCategory::Matmul && !call.caller.backward {
+            forward_products += call.caller.calls as f64;
+        }
+    }
+    let passes = row.layer.forward.as_ref().map_or(0, |pass| pass.calls);
+    // A classifier has a softmax too, but after one product.
+    (has_softmax && has_product && forward_products >= 2.0 * passes as f64)
+        || names_attention(&row.layer.kind)
+}
+
+pub(super) fn dominant(facts: &Facts) -> Option<Draft> {
+    let layers = pick(&facts.measured, |&row| is_attention(row).then_some(row));
+    let ns = Some(total(&layers, |row| own_ns(row))).filter(|&ns| facts.share(ns) >= DOMINATES)?;
+    let saving = facts.time_saving(ns)?;
+    let worst = heaviest(&layers, |row| own_ns(row))?.layer;
+    let input = worst.forward.as_ref().and_then(|pass| pass.input_shapes.first());
+    let message = format!(
+        "Attention takes {} without its child layers, in {}{}.",
+        facts.describe(ns),
+        and_more(&worst.path, layers.len(), "layer"),
+        input.map(|input| format!(", on inputs of {}", shape(input))).unwrap_or_default(),
+    );
+    let draft = Draft::new(FindingKind::Compute, FindingRule::Attention, "Attention dominates", message)
+        .at(worst)
+        .share(facts.share(ns))
+        .evidence("time in attention", ns, Unit::Nanoseconds)
+        .evidence("attention layers", layers.len() as f64, Unit::Number);
+    Some(draft.advise(&CHEAPER_ATTENTION, saving))
+}
+
+/// Forward calls whose first input is longer each time along one axis.
+struct GrowingInput {
+    shortest: u64,
+    longest: u64,
+    stride: u64,
+    lengths: usize,
+    /// The time of the positions that an earlier call had seen, if all positions cost the same.
+    repeated_ns: f64,
+}
+
+/// The calls whose first input had one length.
+struct CallsOfLength {
+    length: u64,
+    calls: f64,
+    ns: f64,
+}
+
+fn calls_by_length(layer: &Layer) -> Option<Vec<CallsOfLength>> {
+    let signatures = Some(&layer.forward.as_ref()?.signatures).filter(|all| all.len() >= FEWEST_LENGTHS)?;
+    let mut calls = pick(signatures, |signature| Some((&signature.inputs.first()?.shape, signature)));
+    let (first, _) = *calls.first()?;
+    let axis =
+        (0..first.len()).find(|&axis| calls.iter().any(|(shape, _)| shape.get(axis) != first.get(axis)))?;
+    // With three axes or more, the first is the batch.
+    if axis == 0 && first.len() > 2 {
+        return None;
+    }
+    sort_by(&mut calls, |one, other| one.0.get(axis).cmp(&other.0.get(axis)));
+    let mut by_length: Vec<CallsOfLength> = Vec::new();
+    for (shape, signature) in &calls {
+        let length = *shape.get(axis)?;
+        if by_length.last().is_none_or(|last| last.length != length) {
+            by_length.push(CallsOfLength { length, calls: 0.0, ns: 0.0 });
+        }
+        let last = by_length.last_mut()?;
+        last.calls += signature.calls as f64;
+        last.ns += signature.total_ns as f64;
+    }
+    Some(by_length)
+}
+
+fn growing_input(layer: &Layer) -> Option<GrowingInput> {
+    let by_length = calls_by_length(layer).filter(|by_length| by_length.len() >= FEWEST_LENGTHS)?;
+    let mut stride = u64::MAX;
+    for pair in by_length.windows(2) {
+        stride = stride.min(pair[1].length - pair[0].length);
+    }
+    let mut regular = 0.0;
+    let mut repeated_ns = 0.0;
+    for pair in by_length.windows(2) {
+        if pair[1].length - pair[0].length == stride {
+            regular += f64::from(pair[0].calls == pair[1].calls);
+            repeated_ns += pair[1].ns * pair[0].length as f64 / pair[1].length as f64;
+        }
+    }
+    let lengths = by_length.len();
+    let input = GrowingInput {
+        shortest: by_length[0].length,
+        longest: by_length[lengths - 1].length,
+        stride,
+        lengths,
+        repeated_ns,
+    };
+    (regular >= REGULAR * (lengths - 1) as f64).then_some(input)
+}
+
+pub(super) fn growing_prefix(facts: &Facts) -> Option<Draft> {
+    let layers = &facts.rows.layers;
+    let mut recomputes = vec![false; layers.len()];
+    let mut repeated_ns = vec![0.0; layers.len()];
+    let mut all_ns = 0.0;
+    let mut attention: Option<&LayerRow> = None;
+    let mut outermost = None;
+    // The saving is that of the outermost layers that see the prefix grow and have such attention in them.
+    for position in (0..layers.len()).rev() {
+        let row = &layers[position];
+        if let Some(input) = growing_input(row.layer) {
+            // With a cache the model may still be given the whole prefix, but its attention is not.
+            if is_attention(row) {
+                recomputes[position] = true;
+                attention = attention.filter(|slowest| own_ns(slowest) > own_ns(row)).or(Some(row));
+            }
+            if recomputes[position] {
+                repeated_ns[position] = input.repeated_ns;
+                outermost = Some((row.layer, input));
+            }
+        }
+        if let Some(parent) = row.parent {
+            repeated_ns[parent] += repeated_ns[position];
+            recomputes[parent] |= recomputes[position];
+        } else {
+            all_ns += repeated_ns[position];
+        }
+    }
+    let saving = facts.time_saving(all_ns)?;
+    let (layer, input) = outermost?;
+    let message = format!(
+        "`{}` ran on {} lengths from {} to {}, each {} longer, as when a prefix is computed again for each new \
+         token. Positions that it had seen before account for about {}.",
+        layer.path,
+        input.lengths,
+        input.shortest,
+        input.longest,
+        input.stride,
+        facts.describe(all_ns),
+    );
+    let draft = Draft::new(FindingKind::Compute, FindingRule::GrowingPrefix, "Prefix is recomputed", message)
+        .at(attention?.layer)
+        .share(facts.share(all_ns))
+        .evidence("shortest input", input.shortest as f64, Unit::Number)
+        .evidence("longest input", input.longest as f64, Unit::Number)
+        .evidence("time on repeated positions", all_ns, Unit::Nanoseconds);
+    Some(draft.advise(&KV_CACHE, saving))
+}

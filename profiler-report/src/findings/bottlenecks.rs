@@ -1,0 +1,181 @@
+//! The layers that stand out, in time or in bytes allocated.
+
+use profiler_model::profile::{Bound, FindingKind, FindingRule, Thresholds, Unit};
+
+use super::draft::{Draft, severity_of};
+use super::facts::{Facts, LEAST_NS, own_ns};
+use super::purpose::Purpose;
+use super::stalls::waiting_ns;
+use crate::lists::{heaviest, median, nth_lowest, pick, sort_falling, total};
+use crate::rows::{Call, LayerRow, Row};
+use crate::units::{bytes, counted, percent};
+
+const DEFAULT_SHARE: f64 = 0.25;
+const DEFAULT_SHARE_OUTSIDE_LAYERS: f64 = 0.5;
+/// By default a bottleneck is this many times the layers that hold the rest,
+const TIMES_THE_REST: f64 = 2.0;
+/// or this many times the median of its kind.
+const TIMES_ITS_KIND: f64 = 3.0;
+const LEAST_BYTES_A_CALL: f64 = 1e6;
+
+/// A layer with its own time or its own bytes.
+type Weighed<'a> = (&'a LayerRow<'a>, f64);
+
+fn self_ns(call: &Call) -> f64 {
+    call.caller.self_ns as f64
+}
+
+pub(super) fn slow(facts: &Facts) -> Vec<Draft> {
+    let times = pick(&facts.measured, |&row| Some((row, own_ns(row))));
+    let chosen = select(&times, facts.whole_ns, facts.thresholds, &|(_, ns)| ns >= LEAST_NS);
+    pick(&chosen, |(row, _)| Some(slow_layer(facts, row)))
+}
+
+/// An operation or a scope that no layer answers for. One that waits or copies has a rule of its own.
+pub(super) fn slow_outside_layers(facts: &Facts) -> Option<Draft> {
+    let mut outside = Vec::new();
+    for row in facts.rows.ops_and_scopes() {
+        for caller in row.callers() {
+            if caller.layer.is_none() && Purpose::of(row.of, facts.any_accelerator).is_none() {
+                outside.push(Call { callee: row.of, caller });
+            }
+        }
+    }
+    let part = heaviest(&outside, self_ns)?;
+    let ns = self_ns(part);
+    let is_alone = facts.rows.layers.len() + facts.rows.ops_and_scopes().len() == 1;
+    let passes = match facts.thresholds.bottleneck_share {
+        Some(least) => facts.share(ns) >= least,
+        None => facts.share(ns) > DEFAULT_SHARE_OUTSIDE_LAYERS && ns >= LEAST_NS && !is_alone,
+    };
+    passes.then(|| {
+        let message = format!("`{}` takes {} outside every layer.", part.callee.name(), facts.describe(ns));
+        Draft::new(FindingKind::Compute, FindingRule::SlowLayer, "Compute bottleneck", message)
+            .on_line(part.caller.source.as_ref())
+            .share(facts.share(ns))
+            .evidence("self time", ns, Unit::Nanoseconds)
+            .severity(severity_of(facts.share(ns)))
+    })
+}
+
+pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {
+    let sizes = pick(&facts.measured, |&row| Some((row, facts.own_bytes(row)?)));
+    let whole =
+        total(&sizes, |&(_, size)| size).max(facts.profile.totals.allocated_bytes.unwrap_or(0) as f64);
+    let calls =
+        |row: &LayerRow| row.sums.calls.max(row.layer.backward.as_ref().map_or(1, |pass| pass.calls)).max(1);
+    let chosen = select(&sizes, whole, facts.thresholds, &|(row, size)| {
+        size / calls(row) as f64 >= LEAST_BYTES_A_CALL
+    });
+
+    let draft = |node: &LayerRow, size: f64| {
+        let peak = node.sums.peak_bytes.map(|peak| peak as f64);
+        let message = format!(
+            "`{}` itself allocates {} in {}, {} of all bytes{}. Its own time is {}.",
+            node.layer.path,
+            bytes(size),
+            counted(calls(node), "call"),
+            percent(size / whole),
+            peak.map(|peak| format!(", and raises the heap by up to {}", bytes(peak))).unwrap_or_default(),
+            facts.describe(own_ns(node)),
+        );
+        Draft::new(FindingKind::Memory, FindingRule::HungryLayer, "Memory bottleneck", message)
+            .at(node.layer)
+            .share(facts.share(own_ns(node)))
+            .evidence("allocated", size, Unit::Bytes)
+            .evidence("share of all bytes", size / whole, Unit::Share)
+            .evidence("peak within a call", peak, Unit::Bytes)
+            .severity(severity_of(size / whole))
+    };
+    pick(&chosen, |&(row, size)| Some(draft(row, size)))
+}
+
+/// The rows that pass the thresholds, the heaviest first. Thresholds that were set apply as they are.
+fn select<'a>(
+    rows: &[Weighed<'a>],
+    whole: f64,
+    thresholds: Thresholds,
+    is_large: &dyn Fn(Weighed) -> bool,
+) -> Vec<Weighed<'a>> {
+    let Thresholds { bottleneck_share: share, bottleneck_percentile: percentile, .. } = thresholds;
+    let above = percentile.and_then(|percentile| nearest_rank(rows, percentile)).unwrap_or(0.0).max(0.0);
+    let is_default = share.is_none() && percentile.is_none();
+    let least_share = share.unwrap_or(if is_default { DEFAULT_SHARE } else { 0.0 });
+    let mut chosen = pick(rows, |&row| (row.1 > above && row.1 / whole >= least_share).then_some(row));
+    sort_falling(&mut chosen, |&(_, value)| value);
+    if !is_default {
+        return chosen;
+    }
+    chosen.truncate(DEFAULT_SHARE.recip() as usize);
+    pick(&chosen, |&row| (is_large(row) && stands_out(row, rows)).then_some(row))
+}
+
+fn nearest_rank(rows: &[Weighed], percentile: f64) -> Option<f64> {
+    let rank = ((percentile * rows.len() as f64 / 100.0).ceil() as usize).min(rows.len());
+    nth_lowest(&pick(rows, |&(_, value)| Some(value)), rank.checked_sub(1)?)
+}
+
+fn stands_out((row, value): Weighed, all: &[Weighed]) -> bool {
+    let others = pick(all, |&other| (!std::ptr::eq(other.0, row)).then_some(other));
+    // The only layer of a model holds all of it, which is no news.
+    if !others.iter().any(|(other, _)| other.children.is_empty()) {
+        return false;
+    }
+    let of_its_kind = pick(&others, |&(other, x)| (other.layer.kind == row.layer.kind).then_some(x));
+    // A mean weighted by the values themselves, so that many tiny layers do not lower it.
+    value * total(&others, |&(_, x)| x) >= TIMES_THE_REST * total(&others, |&(_, x)| x * x)
+        || (of_its_kind.len() >= 3
+            && median(&of_its_kind).is_some_and(|median| value >= TIMES_ITS_KIND * median))
+}
+
+fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
+    let layer = node.layer;
+    let share = facts.share(own_ns(node));
+    let mut message =
+        format!("`{}` takes {} without its child layers.", layer.path, facts.describe(own_ns(node)));
+    let main = heaviest(&node.calls, self_ns).filter(|part| self_ns(part) >= own_ns(node) / 2.0);
+    if let Some(part) = main {
+        let of_own = percent(self_ns(part) / own_ns(node));
+        message += &format!(" Of that, {of_own} is in `{}`.", part.callee.name());
+    }
+    let totals = &facts.profile.totals;
+    let all_flops = totals.flops.unwrap_or(0) as f64 + totals.backward_flops.unwrap_or(0) as f64;
+    let own_flops = facts.own(node, |pass| Some(pass.flops? as f64)).filter(|&flops| flops > 0.0);
+    let of_flops = own_flops.filter(|&flops| flops <= all_flops).map(|flops| flops / all_flops);
+    if let Some(of_flops) = of_flops {
+        message += &format!(" It does {} of the counted FLOPs.", percent(of_flops));
+    }
+    let (kind, title) = match purpose(facts, node) {
+        Some(Purpose::Data) => (FindingKind::Io, "Data bottleneck"),
+        Some(Purpose::Transfer | Purpose::Communication) => (FindingKind::Transfer, "Transfer bottleneck"),
+        Some(Purpose::Waiting) => (FindingKind::Synchronization, "Synchronisation bottleneck"),
+        Some(Purpose::Copying) => (FindingKind::Memory, "Memory traffic bottleneck"),
+        None => (FindingKind::Compute, "Compute bottleneck"),
+    };
+    Draft::new(kind, FindingRule::SlowLayer, title, message)
+        .at(layer)
+        .on_line(main.and_then(|part| part.caller.source.as_ref()))
+        .share(share)
+        .evidence("own time", own_ns(node), Unit::Nanoseconds)
+        .evidence("share of the FLOPs", of_flops, Unit::Share)
+        .severity(severity_of(share))
+}
+
+/// What half or more of the layer's own time is for. `None` for computing.
+fn purpose(facts: &Facts, node: &LayerRow) -> Option<Purpose> {
+    let is_most = |ns: f64| ns >= own_ns(node) / 2.0;
+    let mut time_for = [0.0; Purpose::ALL.len()];
+    for call in &node.calls {
+        if let Some(purpose) = Purpose::of(call.callee, facts.any_accelerator) {
+            time_for[purpose as usize] += self_ns(call);
+        }
+    }
+    let is_memory_bound =
+        |row: &Row| row.pass.rates.as_ref().is_some_and(|to| to.bound == Some(Bound::Memory));
+    (Purpose::ALL.iter().copied().find(|&purpose| is_most(time_for[purpose as usize])))
+        .or_else(|| Purpose::of_name(&node.layer.kind).filter(|&purpose| purpose != Purpose::Waiting))
+        .or_else(|| is_most(waiting_ns(facts, node)).then_some(Purpose::Waiting))
+        .or_else(|| {
+            (node.children.is_empty() && node.passes.iter().all(is_memory_bound)).then_some(Purpose::Copying)
+        })
+}

@@ -1,0 +1,103 @@
+//! GPUs that are idle, slowed down or nearly full.
+
+use profiler_model::profile::{Effort, FindingKind, FindingRule, Gpu, Severity, ThrottleCause, Unit};
+
+use super::draft::{Advice, Draft, severity_of};
+use super::facts::Facts;
+use super::memory::LESS_MEMORY;
+use crate::lists::{heaviest, pick};
+use crate::rows::Row;
+use crate::units::{bytes, percent};
+
+const MOSTLY_IDLE: f64 = 0.5;
+const OFTEN_THROTTLED: f64 = 0.1;
+const NEARLY_FULL: f64 = 0.95;
+
+const FEED_THE_GPU: Advice = Advice {
+    effort: Effort::Medium,
+    text: "The GPU waits for the host. Use larger batches, prepare the next batch on another thread, and read \
+        values back less often. Waiting for the device after each layer, as the profiler does by default, adds \
+        to this.",
+    example: None,
+};
+const COOL_THE_GPU: Advice = Advice {
+    effort: Effort::Medium,
+    text: "Check its cooling, its power supply and its power limit. Until then, times on it vary with its clock.",
+    example: Some("nvidia-smi -q -d PERFORMANCE,TEMPERATURE,POWER"),
+};
+
+/// The GPUs that this process may have used. In a container the driver often cannot tell.
+fn in_use<'a>(facts: &Facts<'a>) -> Vec<&'a Gpu> {
+    let all = &facts.profile.system.gpus;
+    let ours = pick(all, |gpu| (gpu.usage.process_memory_bytes.peak > Some(0.0)).then_some(gpu));
+    let shows_tensors = |row: &Row| row.pass.signatures.iter().any(|signature| !signature.inputs.is_empty());
+    let is_on_cpu = !facts.any_accelerator && facts.rows.layer_passes().iter().any(shows_tensors);
+    if ours.is_empty() && !is_on_cpu { pick(all, Some) } else { ours }
+}
+
+/// The GPU in use with the highest figure.
+#[inline(never)]
+fn highest<'a>(facts: &Facts<'a>, figure: fn(&Gpu) -> Option<f64>) -> Option<(&'a Gpu, f64)> {
+    heaviest(&pick(&in_use(facts), |&gpu| Some((gpu, figure(gpu)?))), |&(_, figure)| figure).copied()
+}
+
+fn name(gpu: &Gpu) -> String {
+    if gpu.name.is_empty() {
+        format!("GPU {}", gpu.index)
+    } else {
+        format!("GPU {} (`{}`)", gpu.index, gpu.name)
+    }
+}
+
+pub(super) fn idle(facts: &Facts) -> Option<Draft> {
+    facts.usage().filter(|_| facts.any_accelerator)?;
+    let (gpu, busy) =
+        highest(facts, |gpu| gpu.usage.utilization.average).filter(|&(_, busy)| busy < MOSTLY_IDLE)?;
+    let saving = facts.time_saving((1.0 - busy) * facts.whole_ns)?;
+    let message = format!("{} ran a kernel for only {} of the time.", name(gpu), percent(busy));
+    let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleGpu, "Idle GPU", message)
+        .share(1.0 - busy)
+        .evidence("utilisation", busy, Unit::Share);
+    Some(draft.advise(&FEED_THE_GPU, saving))
+}
+
+pub(super) fn throttled(facts: &Facts) -> Option<Draft> {
+    let (gpu, share) =
+        highest(facts, |gpu| gpu.usage.throttled).filter(|&(_, share)| share >= OFTEN_THROTTLED)?;
+    let cause = match heaviest(&gpu.usage.throttling, |cause| cause.share).map(|main| main.cause) {
+        Some(ThrottleCause::PowerCap) => ", mostly by its power limit",
+        Some(ThrottleCause::Thermal) => ", mostly by heat",
+        Some(ThrottleCause::PowerBrake) => ", mostly by its power supply",
+        Some(ThrottleCause::HardwareSlowdown) => ", mostly by its hardware's guard against heat and power",
+        Some(ThrottleCause::SyncBoost) => ", mostly to keep pace with a slower GPU",
+        _ => "",
+    };
+    let mut message = format!("{} was slowed down in {} of the samples{cause}.", name(gpu), percent(share));
+    let clock = gpu.usage.clock_mhz.average.zip(gpu.usage.clock_mhz.peak).filter(|(mean, peak)| mean < peak);
+    if let Some((mean, peak)) = clock {
+        message += &format!(" Its clock averaged {mean:.0}MHz and reached {peak:.0}MHz.");
+    }
+    let saving =
+        clock.map(|(mean, peak)| facts.any_time_saving((1.0 - mean / peak).min(share) * facts.whole_ns));
+    let draft = Draft::new(FindingKind::Compute, FindingRule::GpuThrottling, "GPU throttling", message)
+        .share(share)
+        .evidence("samples slowed down", share, Unit::Share)
+        .evidence("highest temperature in °C", gpu.usage.temperature_celsius.peak, Unit::Number);
+    Some(draft.advise(&COOL_THE_GPU, saving).severity(severity_of(share)))
+}
+
+pub(super) fn nearly_full(facts: &Facts) -> Option<Draft> {
+    let fullness = |gpu: &Gpu| {
+        Some(gpu.usage.memory_bytes.peak? / gpu.memory_total_bytes.filter(|&size| size > 0)? as f64)
+    };
+    let (gpu, _) = highest(facts, fullness).filter(|&(_, share)| share >= NEARLY_FULL)?;
+    let used = gpu.usage.memory_bytes.peak?;
+    let size = gpu.memory_total_bytes? as f64;
+    let message =
+        format!("{} had {} of its {} in use, by all processes.", name(gpu), bytes(used), bytes(size));
+    let draft =
+        Draft::new(FindingKind::Memory, FindingRule::MemoryPressure, "GPU memory nearly full", message)
+            .evidence("peak", used, Unit::Bytes)
+            .evidence("size", size, Unit::Bytes);
+    Some(draft.advise(&LESS_MEMORY, None).severity(Severity::High))
+}

@@ -1,0 +1,83 @@
+// The columns that the tables of layers and of operations share.
+
+const faint = (text, title) => el("span.faint", { title }, text);
+
+const column = (title, help, value, format, width = 80) => ({
+  title,
+  help,
+  width,
+  value,
+  cell: (row) => format(value(row), row),
+});
+
+const textColumn = (title, width, value, cell = value) => ({ title, width, value, cell, text: true });
+
+const roughTime = (ns, row) =>
+  row.too_short && ns != null ? faint(`~${time(ns)}`, "Too short for the clock") : time(ns);
+const faintIfZero = (format) => (value) => (value === 0 ? faint("0") : format(value));
+
+const atLeast = (text) =>
+  el("span", { title: "Over a tenth of the time is in work that is not counted" }, `≥${text}`);
+
+function flopsCell(flops, row) {
+  if (flops == null) return row.passes.length ? faint("?", "Not counted, which is not 0") : null;
+  return row.partly_counted ? atLeast(amount(flops)) : faintIfZero(amount)(flops);
+}
+
+const rateCell = (rate, row) => (rate != null && row.partly_counted ? atLeast(amount(rate)) : amount(rate));
+
+const COLUMNS = {
+  self: column("Self", "Time less child layers, operations and scopes", (row) => row.self_ns, roughTime),
+  calls: column(
+    "Calls",
+    "Finished calls",
+    (row) => row.calls,
+    (calls) => (calls < 1e6 ? exact : amount)(calls),
+    68,
+  ),
+  p95: column("p95", "The 95th percentile of single calls", (row) => row.p95_ns, roughTime),
+  flops: column(
+    "FLOPs",
+    "Matrix products and convolutions, at 2 for each multiply-add",
+    (row) => row.flops,
+    flopsCell,
+  ),
+  rate: column("FLOP/s", "FLOPs against time", (row) => row.flop_rate, rateCell, 76),
+  allocated: column(
+    "Allocated",
+    "Heap bytes over all calls",
+    (row) => row.allocated_bytes,
+    faintIfZero(bytes),
+    92,
+  ),
+  peak: column(
+    "Peak",
+    "The highest rise of the heap within one call",
+    (row) => row.peak_bytes,
+    faintIfZero(bytes),
+  ),
+};
+
+// `stretches` gives a time and a colour for each part of a row's bar.
+const shareColumn = (view, value, stretches) => ({
+  title: "Share",
+  help: "Of all recorded time in the phase",
+  width: 132,
+  grows: 1,
+  hasBar: true,
+  value,
+  cell: (row) =>
+    value(row) != null && [
+      el("span.share", percent(view.share(value(row)))),
+      bar(...stretches(row).map(([ns, colour]) => [view.share(ns), colour])),
+    ],
+});
+
+// The first column always shows, and any other if some row has its figure.
+const usedColumns = (columns, rows) =>
+  columns.filter((column, index) => !index || (column && rows.some((row) => column.value(row) != null)));
+
+const nameCell = (row, name) => [
+  el("span.name", { title: row.name }, name),
+  el("span.kind", groupColours.has(row.group) && swatch(colourOf(row)), row.kind),
+];

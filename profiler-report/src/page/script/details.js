@@ -1,0 +1,115 @@
+// Everything about the selected row.
+
+const LONGEST_LIST = 8;
+
+const TIME_FIGURES = {
+  Calls: (pass) => exact(pass.calls),
+  "Supplied calls": (pass) => exact(pass.supplied_calls || null),
+  Time: (pass) => joined([time(pass.total_ns), pass.launch_time && "to launch"], " "),
+  "Self time": (pass) => time(pass.self_ns),
+  Mean: (pass) => time(pass.latency?.mean_ns),
+  "First call": (pass) => time(pass.latency?.first_ns),
+  "Cores busy": (pass) => number(pass.cores),
+  Allocated: (pass) => bytes(pass.allocated_bytes),
+  Net: (pass) => signedBytes(pass.net_bytes),
+  Peak: (pass) => bytes(pass.peak_bytes),
+};
+
+const WORK_FIGURES = {
+  FLOPs: (pass) => amount(pass.flops) ?? "not counted",
+  "Element-wise": (pass) => amount(pass.elementwise_flops || null),
+  Moved: (pass) => bytes(pass.bytes_moved),
+  Compute: (pass) => flopRate(pass.flop_rate),
+  Bandwidth: (pass) => byteRate(pass.byte_rate),
+  "FLOPs a byte": (pass) => number(pass.intensity),
+  Roofline: (pass) => percent(pass.roofline_share),
+  "Bound by": (pass) => pass.bound,
+};
+
+const VALUE_FIGURES = {
+  "Mean size": (values) => number(values.mean_magnitude),
+  "Std dev": (values) => number(values.std_dev),
+  Min: (values) => number(values.min),
+  Max: (values) => number(values.max),
+  Zeros: (values) => percent(values.sparsity),
+  "NaN, infinite": (values) => exact(values.nans + values.infinities),
+};
+
+// A column for each of `sources`, and a row for each figure.
+function figureTable(title, figures, sources) {
+  const rows = Object.entries(figures).map(([name, figure]) => [name, ...sources.map(figure)]);
+  return smallTable([title, ...sources.map((source) => source.title)], rows);
+}
+
+const andMore = (count, noun) => count > 0 && el("p.faint", `and ${counted(count, `faster ${noun}`)}`);
+
+function shapeTable(pass, heading) {
+  const rows = pass.shapes.filter(([text]) => text).map(([text, calls, ns]) => [text, exact(calls), time(ns)]);
+  return (
+    rows.length > 0 &&
+    el("div", smallTable([heading, "calls", "time"], rows), andMore(pass.more_shapes, "shape"))
+  );
+}
+
+function callTable(title, calls, name) {
+  const row = (call) => [
+    [name(call), call.backward && faint(" backward")],
+    exact(call.calls),
+    time(call.total_ns),
+  ];
+  const rows = largestFirst(calls, (call) => call.total_ns)
+    .slice(0, LONGEST_LIST)
+    .map(row);
+  const more = andMore(calls.length - LONGEST_LIST, "one");
+  return rows.length > 0 && el("div", smallTable([title, "calls", "time"], rows), more);
+}
+
+function metricTable(metrics) {
+  const row = ({ name, count, non_finite, sum, min, max }) => [
+    name,
+    joined([exact(count), non_finite > 0 && `${exact(non_finite)} not finite`], " + "),
+    ...[ratio(sum, count), min, max].map(number),
+  ];
+  return smallTable(["Metric", "values", "mean", "min", "max"], metrics.map(row));
+}
+
+function details(row) {
+  const { passes, health } = row;
+  const facts = joined([
+    row.kind,
+    row.params > 0 && counted(row.params, "parameter"),
+    row.activation_bytes > 0 && `${bytes(row.activation_bytes)} of output`,
+    place(row.source),
+  ]);
+  const values = ["activations", "gradients", "parameters"]
+    .filter((title) => health?.[title])
+    .map((title) => ({ ...health[title], title }));
+  const titled = (heading, pass) => (passes.length > 1 ? `${heading}, ${pass.title}` : heading);
+  const caller = ({ layer }) => (layer ? layerLink(layer.name) : "outside every layer");
+  const histogram = (pass) =>
+    pass.latency &&
+    el("div", el("h4", titled("Single calls", pass)), latencyChart(row.name, pass.latency, colourOf(row)));
+  return [
+    el("header", el("h3", row.name), el("p", facts)),
+    el(
+      "div.panels",
+      figureTable("Time and memory", TIME_FIGURES, passes),
+      figureTable("Work", WORK_FIGURES, passes),
+      passes.map(histogram),
+      figureTable("Values", VALUE_FIGURES, values),
+      passes.map((pass) => shapeTable(pass, titled("Shapes", pass))),
+      row.callers
+        ? callTable("Called by", row.callers, caller)
+        : callTable("In its body", row.callees, (call) => call.row.name),
+      metricTable(passes.flatMap((pass) => pass.metrics)),
+    ),
+  ];
+}
+
+// A pane below a grid that follows its selection.
+function detailsPane(rows, { selected }) {
+  const node = el("div.details");
+  const show = (row) => fill(node, row ? details(row) : el("p.faint", "Select a row for its details."));
+  show(rows.find((row) => row.type === selected?.type && row.name === selected?.name));
+  return { node, show };
+}

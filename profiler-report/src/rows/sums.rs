@@ -1,0 +1,165 @@
+//! The figures that rows add up to, and the rates and marks that follow from them.
+
+use profiler_model::profile::{Caller, Pass, Phase, Signature};
+
+use super::Rows;
+
+/// Below this share of counted time, a count of work reads as a lower bound.
+const WELL_COUNTED: f64 = 0.9;
+
+/// One row, a part of one, or several together.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Sums {
+    /// Whether any call has finished.
+    pub finished: bool,
+    pub calls: u64,
+    pub total_ns: u64,
+    pub self_ns: u64,
+    pub own_ns: u64,
+    pub backward_ns: Option<u64>,
+    pub cpu_ns: Option<u64>,
+    /// The time in work whose FLOPs are known.
+    pub counted_ns: u64,
+    /// The time in rows that are too short for the clock.
+    pub short_ns: Option<u64>,
+    /// The program measured some of the calls itself.
+    pub supplied: bool,
+    /// Some of the time covers only the launch of work on a device.
+    pub launch_time: bool,
+    pub flops: Option<u128>,
+    pub elementwise_flops: Option<u128>,
+    pub bytes_moved: Option<u128>,
+    pub allocated_bytes: Option<u64>,
+    pub peak_bytes: Option<u64>,
+    pub params: Option<u64>,
+}
+
+impl Sums {
+    pub fn of(pass: &Pass) -> Self {
+        Self {
+            self_ns: pass.self_ns,
+            own_ns: pass.self_ns,
+            cpu_ns: pass.cpu_ns,
+            counted_ns: pass.counted_ns,
+            flops: pass.flops,
+            elementwise_flops: pass.elementwise_flops,
+            bytes_moved: pass.bytes_moved,
+            allocated_bytes: pass.allocated_bytes,
+            peak_bytes: pass.peak_bytes,
+            ..Self::part_of(pass, pass.calls, pass.total_ns)
+        }
+    }
+
+    /// Some of a row's calls, with the row's marks.
+    pub fn part_of(pass: &Pass, calls: u64, total_ns: u64) -> Self {
+        Self {
+            finished: true,
+            calls,
+            total_ns,
+            short_ns: pass.too_short.then_some(total_ns),
+            supplied: pass.supplied_calls > 0,
+            launch_time: pass.launch_time,
+            ..Self::default()
+        }
+    }
+
+    pub fn of_signature(pass: &Pass, signature: &Signature) -> Self {
+        let part = Self::part_of(pass, signature.calls, signature.total_ns);
+        Self { flops: signature.flops, counted_ns: signature.total_ns, ..part }
+    }
+
+    pub fn of_caller(pass: &Pass, caller: &Caller) -> Self {
+        let part = Self::part_of(pass, caller.calls, caller.total_ns);
+        Self { self_ns: caller.self_ns, own_ns: caller.self_ns, ..part }
+    }
+
+    /// The calls in a phase, forward and backward together.
+    pub fn of_phase(phase: &Phase) -> Self {
+        let totals = &phase.totals;
+        Self {
+            finished: true,
+            total_ns: totals.total_ns,
+            launch_time: Rows::of_phase(phase).all.iter().any(|row| row.pass.launch_time),
+            flops: either(totals.flops, totals.backward_flops, u128::saturating_add),
+            // A phase that is still open has only the peaks of its calls.
+            peak_bytes: phase.pass.as_ref().and_then(|pass| pass.peak_bytes).or(totals.peak_bytes),
+            ..Self::default()
+        }
+    }
+
+    /// A figure that neither has stays `None`.
+    pub fn add(&mut self, other: &Self) {
+        *self = Self {
+            finished: self.finished || other.finished,
+            calls: self.calls.saturating_add(other.calls),
+            total_ns: self.total_ns.saturating_add(other.total_ns),
+            self_ns: self.self_ns.saturating_add(other.self_ns),
+            own_ns: self.own_ns.saturating_add(other.own_ns),
+            backward_ns: either(self.backward_ns, other.backward_ns, u64::saturating_add),
+            // The CPU time of only some of the calls would give too few cores.
+            cpu_ns: either(self.cpu_ns, other.cpu_ns, u64::saturating_add).filter(|_| {
+                self.cpu_ns.is_some() == self.finished && other.cpu_ns.is_some() == other.finished
+            }),
+            counted_ns: self.counted_ns.saturating_add(other.counted_ns),
+            short_ns: either(self.short_ns, other.short_ns, u64::saturating_add),
+            supplied: self.supplied || other.supplied,
+            launch_time: self.launch_time || other.launch_time,
+            flops: either(self.flops, other.flops, u128::saturating_add),
+            elementwise_flops: either(self.elementwise_flops, other.elementwise_flops, u128::saturating_add),
+            bytes_moved: either(self.bytes_moved, other.bytes_moved, u128::saturating_add),
+            allocated_bytes: either(self.allocated_bytes, other.allocated_bytes, u64::saturating_add),
+            peak_bytes: self.peak_bytes.max(other.peak_bytes),
+            params: either(self.params, other.params, u64::saturating_add),
+        };
+    }
+
+    /// Half of the time or more is in calls that are too short for the clock.
+    pub fn too_short(&self) -> bool {
+        self.short_ns.is_some_and(|short_ns| self.total_ns - short_ns <= self.total_ns / 2)
+    }
+
+    pub fn partly_counted(&self) -> bool {
+        (self.counted_ns as f64) < WELL_COUNTED * self.total_ns as f64
+    }
+
+    /// The counted FLOPs and the element-wise estimate.
+    pub fn all_flops(&self) -> Option<u128> {
+        either(self.flops, self.elementwise_flops, u128::saturating_add)
+    }
+
+    /// The one place where work is set against time. `None` where the time is not that of the work.
+    pub fn per_second(&self, work: Option<u128>) -> Option<f64> {
+        let is_timed = self.total_ns > 0 && !self.too_short() && !self.launch_time;
+        Some(work.filter(|_| is_timed)? as f64 * 1e9 / self.total_ns as f64)
+    }
+
+    /// `None` where there is no work to speak of.
+    pub fn flops_per_second(&self) -> Option<f64> {
+        self.per_second(self.flops.filter(|&flops| flops > 0))
+    }
+
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        self.per_second(self.bytes_moved.filter(|&bytes| bytes > 0))
+    }
+
+    /// Arithmetic intensity.
+    pub fn per_byte(&self, flops: Option<u128>) -> Option<f64> {
+        Some(flops? as f64 / self.bytes_moved.filter(|&bytes| bytes > 0)? as f64)
+    }
+
+    /// The cores that the process kept busy during the calls.
+    pub fn cores(&self) -> Option<f64> {
+        Some(self.cpu_ns.filter(|_| self.total_ns > 0 && !self.too_short())? as f64 / self.total_ns as f64)
+    }
+
+    pub fn mean_ns(&self) -> Option<u64> {
+        self.total_ns.checked_div(self.calls)
+    }
+}
+
+fn either<T>(one: Option<T>, other: Option<T>, both: fn(T, T) -> T) -> Option<T> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(both(one, other)),
+        (one, other) => one.or(other),
+    }
+}

@@ -1,0 +1,113 @@
+//! Cells that several tables share, with their marks.
+
+use profiler_model::profile::Source;
+
+use super::Context;
+use crate::document::phrases::place;
+use crate::document::{Elide, Style, Text};
+use crate::rows::{Row, Sums};
+use crate::units;
+
+const BAR_COLUMNS: usize = 6;
+
+pub(super) fn path(path: &str, backward: bool) -> Text {
+    if backward { Text::path(path).then(Style::Faint, " (backward)") } else { Text::path(path) }
+}
+
+/// A row's name, with what sets it apart from others.
+pub(super) fn label(row: &Row) -> Text {
+    const CHECKPOINT: &str =
+        "↔ between checkpoints: it overlaps other rows, and its memory is the whole process's";
+    if row.layer().is_some() {
+        path(row.name(), row.backward)
+    } else if row.only_moves_data() {
+        Text::name(row.name()).then(Style::Warning, format!(" [{}]", row.kind().unwrap_or_default()))
+    } else if row.is_checkpoint() {
+        Text::name(row.name()).then(Style::Accent, " ↔").legend(CHECKPOINT)
+    } else {
+        Text::name(row.name())
+    }
+}
+
+pub(super) fn indented(text: Text) -> Text {
+    Text::plain("  ").join(text)
+}
+
+pub(super) fn source(source: Option<&Source>) -> Text {
+    Text::from(source.map(place)).elide(Elide::Middle)
+}
+
+pub(super) fn calls(context: &Context, calls: u64) -> String {
+    if context.view.full || calls < 100_000 { units::exact(calls) } else { units::amount(calls as f64) }
+}
+
+/// One of the times of `sums`, with the marks that say how far to trust it.
+pub(super) fn time(ns: u64, sums: &Sums) -> Text {
+    let mut text = Text::default();
+    if sums.supplied {
+        text = text.then(Style::Accent, "†").legend("† supplied by the program, in whole or in part");
+    }
+    if sums.launch_time {
+        text = text.then(Style::Warning, "»").legend("» launch time: the device was not waited for");
+    }
+    if sums.too_short() {
+        text.then(Style::Faint, format!("~{}", units::time(ns))).legend("~ too short for the clock")
+    } else {
+        text.then(Style::Plain, units::time(ns))
+    }
+}
+
+pub(super) fn cores(sums: &Sums) -> Text {
+    let cores = sums.cores().map(|cores| format!("{cores:.2}"));
+    Text::from(cores).legend("cores: those that the process kept busy meanwhile")
+}
+
+pub(super) fn bytes(count: Option<u64>) -> Option<String> {
+    Some(units::bytes(count? as f64))
+}
+
+/// Blank for nothing.
+pub(super) fn amount(count: Option<u128>) -> Option<String> {
+    Some(units::amount(count.filter(|&count| count > 0)? as f64))
+}
+
+/// Blank for nothing.
+pub(super) fn count(count: u64) -> Option<String> {
+    (count > 0).then(|| units::exact(count))
+}
+
+/// A count of what should not be there.
+pub(super) fn faults(faults: u64) -> Text {
+    Text::styled(Style::Warning, count(faults).unwrap_or_default())
+}
+
+pub(super) fn bar(share: f64) -> Text {
+    Text::plain(format!("{:>4} ", units::percent(share))).then(Style::Accent, units::bar(share, BAR_COLUMNS))
+}
+
+/// A line that starts with its main figure.
+pub(super) fn lead(figure: String, rest: String) -> Text {
+    Text::styled(Style::Strong, figure).then(Style::Plain, rest)
+}
+
+/// A figure that uncounted work would raise.
+pub(super) fn at_least(figure: Option<String>, sums: &Sums) -> Text {
+    match figure {
+        Some(figure) if sums.partly_counted() => {
+            Text::plain(format!("≥{figure}")).legend("≥ part of the row's work is not counted")
+        }
+        figure => figure.into(),
+    }
+}
+
+pub(super) fn flops(sums: &Sums) -> Text {
+    match sums.flops {
+        Some(0) if !sums.partly_counted() => Text::styled(Style::Faint, "0"),
+        None | Some(0) => Text::styled(Style::Faint, "?").legend("? not counted"),
+        flops => at_least(amount(flops), sums),
+    }
+}
+
+pub(super) fn flop_rate(sums: &Sums) -> Text {
+    at_least(sums.flops_per_second().map(units::amount), sums)
+}

@@ -1,0 +1,193 @@
+//! The totals at the top of the report.
+
+use profiler_model::profile::{NoteKind, Peak, PeakOrigin, Profile, Run};
+
+use super::cells::lead;
+use super::{Context, ops};
+use crate::document::phrases::first_non_finite;
+use crate::document::{Document, Style, Text};
+use crate::units::{self, joined};
+
+const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
+
+pub(super) fn write_title(run: &Run, out: &mut Document) {
+    let rank = run.rank.map(|rank| match run.world_size {
+        Some(ranks) => format!("rank {rank} of {ranks}"),
+        None => format!("rank {rank}"),
+    });
+    let phase = run.phase.as_ref().map(|name| format!("phase {name}"));
+    let unfinished = run.in_progress.then(|| "unfinished".into());
+    let parts = [run.program.clone(), run.name.clone(), phase, rank, unfinished];
+    out.heading("Profile", joined(", ", &parts).unwrap_or_default());
+}
+
+pub(super) fn write(context: &Context, out: &mut Document) {
+    let profile = context.profile;
+    out.field("Session", session(&profile.run));
+    if profile.run.debug_build {
+        out.field("Warning", Text::styled(Style::Warning, DEBUG_BUILD));
+    }
+    if let Some(first) = &profile.first_non_finite {
+        out.field("Warning", Text::styled(Style::Warning, first_non_finite(first)));
+    }
+    out.field("Time", time(context));
+    out.field("Slowest", slowest_layer(context));
+    out.field("FLOPs", flops(profile));
+    if !profile.layers.is_empty() || profile.totals.params.is_some() {
+        out.field("Params", params(profile));
+    }
+    out.field("Heap", heap(profile));
+    out.field("Limits", peaks(profile));
+    out.field("Overhead", overhead(context));
+    if let Some(pattern) = &context.view.filter {
+        out.field("Filter", filter(context, pattern));
+    }
+}
+
+fn session(run: &Run) -> Option<String> {
+    let parts = [
+        run.model.as_ref().map(|model| format!("model `{model}`")),
+        run.mode.as_ref().map(|mode| format!("mode `{mode}`")),
+        run.batch_size.map(|size| format!("batch size {}", units::exact(size))),
+    ];
+    joined(", ", &parts)
+}
+
+fn time(context: &Context) -> Text {
+    let Profile { totals, run, .. } = context.profile;
+    let mut rest = format!(" in {}", units::counted(totals.calls, "call"));
+    if totals.backward_ns > 0 {
+        rest += &format!(
+            " ({} forward, {} backward)",
+            units::time(totals.forward_ns),
+            units::time(totals.backward_ns)
+        );
+    }
+    if run.wall_ns > 0 {
+        rest += &format!(", over {} of wall time", units::time(run.wall_ns));
+    }
+    lead(units::time(context.rows.whole_ns), rest)
+}
+
+fn slowest_layer(context: &Context) -> Option<Text> {
+    const LONGEST_PATH: usize = 200;
+    let slowest = context.rows.slowest_layer()?;
+    let path = &slowest.layer.path;
+    let start = path.ceil_char_boundary(path.len().saturating_sub(LONGEST_PATH));
+    let path = format!("{}{}", if start > 0 { "…" } else { "" }, &path[start..]);
+    let own_ns = slowest.sums.own_ns;
+    let rest =
+        format!(", {} of its own ({})", units::time(own_ns), units::percent(context.rows.share(own_ns)));
+    Some(Text::styled(Style::Strong, path).named().then(Style::Plain, rest))
+}
+
+fn filter(context: &Context, pattern: &str) -> Text {
+    let rest = match context.profile.layers.len() {
+        0 => " matches no layer's path".into(),
+        layers => {
+            let time = ops::describe_time(context, context.rows.roots_ns);
+            format!(" keeps {} with {time}", units::counted(layers, "layer"))
+        }
+    };
+    lead(format!("`{pattern}`"), rest)
+}
+
+fn flops(profile: &Profile) -> Text {
+    let totals = &profile.totals;
+    let counts = [
+        (totals.flops, " forward"),
+        (totals.backward_flops, " backward"),
+        (totals.elementwise_flops.filter(|&count| count > 0), " element-wise"),
+    ];
+    let mut text = Text::default();
+    for &(count, what) in &counts {
+        let Some(count) = count else { continue };
+        if !text.is_empty() {
+            text = text.then(Style::Plain, ", ");
+        }
+        text = text.join(lead(units::amount(count as f64), what.into()));
+    }
+    if text.is_empty() {
+        return not_counted(
+            profile,
+            "no row has a known formula. Give one with `flops = expr` in its attribute",
+        );
+    }
+    match totals.flop_coverage {
+        Some(share) => {
+            text.then(Style::Plain, format!("; the count covers {} of the time", units::percent(share)))
+        }
+        None => text,
+    }
+}
+
+fn not_counted(profile: &Profile, usual_cause: &str) -> Text {
+    let is_unread = |kind| matches!(kind, NoteKind::MissingAdapter | NoteKind::FrameworkVersion);
+    let has_unread = profile.notes.iter().any(|note| is_unread(note.kind));
+    let cause = if has_unread {
+        "the framework's tensors could not be read. The Notes have the fix"
+    } else {
+        usual_cause
+    };
+    Text::plain(format!("not counted: {cause}"))
+}
+
+fn params(profile: &Profile) -> Text {
+    let Some(params) = profile.totals.params else {
+        return not_counted(
+            profile,
+            "no layer that ran exposes its weights. See `params = expr` and `LayerLike`",
+        );
+    };
+    let size = profile.totals.param_bytes.map(|bytes| format!(" ({})", units::bytes(bytes as f64)));
+    let covers = " in layers that ran and expose them; shared ones once, no buffers";
+    lead(units::exact(params), size.unwrap_or_default() + covers)
+}
+
+fn heap(profile: &Profile) -> Text {
+    let totals = &profile.totals;
+    let Some(allocated) = totals.allocated_bytes else { return Text::plain("not measured") };
+    let mut rest = String::from(" allocated");
+    if let Some(net) = totals.net_bytes {
+        rest += &format!(", {} net", units::signed_bytes(net));
+    }
+    if let Some(peak) = totals.peak_bytes {
+        rest += &format!(", {} peak within a call", units::bytes(peak as f64));
+    }
+    lead(units::bytes(allocated as f64), rest)
+}
+
+fn peaks(profile: &Profile) -> Option<Text> {
+    let describe = |peak: &Option<Peak>, unit: &str| {
+        let peak = peak.as_ref()?;
+        let origin = if peak.origin == PeakOrigin::Calibration { "calibrated on the CPU" } else { "as set" };
+        Some((units::amount(peak.per_second) + unit, origin))
+    };
+    let system = &profile.system;
+    Some(Text::plain(
+        match (describe(&system.peak_flops, " FLOP/s"), describe(&system.peak_bandwidth, "B/s")) {
+            (Some((compute, origin)), Some((memory, same))) if origin == same => {
+                format!("{compute} and {memory}, {origin}")
+            }
+            (Some((compute, first)), Some((memory, second))) => {
+                format!("{compute} {first}, and {memory} {second}")
+            }
+            (Some((only, origin)), None) | (None, Some((only, origin))) => format!("{only}, {origin}"),
+            (None, None) => return None,
+        },
+    ))
+}
+
+fn overhead(context: &Context) -> Option<Text> {
+    /// From this share on, the profiler distorts what it measures.
+    const HEAVY: f64 = 0.1;
+    let overhead = context.profile.run.overhead.as_ref()?;
+    let share = context.rows.share(overhead.total_ns);
+    let text = format!(
+        "about {} ({} of the time), at {} a call",
+        units::time(overhead.total_ns),
+        units::percent(share),
+        units::rounded_time(overhead.per_call_ns),
+    );
+    Some(Text::styled(if share >= HEAVY { Style::Warning } else { Style::Plain }, text))
+}

@@ -1,0 +1,127 @@
+//! Text in a number of columns.
+
+use unicode_width::UnicodeWidthChar;
+
+use crate::document::{Elide, Span, Style, Text};
+
+/// Elision leaves a span this wide, unless the whole text still has to be clipped.
+const SHORTEST_ELIDED: usize = 7;
+
+impl Style {
+    fn ansi(self) -> Option<&'static str> {
+        match self {
+            Self::Plain => None,
+            Self::Strong => Some("\x1b[1m"),
+            Self::Faint => Some("\x1b[2m"),
+            Self::Accent => Some("\x1b[36m"),
+            Self::Warning => Some("\x1b[33m"),
+        }
+    }
+}
+
+impl Text {
+    #[inline(never)]
+    pub(super) fn width(&self) -> usize {
+        self.spans.iter().map(|span| width(&span.text)).sum()
+    }
+
+    /// Shortens the spans that allow it, then clips the end if that was not enough.
+    pub(super) fn fit(mut self, columns: usize) -> Self {
+        let mut excess = self.width().saturating_sub(columns);
+        for elide in [Elide::End, Elide::Start, Elide::Middle] {
+            for span in self.spans.iter_mut().filter(|span| span.elide == Some(elide)) {
+                let before = width(&span.text);
+                let target = before.saturating_sub(excess).max(SHORTEST_ELIDED);
+                if target < before {
+                    span.text = shorten(&span.text, target, elide);
+                    excess = excess.saturating_sub(before - width(&span.text));
+                }
+            }
+        }
+        if excess == 0 {
+            return self;
+        }
+        let first_line = self.wrap(columns.saturating_sub(1)).swap_remove(0);
+        first_line.then(Style::Plain, "…")
+    }
+
+    /// Breaks the text into lines, after spaces where it can. There is always one line or more.
+    pub(super) fn wrap(self, columns: usize) -> Vec<Self> {
+        if self.width() <= columns {
+            return vec![self];
+        }
+        let (mut lines, mut line, mut used) = (Vec::new(), Self::default(), 0);
+        for span in &self.spans {
+            let piece = |text: String| Span { text, ..*span };
+            let mut text = String::new();
+            for word in span.text.split_inclusive(' ') {
+                let word_width = width(word.trim_end());
+                let mut break_first = word_width <= columns && used + word_width > columns;
+                for character in word.chars() {
+                    let overflows = used + char_width(character) > columns;
+                    if overflows && character == ' ' {
+                        continue;
+                    }
+                    if used > 0 && (break_first || overflows) {
+                        line.spans.push(piece(std::mem::take(&mut text)));
+                        lines.push(std::mem::take(&mut line));
+                        used = 0;
+                    }
+                    break_first = false;
+                    if char_width(character) <= columns {
+                        text.push(character);
+                        used += char_width(character);
+                    }
+                }
+            }
+            line.spans.push(piece(text));
+        }
+        lines.push(line);
+        lines
+    }
+
+    /// Writes the text without its trailing spaces.
+    pub(super) fn write(&self, out: &mut String, color: bool) {
+        let Some(last) = self.spans.iter().rposition(|span| !span.text.trim_end().is_empty()) else { return };
+        for (position, span) in self.spans[..=last].iter().enumerate() {
+            let text = if position == last { span.text.trim_end() } else { &span.text };
+            match span.style.ansi().filter(|_| color && !text.is_empty()) {
+                Some(ansi) => *out += &format!("{ansi}{text}\x1b[0m"),
+                None => out.push_str(text),
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn char_width(character: char) -> usize {
+    character.width().unwrap_or(0)
+}
+
+fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.chars().map(char_width).sum() }
+}
+
+fn shorten(text: &str, columns: usize, elide: Elide) -> String {
+    let kept = columns - 1;
+    let head = match elide {
+        Elide::End => kept,
+        Elide::Start => 0,
+        Elide::Middle => kept / 2,
+    };
+    let mut tail = &text[text.len() - bytes_within(text.chars().rev(), kept - head)..];
+    // A path reads better from the start of a segment.
+    if elide == Elide::Start && !text[..text.len() - tail.len()].ends_with('.') {
+        tail = tail.split_once('.').map_or(tail, |(_, whole_segments)| whole_segments);
+    }
+    format!("{}…{tail}", &text[..bytes_within(text.chars(), head)])
+}
+
+fn bytes_within(characters: impl Iterator<Item = char>, columns: usize) -> usize {
+    let mut used = 0;
+    let fitting = characters.take_while(|&character| {
+        used += char_width(character);
+        used <= columns
+    });
+    fitting.map(char::len_utf8).sum()
+}
