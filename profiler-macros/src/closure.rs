@@ -1,5 +1,9 @@
 //! Records a closure that is a layer, such as that of candle's `Func`. An attribute cannot go on an
-//! expression, so `layer-profiler run` writes `profile_closure!((options) |x| …)`.
+//! expression, so `layer-profiler run` writes `profile_closure!((options) |x| BODY)`, which becomes
+//!
+//! ```text
+//! |x| { /* the body that `function` makes of `fn closure(x: _) -> _ { BODY }` */ }
+//! ```
 
 use crate::options::Options;
 use crate::{function, groups, Attribute};

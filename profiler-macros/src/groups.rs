@@ -18,7 +18,8 @@ pub fn make_visible_in(input: TokenStream) -> TokenStream {
     let input: Vec<_> = input.into_iter().collect();
     let convert = |(at, token): (usize, &TokenTree)| {
         let TokenTree::Group(group) = token else { return token.clone().into() };
-        let (inner, span) = (make_visible_in(group.stream()), group.span());
+        let inner = make_visible_in(group.stream());
+        let span = group.span();
         let is_exposed = group.delimiter() == Delimiter::None
             && (ends_in_operator(&input[..at]) || starts_with_operator(&input[at + 1..]))
             && syn::parse2(inner.clone())

@@ -1,4 +1,13 @@
-//! Finds the functions that an attribute stands for.
+//! Finds the functions that an attribute stands for. `#[profile_layer(shallow)]` on an `impl` block gives
+//!
+//! ```text
+//! impl Block {
+//!     #[::profiler::profile_layer(__owner = "Block::", shallow)]
+//!     fn forward(&self, x: &Tensor) -> Tensor { .. }
+//!
+//!     fn new() -> Self { .. }
+//! }
+//! ```
 
 use crate::options::{Options, OWNER};
 use crate::tokens::{direction_of, name_of};

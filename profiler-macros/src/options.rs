@@ -49,7 +49,8 @@ impl Options {
         if let Some(proc_macro2::TokenTree::Literal(name)) = tokens.clone().into_iter().next() {
             return Err(Error::new(name.span(), format!("an option needs its key, as in `name = {name}`")));
         }
-        let (mut options, mut seen) = (Self::default(), Vec::new());
+        let mut options = Self::default();
+        let mut seen = Vec::new();
         let parse_one = |option: ParseNestedMeta<'_>| {
             let name = option.path.to_token_stream().to_string();
             let refuse = |message: String| Err(Error::new_spanned(&option.path, message));

@@ -1,7 +1,7 @@
 //! The names and spans that expansions share.
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{quote, ToTokens};
 use syn::ext::IdentExt;
 
 /// The static that describes the function. Finding it also shows that a body was expanded before.
@@ -10,6 +10,11 @@ pub const SITE: &str = "__PROFILER_SITE";
 /// A local of the expansion, which the user's code cannot see.
 pub fn local(name: &str) -> Ident {
     Ident::new(&format!("__profiler_{name}"), Span::mixed_site())
+}
+
+/// The local that holds an index of a receiver.
+pub fn hoisted_index(position: usize) -> Ident {
+    local(&format!("index_{position}"))
 }
 
 /// An item of the expansion. Items have no hygiene, so only the name keeps it apart.
@@ -31,6 +36,13 @@ pub fn group(delimiter: Delimiter, span: Span, inner: impl ToTokens) -> TokenStr
 /// A second use of the user's variable, about which lints stay quiet.
 pub fn reused(variable: &Ident) -> TokenStream {
     group(Delimiter::Parenthesis, generated_at(variable.span()), variable)
+}
+
+pub fn optional(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or_else(
+        || quote!(::core::option::Option::None),
+        |value| quote!(::core::option::Option::Some(#value)),
+    )
 }
 
 pub fn name_of(ident: &Ident) -> String {

@@ -1,5 +1,5 @@
-//! The part of what the attributes' expansions call that needs the public traits. It turns the user's
-//! values into what the runtime's part takes. None of it is for use by hand.
+//! All that the attributes' expansions name. None of it is for use by hand. What needs the public traits
+//! is defined here, and turns the user's values into what the runtime takes.
 //!
 //! No bound can be asked of a value in the user's code, so there are three ways to read one: `probe`
 //! where its type is known, `select` where that may not be inferred yet, and the table of adapters for a
@@ -10,7 +10,14 @@ mod probe;
 mod select;
 mod slot;
 
-pub use open_types::{operand, variable};
 pub use probe::Probe;
 pub use select::Witness;
-pub use slot::Slot;
+
+pub use profiler_runtime::expansion::{
+    Amount, Autograd, FunctionInfo, FunctionSite, Given, Returns, Span, Task, list_site,
+};
+pub use profiler_runtime::expansion::{
+    Call, ChildCall, ChildSite, Formula, Instance, OpCall, OpSite, Role, Work,
+};
+pub use profiler_runtime::expansion::{Elements, Indexes, Pointer, RangeSite, Reborrow};
+pub use profiler_runtime::expansion::{after, before, duplicate, finish, inspect, mention, nowhere, see};

@@ -9,13 +9,15 @@ use profiler_model::reflect::is_scalar;
 use profiler_model::tensor::Form;
 use profiler_runtime::expansion::{Instance, Operand, Role};
 
-/// How to read an operand, whose type is inferred from where this is used.
-#[inline(always)]
-pub fn operand<T: ?Sized, C, const IS_MET: bool>(role: Role, _: C) -> Operand<T>
-where
-    C: FnOnce() -> Witness<IsTensor, T> + Select<IsTensor, T, IS_MET>,
-{
-    C::select().with_role(role)
+impl<T: ?Sized> Witness<IsTensor, T> {
+    /// How to read an operand, whose type is inferred from where this is used.
+    #[inline(always)]
+    pub fn operand<C, const IS_MET: bool>(role: Role, _: C) -> Operand<T>
+    where
+        C: FnOnce() -> Self + Select<IsTensor, T, IS_MET>,
+    {
+        C::select().with_role(role)
+    }
 }
 
 /// Asks whether an operand is a [`TensorLike`].
@@ -64,13 +66,15 @@ pub(super) fn look_up<'a, T: ?Sized>(instance: Instance<'a>, value: Option<&'a T
     }
 }
 
-/// The child in a local variable. No probe can look through it, since that would settle its type.
-#[inline(always)]
-pub fn variable<T, C, const IS_MET: bool>(variable: &T, _: C) -> Instance<'_>
-where
-    C: FnOnce() -> Witness<IsReference, T> + Select<IsReference, T, IS_MET>,
-{
-    C::select()(variable)
+impl<T> Witness<IsReference, T> {
+    /// The child in a local variable. No probe can look through it, since that would settle its type.
+    #[inline(always)]
+    pub fn variable<C, const IS_MET: bool>(variable: &T, _: C) -> Instance<'_>
+    where
+        C: FnOnce() -> Self + Select<IsReference, T, IS_MET>,
+    {
+        C::select()(variable)
+    }
 }
 
 /// Asks whether a variable is a reference.

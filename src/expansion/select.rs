@@ -5,7 +5,7 @@
 //! expansion writes
 //!
 //! ```text
-//! { let witness = Witness::NEW; select(|| witness) }
+//! { let witness = Witness::NEW; Witness::operand(role, || witness) }
 //! ```
 //!
 //! The witness is `Copy` only if the bound is met. The closure then borrows it and so is not `Send`;

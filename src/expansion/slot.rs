@@ -1,7 +1,7 @@
-//! A [`Probe`](super::Probe) for a result whose tensors are to be replaced. Its methods have the
+//! A [`Probe`] for a result whose tensors are to be replaced. Its methods have the
 //! same names, so that one expansion serves both.
 
-use super::probe::Item;
+use super::probe::{Item, Probe};
 use crate::TensorLike;
 use std::any::Any;
 use std::ops::{Deref, DerefMut};
@@ -26,12 +26,14 @@ impl<T> DerefMut for Slot<'_, T> {
     }
 }
 
-impl<'a, T> Slot<'a, T> {
-    /// Probes `value`.
-    pub fn of(value: &'a mut T) -> Self {
-        Self(AnySlot(Some(value)))
+impl<'a, T> Probe<'a, T> {
+    /// Probes a value whose tensors are to be replaced.
+    pub fn of_mut(value: &'a mut T) -> Slot<'a, T> {
+        Slot(AnySlot(Some(value)))
     }
+}
 
+impl<T> Slot<'_, T> {
     fn part<U>(&mut self, part: impl FnOnce(&mut T) -> Option<&mut U>) -> Slot<'_, U> {
         Slot(AnySlot(self.0.0.as_deref_mut().and_then(part)))
     }

@@ -1,4 +1,18 @@
 //! An `async` body runs in a future of its own, whose polls a wrapper can see.
+//! `async fn forward(x: Tensor) -> Tensor { BODY }` becomes
+//!
+//! ```text
+//! async fn forward(outer_x: Tensor) -> Tensor {
+//!     /* the site and `returns`, as in any function */
+//!     let future = pin!(async move {
+//!         let x = outer_x;
+//!         let span = Span::enter_with(&SITE, Instance::NONE, |tensors| { .. }, Given::NONE);
+//!         let value = Span::close(reader, { BODY }, span);
+//!         value
+//!     });
+//!     Task::new(future).await
+//! }
+//! ```
 
 use super::{never, readable_output, Function};
 use crate::tokens::{self, local};
@@ -9,7 +23,8 @@ use syn::{parse_quote, Block, Expr, ExprAsync, FnArg, Pat, ReturnType, Signature
 
 impl Function<'_> {
     pub(super) fn async_fn(&self, signature: &mut Signature, body: &mut Block) -> TokenStream {
-        let (inputs, mut names) = (signature.inputs.iter_mut().enumerate(), HashSet::new());
+        let inputs = signature.inputs.iter_mut().enumerate();
+        let mut names = HashSet::new();
         let rebind: TokenStream = inputs.map(|(at, input)| rebind(at, input, &mut names)).collect();
         if matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_))) {
             // Nothing may follow such a body, and the inner future must not have its type.
@@ -18,7 +33,9 @@ impl Function<'_> {
             let poll = self.poll(quote!(#(#items)* #rebind #enter #(#rest)*));
             return quote!(let () = { #poll }; ::core::unreachable!());
         }
-        let (infer, leave, run) = (self.infer_return_type(), never(quote!(return)), self.run_async(body));
+        let infer = self.infer_return_type();
+        let leave = never(quote!(return));
+        let run = self.run_async(body);
         let poll = self.poll(quote!(#leave #rebind #run));
         quote!(#infer #poll)
     }
@@ -40,8 +57,11 @@ impl Function<'_> {
         // Its pattern bindings have other names outside the future, so only plain ones can be read.
         self.signature.inputs =
             std::mem::take(&mut self.signature.inputs).into_iter().filter(is_named_by_user).collect();
-        let (runtime, returns, ty) = (&self.runtime, local("returns"), &typed.ty);
-        let (leave, run) = (never(quote!(return)), self.run_async(&mut body.block));
+        let runtime = &self.runtime;
+        let returns = local("returns");
+        let ty = &typed.ty;
+        let leave = never(quote!(return));
+        let run = self.run_async(&mut body.block);
         let poll =
             self.poll(quote!(let #returns = #runtime::Returns::<#ty>::unknown(); #leave #(#bindings)* #run));
         block.stmts = vec![Stmt::Expr(Expr::Verbatim(poll), None)];
@@ -51,12 +71,15 @@ impl Function<'_> {
     /// The `let` drops the tail's temporaries before the parameters, as an `async fn` does.
     fn run_async(&self, body: &mut Block) -> TokenStream {
         let rewritten = self.rewrite(body);
-        let (enter, close, value) = (self.enter(&rewritten), self.run_and_close(body), local("value"));
+        let enter = self.enter(&rewritten);
+        let close = self.run_and_close(body);
+        let value = local("value");
         quote!(#enter let #value = #close; #value)
     }
 
     fn poll(&self, statements: TokenStream) -> TokenStream {
-        let (runtime, future) = (&self.runtime, local("future"));
+        let runtime = &self.runtime;
+        let future = local("future");
         quote! {
             let #future = ::core::pin::pin!(async move { #statements });
             #runtime::Task::new(#future).await
@@ -80,9 +103,11 @@ fn rebind(position: usize, input: &mut FnArg, names: &mut HashSet<String>) -> To
             return quote!({ let _captured = &#this; });
         }
     };
-    let (attributes, pattern) = (std::mem::take(&mut typed.attrs), (*typed.pat).clone());
+    let attributes = std::mem::take(&mut typed.attrs);
+    let pattern = (*typed.pat).clone();
     typed.attrs.extend(attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).cloned());
-    let (conditions, whole) = (&typed.attrs, local(&format!("argument_{position}")));
+    let conditions = &typed.attrs;
+    let whole = local(&format!("argument_{position}"));
     match &pattern {
         Pat::Ident(plain) if plain.by_ref.is_none() && plain.subpat.is_none() => {
             // The same name for the docs, but not the user's variable, whose lints must fire once.

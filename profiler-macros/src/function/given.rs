@@ -1,8 +1,17 @@
 //! The options that are expressions, as closures that the recorder may call.
+//! `name = self.id, flops = 2 * x.len()` becomes
+//!
+//! ```text
+//! Given {
+//!     name: Some(&|name| Given::display(name, &(self.id))),
+//!     flops: Some(&|| Amount::of(2 * x.len())),
+//!     bytes: None,
+//!     params: None,
+//! }
+//! ```
 
-use super::optional;
 use crate::options::Options;
-use crate::tokens::{group, local};
+use crate::tokens::{group, local, optional};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -28,7 +37,8 @@ pub fn options(runtime: &TokenStream, options: &Options, this: Option<&Ident>) -
 
 /// `async_trait` has renamed `self` in the body, but not in the options.
 fn rename_self(input: TokenStream, this: &Ident) -> TokenStream {
-    let (mut output, mut input) = (TokenStream::new(), input.into_iter().peekable());
+    let mut output = TokenStream::new();
+    let mut input = input.into_iter().peekable();
     while let Some(token) = input.next() {
         let starts_path = matches!(input.peek(), Some(TokenTree::Punct(mark)) if mark.as_char() == ':');
         output.extend(match token {

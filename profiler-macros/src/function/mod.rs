@@ -1,15 +1,31 @@
 //! Puts a guard into a function. Its braces, spans and, unless it is `async`, signature stay the user's.
+//! `fn forward(&self, x: &Tensor) -> Tensor { BODY }` becomes
+//!
+//! ```text
+//! fn forward(&self, x: &Tensor) -> Tensor {
+//!     static SITE: FunctionSite = FunctionSite::new(FunctionInfo { function: "forward", .. });
+//!     list_site! { SITE }
+//!     let returns = Returns::unknown();
+//!     if let Some(value) = returns.never() { return value; };
+//!     let reader = Returns::reader(returns, |result, tensors| { Probe::of(result).probe_tensors(tensors); });
+//!     let span = Span::enter(&SITE, Probe::of(&self).probe_peel().probe_instance(), |tensors| {
+//!         Probe::of(&x).probe_tensors(tensors);
+//!     });
+//!     Span::close(reader, 'body: {{
+//!         if let Some(value) = returns.never() { break 'body value; };
+//!         BODY
+//!     }}, span)
+//! }
+//! ```
 
 mod asynchronous;
 mod autograd;
 mod given;
 mod tensors;
 
-pub use autograd::finish_autograd;
-
 use crate::body::{is_op_function, rewrite, Context, Rewritten};
 use crate::options::Options;
-use crate::tokens::{self, direction_of, local, name_of, SITE};
+use crate::tokens::{self, direction_of, local, name_of, optional, SITE};
 use crate::Attribute;
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{quote, ToTokens};
@@ -69,18 +85,22 @@ impl Function<'_> {
             let (items, rest) = split_after_items(&body.stmts);
             return quote!(#(#items)* #enter #(#rest)*);
         }
-        let (infer, close) = (self.infer_return_type(), self.run_and_close(body));
+        let infer = self.infer_return_type();
+        let close = self.run_and_close(body);
         quote!(#infer #enter #close)
     }
 
     fn rewrite(&self, body: &mut Block) -> Rewritten {
+        let runtime = &self.runtime;
+        let [reader, span] = ["reader", "span"].map(local);
+        let returning =
+            |value: &Expr| self.finish_autograd(quote!(#runtime::Span::returning(#reader, #value, &#span)));
         let context = Context {
-            runtime: &self.runtime,
+            runtime,
             this: self.this.as_ref(),
             parameters: tensors::bindings(&self.signature).map(|(_, name)| name_of(&name)).collect(),
             rewrites_calls: self.attribute == Attribute::Layer && !self.options.shallow,
-            reads_returns: self.output.is_some(),
-            taps_results: self.taps_results(),
+            returning: self.output.is_some().then_some(&returning),
             is_async: self.is_async,
         };
         rewrite(&context, body)
@@ -92,13 +112,16 @@ impl Function<'_> {
 
     fn site(&self) -> TokenStream {
         let Self { runtime, options, is_async, .. } = self;
-        let (site, ident) = (tokens::item(SITE), &self.signature.ident);
-        let (function, file, line) =
-            (name_of(ident), ident.span().unwrap().file(), tokens::line_of(ident.span()));
+        let site = tokens::item(SITE);
+        let ident = &self.signature.ident;
+        let function = name_of(ident);
+        let file = ident.span().unwrap().file();
+        let line = tokens::line_of(ident.span());
         let owner = options.owner.as_ref().map(syn::LitStr::value).unwrap_or_default();
         let is_op = self.attribute == Attribute::Op;
         let backward = !is_op && self.is_backward();
-        let (name, kind) = (optional(options.literal_name()), optional(options.kind.as_ref()));
+        let name = optional(options.literal_name());
+        let kind = optional(options.kind.as_ref());
         quote! {
             static #site: #runtime::FunctionSite = #runtime::FunctionSite::new(#runtime::FunctionInfo {
                 function: #function, owner: #owner, module: ::core::module_path!(), file: #file, line: #line,
@@ -110,14 +133,17 @@ impl Function<'_> {
 
     /// Restating the type would break elided lifetimes, so a `return` that is never taken infers it.
     fn infer_return_type(&self) -> TokenStream {
-        let (runtime, returns, leave) = (&self.runtime, local("returns"), never(quote!(return)));
+        let runtime = &self.runtime;
+        let returns = local("returns");
+        let leave = never(quote!(return));
         quote!(let #returns = #runtime::Returns::unknown(); #leave)
     }
 
     /// Declares the guard, and what the rewritten body refers to.
     fn enter(&self, rewritten: &Rewritten) -> TokenStream {
         let Self { runtime, .. } = self;
-        let (site, span, list) = (tokens::item(SITE), local("span"), local("tensors"));
+        let site = tokens::item(SITE);
+        let [span, list] = ["span", "tensors"].map(local);
         let reader = self.output.as_ref().map(|output| tensors::reader(runtime, output));
         let inputs = tensors::inputs(runtime, &self.signature, &rewritten.used_parameters);
         let instance = self.instance();
@@ -127,7 +153,8 @@ impl Function<'_> {
             None if self.is_async => quote!(enter_with(#arguments, #runtime::Given::NONE)),
             None => quote!(enter(#arguments)),
         };
-        let (autograd, declarations) = (self.begin_autograd(), &rewritten.declarations);
+        let autograd = self.begin_autograd();
+        let declarations = &rewritten.declarations;
         quote!(#reader let #span = #runtime::Span::#enter; #autograd #declarations)
     }
 
@@ -157,7 +184,8 @@ impl Function<'_> {
 
     /// The body as an expression that ends the call.
     fn run_and_close(&self, body: &Block) -> TokenStream {
-        let (runtime, reader, span) = (&self.runtime, local("reader"), local("span"));
+        let runtime = &self.runtime;
+        let [reader, span] = ["reader", "span"].map(local);
         let label = Lifetime::new("'__profiler_body", Span::mixed_site());
         // Without the `break`, a body that ends in `return` would make what follows unreachable code.
         let leave = never(quote!(break #label));
@@ -170,11 +198,9 @@ impl Function<'_> {
             quote!(#(#items)* #leave #(#rest)*),
         );
         match self.output {
-            Some(_) => finish_autograd(
-                runtime,
-                self.taps_results(),
-                quote!(#runtime::Span::close(#reader, #label: { #block }, #span)),
-            ),
+            Some(_) => {
+                self.finish_autograd(quote!(#runtime::Span::close(#reader, #label: { #block }, #span)))
+            }
             None => quote!(#label: { #block }),
         }
     }
@@ -182,20 +208,13 @@ impl Function<'_> {
 
 /// A `return` or a `break` that is never taken, with a value of the return type.
 fn never(leave: TokenStream) -> TokenStream {
-    let (returns, value) = (local("returns"), local("value"));
+    let [returns, value] = ["returns", "value"].map(local);
     quote!(if let ::core::option::Option::Some(#value) = #returns.never() { #leave #value; };)
 }
 
 /// Nothing may come between a body's start and its first items, or clippy would find them misplaced.
 fn split_after_items(statements: &[Stmt]) -> (&[Stmt], &[Stmt]) {
     statements.split_at(statements.iter().take_while(|statement| matches!(statement, Stmt::Item(_))).count())
-}
-
-fn optional(value: Option<impl ToTokens>) -> TokenStream {
-    value.map_or_else(
-        || quote!(::core::option::Option::None),
-        |value| quote!(::core::option::Option::Some(#value)),
-    )
 }
 
 /// Passing an `impl Trait` through a function would hide it from inference, and the rest has no value.

@@ -1,4 +1,11 @@
 //! The code that lists the tensors among a function's arguments and in its result.
+//! The parameters `x: &Tensor, state: Option<(Tensor, Mode)>` give
+//!
+//! ```text
+//! Probe::of(&x).probe_tensors(tensors);
+//! Probe::of(&state).probe_peel().probe_item::<0>().probe_tensors(tensors);
+//! Probe::of(&state).probe_peel().probe_item::<1>().probe_tensors(tensors);
+//! ```
 
 use crate::body::bound_names;
 use crate::tokens::{self, local, name_of};
@@ -25,7 +32,8 @@ pub fn inputs(runtime: &TokenStream, signature: &Signature, used: &HashSet<Strin
         let is_whole =
             matches!(&*parameter.pat, Pat::Ident(plain) if plain.by_ref.is_none() && plain.ident == name);
         let list = |value| list(quote!(#runtime::Probe::of(#value)), is_whole.then_some(&*parameter.ty));
-        let (reused, value) = (tokens::reused(&name), local("value"));
+        let reused = tokens::reused(&name);
+        let value = local("value");
         let read = if name_of(&name).starts_with('_') {
             // Clippy objects to any use of such a name, except on the left of an assignment.
             let list = list(quote!(*#value));
@@ -39,8 +47,7 @@ pub fn inputs(runtime: &TokenStream, signature: &Signature, used: &HashSet<Strin
 }
 
 pub fn reader(runtime: &TokenStream, output: &Type) -> TokenStream {
-    let (reader, returns, result, tensors) =
-        (local("reader"), local("returns"), local("result"), local("tensors"));
+    let [reader, returns, result, tensors] = ["reader", "returns", "result", "tensors"].map(local);
     let list = list(quote!(#runtime::Probe::of(#result)), Some(output));
     quote!(let #reader = #runtime::Returns::reader(#returns, #[inline(always)] |#result, #tensors| { #list });)
 }

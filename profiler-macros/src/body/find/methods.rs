@@ -1,9 +1,9 @@
 //! Sorts method calls: the standard library's, which hand a part of the layer on, and the rest.
 
 use super::origin::{Origin, Source};
-use super::ranges::run_before;
-use super::sequence::Position;
-use super::{place, Rewriter};
+use super::Finder;
+use crate::body::plan::{NodeId, Position};
+use crate::body::syntax;
 use crate::tokens::name_of;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall};
@@ -83,29 +83,22 @@ pub(super) fn whole_collection(expr: &Expr) -> Option<&Expr> {
         Expr::MethodCall(call) if VIEWS.contains(&&*name_of(&call.method)) => {
             whole_collection(&call.receiver)
         }
-        other => place::is_named(other).then_some(other),
+        other => syntax::is_named(other).then_some(other),
     }
 }
 
-pub(super) fn call_in(expr: &mut Expr) -> Option<&mut ExprMethodCall> {
-    match expr {
-        Expr::Await(wait) => call_in(&mut wait.base),
-        Expr::MethodCall(call) => Some(call),
-        _ => None,
-    }
-}
-
-impl Rewriter<'_> {
+impl Finder<'_> {
     /// `expr` is a method call, or the `.await` of one.
     pub(super) fn method_call(&mut self, expr: &mut Expr, position: Position) -> Option<Source> {
         // Only the function's own future is watched, so only there can a call last until its `.await` ends.
         if let (Expr::Await(wait), true) = (&mut *expr, self.nesting > 0) {
-            return self.rewrite(&mut wait.base, Position::Operand);
+            return self.walk(&mut wait.base, Position::Operand);
         }
-        let call = call_in(expr)?;
+        let node = NodeId::of(expr);
+        let call = syntax::method_call_mut(expr)?;
         let name = name_of(&call.method);
         let is = |names: &[&str]| names.contains(&&*name);
-        match self.rewrite(&mut call.receiver, Position::Operand) {
+        match self.walk(&mut call.receiver, Position::Operand) {
             Some(Source::Each(item)) => self.iterator_method(call, &name, *item),
             Some(Source::One(origin))
                 if is(VIEWS) || is(ERROR_MAPS) || (is(GUARDS) && call.args.is_empty()) =>
@@ -120,13 +113,11 @@ impl Rewriter<'_> {
             }
             Some(Source::One(origin)) if is(ITERATORS) || (is(ELEMENTS) && call.args.len() <= 1) => {
                 self.arguments(call, None);
-                let (element, keep) = self.element_of(&call.receiver, origin);
-                run_before(expr, keep, position);
-                let element = Source::One(element);
+                let element = Source::One(self.element_of(&call.receiver, origin, node, position));
                 Some(if is(ITERATORS) { Source::Each(Box::new(element)) } else { element })
             }
             Some(origin @ Source::One(_)) if is(OPTION_CLOSURES) => {
-                let origin = self.pin_indexes(&mut call.receiver, Some(origin), Position::Operand);
+                let origin = self.pin_indexes(&call.receiver, Some(origin), Position::Operand);
                 self.arguments(call, origin.map(|origin| (0, origin)));
                 None
             }
@@ -149,7 +140,7 @@ impl Rewriter<'_> {
     fn iterator_method(&mut self, call: &mut ExprMethodCall, name: &str, item: Source) -> Option<Source> {
         let each = |item| Some(Source::Each(Box::new(item)));
         if let ("zip" | "zip_eq", Some(other)) = (name, call.args.first_mut()) {
-            let source = self.rewrite(other, Position::Free);
+            let source = self.walk(other, Position::Free);
             return each(Source::Tuple(vec![Some(item), self.item_of(other, source)]));
         }
         let parameter =
@@ -162,13 +153,14 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Rewrites the arguments, and returns the source of the first. A final closure is handed `item`.
+    /// Walks the arguments, and returns the source of the first. A final closure is handed `item`.
     fn arguments(&mut self, call: &mut ExprMethodCall, mut item: Option<(usize, Source)>) -> Option<Source> {
-        let (count, mut first) = (call.args.len(), None);
+        let count = call.args.len();
+        let mut first = None;
         for (position, argument) in call.args.iter_mut().enumerate() {
             match argument {
                 Expr::Closure(closure) if position + 1 == count => self.closure(closure, item.take()),
-                _ if position == 0 => first = self.rewrite(argument, Position::Free),
+                _ if position == 0 => first = self.walk(argument, Position::Free),
                 _ => self.visit_expr_mut(argument),
             }
         }

@@ -1,12 +1,13 @@
 //! The variables in scope, and what each is known to hold.
 
 use super::origin::Source;
-use super::{place, Rewriter};
+use super::Finder;
+use crate::body::syntax::{self, bound_names};
 use crate::tokens::name_of;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use std::collections::HashSet;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, ExprAssign, Member, Pat, PatIdent};
+use syn::{Block, ExprAssign, Member, Pat};
 
 struct Binding {
     name: String,
@@ -98,7 +99,7 @@ fn assigned_in(body: &mut Block) -> HashSet<String> {
 
     impl VisitMut for Targets {
         fn visit_expr_assign_mut(&mut self, assignment: &mut ExprAssign) {
-            self.0.extend(place::bare_name(&assignment.left).map(name_of));
+            self.0.extend(syntax::bare_name(&assignment.left).map(name_of));
             visit_mut::visit_expr_assign_mut(self, assignment);
         }
     }
@@ -108,34 +109,13 @@ fn assigned_in(body: &mut Block) -> HashSet<String> {
     targets.0
 }
 
-/// The variables that a pattern binds. A capitalised name is taken for a constant or a variant.
-pub fn bound_names(pattern: &Pat) -> Vec<Ident> {
-    struct Names(Vec<Ident>);
-
-    impl VisitMut for Names {
-        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
-            let name = name_of(&binding.ident);
-            let is_variant = name.starts_with(char::is_uppercase) && name.len() > 2;
-            if !is_variant && !self.0.contains(&binding.ident) {
-                self.0.push(binding.ident.clone());
-            }
-            visit_mut::visit_pat_ident_mut(self, binding);
-        }
-
-        fn visit_expr_mut(&mut self, _: &mut syn::Expr) {}
-    }
-
-    let mut names = Names(Vec::new());
-    names.visit_pat_mut(&mut pattern.clone());
-    names.0
-}
-
-impl Rewriter<'_> {
+impl Finder<'_> {
     /// Brings a pattern's variables into scope, as the parts of `source` that they match.
     pub(super) fn bind(&mut self, pattern: &mut Pat, source: Option<Source>) {
         match pattern {
             Pat::Ident(binding) if binding.subpat.is_none() && binding.ident != "None" => {
-                let (name, nesting) = (name_of(&binding.ident), self.nesting);
+                let name = name_of(&binding.ident);
+                let nesting = self.nesting;
                 let may_change = binding.mutability.is_some() && self.bindings.assigned.contains(&name);
                 let source = source.filter(|_| !may_change).and_then(|source| source.held_by(&name));
                 self.bindings.stack.push(Binding { name, source, nesting });
@@ -166,7 +146,8 @@ impl Rewriter<'_> {
                 self.bind(&mut variant.elems[0], source);
             }
             other => {
-                let (names, nesting) = (bound_names(other), self.nesting);
+                let names = bound_names(other);
+                let nesting = self.nesting;
                 self.bindings.stack.extend(names.iter().map(|name| Binding {
                     name: name_of(name),
                     source: None,

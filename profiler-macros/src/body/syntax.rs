@@ -1,9 +1,10 @@
 //! What sort of expression an operand is, which decides how it can be looked at.
 
-use crate::tokens::{self, local};
-use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
-use quote::{quote, ToTokens};
-use syn::{Expr, ExprLit, Lit, UnOp};
+use crate::tokens::name_of;
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, ExprLit, ExprMethodCall, Lit, Pat, PatIdent, UnOp};
 
 /// What a field, an index or a dereference is taken of.
 pub fn base(expr: &Expr) -> Option<&Expr> {
@@ -55,22 +56,6 @@ pub fn unparenthesized(expr: &Expr) -> &Expr {
     }
 }
 
-pub fn unparenthesized_mut(expr: &mut Expr) -> &mut Expr {
-    match expr {
-        Expr::Paren(inner) => unparenthesized_mut(&mut inner.expr),
-        other => other,
-    }
-}
-
-/// What stands in the parentheses that a rewritten call was given.
-pub fn inside_added_parentheses(expr: &Expr) -> Option<TokenStream> {
-    let Expr::Verbatim(tokens) = expr else { return None };
-    match &Vec::from_iter(tokens.clone())[..] {
-        [TokenTree::Group(group)] if group.delimiter() == Delimiter::Parenthesis => Some(group.stream()),
-        _ => None,
-    }
-}
-
 /// The name, if `expr` is nothing but one.
 pub fn bare_name(expr: &Expr) -> Option<&Ident> {
     match unparenthesized(expr) {
@@ -82,7 +67,7 @@ pub fn bare_name(expr: &Expr) -> Option<&Ident> {
 /// Whether it is the name of a tuple struct or a variant.
 pub fn is_constructor(function: &Expr) -> bool {
     let Expr::Path(path) = function else { return false };
-    path.path.segments.last().is_some_and(|last| tokens::name_of(&last.ident).starts_with(char::is_uppercase))
+    path.path.segments.last().is_some_and(|last| name_of(&last.ident).starts_with(char::is_uppercase))
 }
 
 /// Whether it names a place without running any code, other than the user's `Deref` and `Index`.
@@ -107,30 +92,6 @@ pub fn is_repeatable(index: &Expr) -> bool {
         Expr::MethodCall(call) => call.method == "len" && call.args.is_empty() && is_named(&call.receiver),
         other => is_named(other) && !has_index(other),
     }
-}
-
-/// Runs `steps` with a second copy of a place. An index that is a variable may not be `Copy`, so it is
-/// duplicated only if it turns out to be; `otherwise` runs if not.
-pub fn with_copy(
-    runtime: &TokenStream,
-    mut place: Expr,
-    steps: impl FnOnce(&Expr) -> TokenStream,
-    otherwise: &TokenStream,
-) -> TokenStream {
-    let mut duplicates = Vec::new();
-    for index in indexes_mut(&mut place).into_iter().filter(|index| is_named(index)) {
-        let copy = local(&format!("copy_{}", duplicates.len()));
-        duplicates.push((copy.clone(), std::mem::replace(index, Expr::Verbatim(quote!(#copy)))));
-    }
-    duplicates.into_iter().rfold(steps(&place), |steps, (copy, index)| {
-        let index = copied(&index);
-        quote!(if let ::core::option::Option::Some(#copy) = #runtime::duplicate(&#index) { #steps } else { #otherwise })
-    })
-}
-
-/// A second use of an expression, about which lints stay quiet.
-pub fn copied(expr: &Expr) -> TokenStream {
-    tokens::group(Delimiter::Parenthesis, tokens::generated_at(syn::spanned::Spanned::span(expr)), expr)
 }
 
 pub fn whole_literal(expr: &Expr) -> Option<i64> {
@@ -201,4 +162,50 @@ pub fn may_await(expr: &Expr) -> bool {
 /// Whether an attribute stands before it. A `#[cfg]` may remove it, and then nothing may refer to it.
 pub fn has_attribute(expr: &Expr) -> bool {
     matches!(expr.to_token_stream().into_iter().next(), Some(TokenTree::Punct(mark)) if mark.as_char() == '#')
+}
+
+/// The variables that a pattern binds. A capitalised name is taken for a constant or a variant.
+pub fn bound_names(pattern: &Pat) -> Vec<Ident> {
+    struct Names(Vec<Ident>);
+
+    impl VisitMut for Names {
+        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
+            let name = name_of(&binding.ident);
+            let is_variant = name.starts_with(char::is_uppercase) && name.len() > 2;
+            if !is_variant && !self.0.contains(&binding.ident) {
+                self.0.push(binding.ident.clone());
+            }
+            visit_mut::visit_pat_ident_mut(self, binding);
+        }
+
+        fn visit_expr_mut(&mut self, _: &mut Expr) {}
+    }
+
+    let mut names = Names(Vec::new());
+    names.visit_pat_mut(&mut pattern.clone());
+    names.0
+}
+
+/// The method call that `expr` is, or awaits.
+pub fn method_call(expr: &Expr) -> Option<&ExprMethodCall> {
+    match expr {
+        Expr::Await(wait) => method_call(&wait.base),
+        Expr::MethodCall(call) => Some(call),
+        _ => None,
+    }
+}
+
+pub fn method_call_mut(expr: &mut Expr) -> Option<&mut ExprMethodCall> {
+    match expr {
+        Expr::Await(wait) => method_call_mut(&mut wait.base),
+        Expr::MethodCall(call) => Some(call),
+        _ => None,
+    }
+}
+
+/// The name of the function that `path` calls, and that of the module or the type before it.
+pub fn function_name(path: &Expr) -> Option<(&Ident, Option<String>)> {
+    let Expr::Path(path) = path else { return None };
+    let mut segments = path.path.segments.iter().rev().map(|segment| &segment.ident);
+    Some((segments.next()?, segments.next().map(name_of)))
 }

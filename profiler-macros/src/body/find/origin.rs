@@ -1,7 +1,7 @@
 //! Which part of the layer a value is, as far as the syntax tells.
 
-use super::place;
-use super::ranges::RangeId;
+use crate::body::plan::CollectionId;
+use crate::body::syntax;
 use crate::tokens::name_of;
 use proc_macro2::Ident;
 use syn::{Expr, Member};
@@ -18,7 +18,7 @@ pub(super) enum Source {
     Tuple(Vec<Option<Source>>),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Origin {
     /// Field names, and `{}` for each index.
     path: Vec<String>,
@@ -29,7 +29,7 @@ pub(super) struct Origin {
     /// It is a part of a collection, so its elements' positions are not their indexes.
     is_slice: bool,
     /// The innermost collection that it was taken from by other means than `[index]`.
-    pub range: Option<RangeId>,
+    pub collection: Option<CollectionId>,
     /// A variable that points into that collection. `None` if the value itself does.
     pub anchor: Option<Ident>,
     /// The `[index]`es since then. `None` is one that cannot be evaluated twice.
@@ -62,7 +62,7 @@ impl Source {
         match self {
             Self::One(origin) if origin.is_slice || !origin.keys.is_empty() => None,
             // Another name for a variable is no better than the new one.
-            Self::One(origin) if origin.is_variable && origin.range.is_none() => None,
+            Self::One(origin) if origin.is_variable && origin.collection.is_none() => None,
             Self::One(origin) => {
                 Some(Self::One(Origin { fallback: vec![variable.into()], anchor: None, ..origin }))
             }
@@ -76,7 +76,7 @@ impl Source {
     /// A use of the variable that holds this.
     pub fn seen_through(self, variable: &Ident) -> Self {
         match self {
-            Self::One(origin) if origin.range.is_some() => {
+            Self::One(origin) if origin.collection.is_some() => {
                 Self::One(Origin { anchor: Some(variable.clone()), ..origin })
             }
             other => other,
@@ -86,8 +86,7 @@ impl Source {
 
 impl Origin {
     pub fn this() -> Self {
-        let (path, fallback, keys) = Default::default();
-        Self { path, fallback, is_variable: false, is_slice: false, range: None, anchor: None, keys }
+        Self::default()
     }
 
     pub fn variable(name: String) -> Self {
@@ -114,29 +113,29 @@ impl Origin {
             return Self { is_slice: true, ..self };
         }
         self.path.push("{}".into());
-        self.keys.push((place::is_repeatable(index) && !self.is_slice).then(|| index.clone()));
+        self.keys.push((syntax::is_repeatable(index) && !self.is_slice).then(|| index.clone()));
         Self { is_slice: false, ..self }
     }
 
-    /// An element of this collection, whose range has been given `id`.
-    pub fn element(mut self, id: RangeId) -> Self {
+    /// An element of this collection, which has been given `id`.
+    pub fn element(mut self, id: CollectionId) -> Self {
         self.path.push("{}".into());
-        Self { range: Some(id), anchor: None, keys: Vec::new(), is_slice: false, ..self }
+        Self { collection: Some(id), anchor: None, keys: Vec::new(), is_slice: false, ..self }
     }
 
     /// The same part, after its indexes have been kept under `id`.
-    pub fn pinned(self, id: RangeId) -> Self {
-        Self { range: Some(id), anchor: None, keys: Vec::new(), ..self }
+    pub fn pinned(self, id: CollectionId) -> Self {
+        Self { collection: Some(id), anchor: None, keys: Vec::new(), ..self }
     }
 
     pub fn has_indexes(&self) -> bool {
-        self.range.is_some() || !self.keys.is_empty()
+        self.collection.is_some() || !self.keys.is_empty()
     }
 
     /// `None` if one cannot be evaluated twice, or there are too many.
-    pub fn known_keys(&self) -> Option<Vec<&Expr>> {
+    pub fn known_keys(&self) -> Option<Vec<Expr>> {
         let indexes = self.path.iter().filter(|step| *step == "{}").count();
-        self.keys.iter().map(Option::as_ref).collect::<Option<_>>().filter(|_| indexes <= MAX_INDEXES)
+        self.keys.iter().cloned().collect::<Option<_>>().filter(|_| indexes <= MAX_INDEXES)
     }
 
     pub fn path(&self) -> String {

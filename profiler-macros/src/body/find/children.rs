@@ -1,0 +1,206 @@
+//! Finds the calls of child layers.
+
+use super::operands::Steps;
+use super::origin::{Origin, Source};
+use super::Finder;
+use crate::body::plan::{Callee, ChildName, Layer, Position, Reach, Role, ShownTo, Step};
+use crate::body::syntax;
+use crate::tokens::{direction_of, hoisted_index, name_of};
+use proc_macro2::Ident;
+use syn::visit_mut::VisitMut;
+use syn::{parse_quote, Expr, ExprMethodCall};
+
+/// The methods of recurrent cells. They are a child's call only if the receiver has a formula.
+const RECURRENT: &[&str] = &["step", "seq", "seq_init"];
+
+/// How the child is given to its call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// `layer.forward(x)`
+    Receiver,
+    /// `x.apply(&layer)`
+    Applied,
+    /// `Module::forward(&layer, x)`
+    FirstArgument,
+}
+
+impl Finder<'_> {
+    /// Plans the method call in `expr` if it is a child's, and says whether it was.
+    pub(super) fn method_child(
+        &mut self,
+        expr: &Expr,
+        receiver: Option<Origin>,
+        first_argument: Option<Origin>,
+        position: Position,
+    ) -> bool {
+        let Some(call) = syntax::method_call(expr) else { return false };
+        let name = name_of(&call.method);
+        let (form, origin) = if direction_of(&name).is_some() {
+            (Form::Receiver, receiver.unwrap_or_else(Origin::unnamed))
+        } else if let (true, Some(receiver)) = (RECURRENT.contains(&&*name), &receiver) {
+            (Form::Receiver, receiver.clone())
+        } else if let Some(layer) = first_argument.filter(|layer| applies(call, receiver.as_ref(), layer)) {
+            (Form::Applied, layer)
+        } else {
+            return false;
+        };
+        // A call on `self` is the same layer, and a macro may be a place or a value.
+        let is_unseen = form == Form::Receiver && matches!(syntax::root(&call.receiver), Expr::Macro(_));
+        let is_conditional = form == Form::Applied && syntax::has_attribute(&call.args[0]);
+        if origin.is_this() || is_unseen || is_conditional || !self.may_record(&call.attrs, expr) {
+            return origin.is_this();
+        }
+        self.child(expr, form, origin, &call.method, position);
+        true
+    }
+
+    /// `expr` is a call of a function.
+    pub(super) fn function_call(&mut self, expr: &mut Expr, position: Position) {
+        let Expr::Call(call) = expr else { return };
+        self.walk(&mut call.func, Position::Operand);
+        let mut arguments = call.args.iter_mut();
+        let first =
+            arguments.next().and_then(|first| self.walk(first, Position::Free)).and_then(Source::into_one);
+        arguments.for_each(|argument| self.visit_expr_mut(argument));
+        let Expr::Call(call) = &*expr else { return };
+        let Some((function, owner)) = syntax::function_name(&call.func) else { return };
+        // Only a type or a trait before the name makes the first argument a receiver.
+        let is_method = matches!(&*call.func, Expr::Path(path) if path.qself.is_some())
+            || owner.is_some_and(|owner| owner != "Self" && owner.starts_with(char::is_uppercase));
+        match first.filter(|layer| is_method && !layer.is_variable && !layer.is_this()) {
+            _ if !self.may_record(&call.attrs, expr) => {}
+            Some(layer) if direction_of(&name_of(function)).is_some() => {
+                self.child(expr, Form::FirstArgument, layer, function, position);
+            }
+            _ => self.function_op(expr, position),
+        }
+    }
+
+    fn child(&mut self, expr: &Expr, form: Form, mut origin: Origin, method: &Ident, position: Position) {
+        let operands = operands_of(expr);
+        let layer_at = usize::from(form == Form::Applied);
+        let hoisted = (form == Form::Receiver).then(|| hoist_indexes(operands[0], &mut origin)).flatten();
+        let is_ready = operands[layer_at + 1..].iter().all(|operand| runs_no_code(operand));
+        let mut order = Vec::from_iter(0..operands.len());
+        // The layer comes first where it can, since the other order costs more.
+        if form == Form::Applied && runs_no_code(operands[0]) && runs_no_code(operands[1]) {
+            order.swap(0, 1);
+        }
+        let mut steps = Steps::default();
+        for at in order {
+            if at == layer_at {
+                let layer = hoisted.as_ref().unwrap_or(operands[at]);
+                self.show_layer(&mut steps, layer, form, &origin, ShownTo::Call { is_ready });
+            } else if at == 0 {
+                self.read_receiver(&mut steps, operands[at], Role::Input);
+            } else {
+                self.read_argument(&mut steps, operands[at], Role::Input, Position::Enclosed);
+            }
+        }
+        let callee = Callee::Child { name: child_name(&origin, method), hoists_indexes: hoisted.is_some() };
+        self.add_call(expr, callee, method.span(), position, steps);
+    }
+
+    /// Lets an annotated method of any name take the name of the field that it is called on.
+    pub(super) fn mention(&mut self, expr: &Expr, origin: &Origin, position: Position) {
+        let Some(call) = syntax::method_call(expr) else { return };
+        if call.attrs.is_empty() && self.context.rewrites_calls {
+            let mut steps = Steps::default();
+            self.show_layer(&mut steps, &call.receiver, Form::Receiver, origin, ShownTo::Mention);
+            let callee = Callee::Mention(child_name(origin, &call.method));
+            self.add_call(expr, callee, call.method.span(), position, steps);
+        }
+    }
+
+    fn show_layer(
+        &mut self,
+        steps: &mut Steps,
+        layer: &Expr,
+        form: Form,
+        origin: &Origin,
+        shown_to: ShownTo,
+    ) {
+        let layer = match layer {
+            Expr::Reference(borrow) if syntax::is_named(&borrow.expr) => &borrow.expr,
+            other => other,
+        };
+        let step =
+            |reach| Step::Layer(Box::new(Layer { reach, has_indexes: origin.has_indexes(), shown_to }));
+        // An argument's type may still be open, and probing it would settle it wrongly.
+        if form != Form::Receiver
+            && syntax::bare_name(layer).is_some_and(|name| self.bindings.is_plain_local(name))
+        {
+            return steps.push(step(Reach::Variable(layer.clone())));
+        }
+        let indexes = self.indexes(origin);
+        let element = indexes.as_ref().and_then(|indexes| indexes.element.clone());
+        let is_in_value = !syntax::is_named(layer);
+        let position = if form == Form::Receiver { Position::Operand } else { Position::Enclosed };
+        if !self
+            .read_place(steps, layer, position, |place| step(Reach::Place { place, indexes, is_in_value }))
+        {
+            steps.push(step(Reach::Unreachable));
+        } else if let Some(element) = element {
+            self.depend_on(&element);
+        }
+    }
+}
+
+fn child_name(origin: &Origin, method: &Ident) -> ChildName {
+    let method = name_of(method);
+    ChildName {
+        needs_formula: RECURRENT.contains(&&*method),
+        method,
+        path: origin.path(),
+        fallback: origin.fallback(),
+        is_variable: origin.is_variable,
+    }
+}
+
+/// Whether `x.apply*(layer)` is what it looks like, and not `self.rotary.apply(&query)`.
+fn applies(call: &ExprMethodCall, receiver: Option<&Origin>, layer: &Origin) -> bool {
+    let name = name_of(&call.method);
+    let is_exact = matches!((&*name, call.args.len()), ("apply", 1) | ("apply_t", 2));
+    let is_on_field = receiver.is_some_and(|receiver| !receiver.is_variable);
+    let is_borrowed = matches!(call.args.first(), Some(Expr::Reference(_)));
+    match layer.is_variable {
+        true => is_exact && !is_on_field,
+        false => {
+            is_exact
+                || (name.starts_with("apply") && !name.starts_with("apply_op") && is_borrowed && !is_on_field)
+        }
+    }
+}
+
+fn operands_of(expr: &Expr) -> Vec<&Expr> {
+    match (syntax::method_call(expr), expr) {
+        (Some(call), _) => std::iter::once(&*call.receiver).chain(&call.args).collect(),
+        (None, Expr::Call(call)) => call.args.iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn runs_no_code(operand: &Expr) -> bool {
+    match operand {
+        Expr::Reference(inner) => runs_no_code(&inner.expr),
+        other => syntax::is_named(other) || matches!(other, Expr::Lit(_)),
+    }
+}
+
+/// The receiver with a variable for each index, if one of them must be evaluated only once.
+fn hoist_indexes(receiver: &Expr, origin: &mut Origin) -> Option<Expr> {
+    if syntax::is_named(receiver) || !matches!(syntax::root(receiver), Expr::Path(_)) {
+        return None;
+    }
+    let mut hoisted = receiver.clone();
+    let indexes = syntax::indexes_mut(&mut hoisted);
+    if indexes.len() != origin.keys.len() {
+        return None;
+    }
+    for (position, (index, key)) in indexes.into_iter().zip(&mut origin.keys).enumerate() {
+        let variable = hoisted_index(position);
+        *index = parse_quote!(#variable);
+        *key = Some(index.clone());
+    }
+    Some(hoisted)
+}
