@@ -2,6 +2,7 @@
 //!
 //! Without the `enabled` feature they return their input. With it, `options` parses their
 //! arguments, `item` finds the functions, `function` wraps each, and `body` rewrites its calls.
+//! Each module's example leaves out the runtime's path and the prefixes of the generated names.
 
 #[cfg(feature = "enabled")]
 mod body;
@@ -26,11 +27,7 @@ enum Attribute {
     Op,
 }
 
-/// Records a function as a layer, and the child layers and tensor operations in its body.
-///
-/// On an `impl` block, a trait or an inline `mod` it covers the functions named `forward*` and
-/// `backward*`. The options are `name = expr`, `kind = "…"`, `backward`, `flops = expr`,
-/// `params = expr`, `shallow`, `autograd` and `crate = path`.
+#[doc = include_str!("../attributes.md")]
 #[proc_macro_attribute]
 pub fn profile_layer(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Attribute::Layer, options, item)
@@ -38,7 +35,7 @@ pub fn profile_layer(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Records a function as an operation.
 ///
-/// The options are `name = expr`, `flops = expr`, `bytes = expr` and `crate = path`.
+/// The manual of both attributes, with their options, is on [`profile_layer`](macro@profile_layer#options).
 #[proc_macro_attribute]
 pub fn profile_op(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Attribute::Op, options, item)

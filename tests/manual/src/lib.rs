@@ -11,7 +11,7 @@ macro_rules! pages {
 
 pages! {
     readme = "README.md";
-    attributes = "docs/attributes.md";
+    attributes = "profiler-macros/attributes.md";
     command = "docs/command.md";
     exports = "docs/exports.md";
     findings = "docs/findings.md";

@@ -15,7 +15,7 @@ fn pages() -> impl Iterator<Item = PathBuf> {
     let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
     let docs = docs.map(|entry| Path::new("docs").join(entry.unwrap().file_name()));
     docs.filter(|page| page.extension().is_some_and(|extension| extension == "md"))
-        .chain(["README.md".into()])
+        .chain(["README.md".into(), "profiler-macros/attributes.md".into()])
 }
 
 /// What GitHub makes of a page's headings.

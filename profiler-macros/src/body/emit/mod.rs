@@ -1,5 +1,4 @@
-//! Applies a plan to its body, from the inside out. Here and below, examples leave out the runtime's
-//! path and the prefixes of the generated names. `return self.fc.forward(&f(x))` becomes
+//! Applies a plan to its body, from the inside out. `return self.fc.forward(&f(x))` becomes
 //!
 //! ```text
 //! return Span::returning(reader, ({
