@@ -15,8 +15,6 @@ mod findings;
 mod format;
 #[cfg(feature = "enabled")]
 mod json;
-#[cfg_attr(not(feature = "enabled"), allow(dead_code))]
-mod lists;
 #[cfg(feature = "enabled")]
 mod page;
 mod phase;
@@ -34,6 +32,8 @@ mod save;
 #[cfg(feature = "enabled")]
 mod sections;
 mod shared_profile;
+#[cfg_attr(not(feature = "enabled"), allow(dead_code))]
+mod slices;
 #[cfg(feature = "enabled")]
 mod terminal;
 #[cfg_attr(not(feature = "enabled"), allow(dead_code))]

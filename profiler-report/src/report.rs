@@ -8,9 +8,9 @@ use profiler_model::profile::{
 
 use crate::analysis::analyse;
 use crate::error::profiling_off;
-use crate::lists::{pick, sort_by};
 use crate::rows::{self, Rows};
 use crate::shared_profile::SharedProfile;
+use crate::slices::{pick, sort_by};
 use crate::{CallEdge, Error, Format, PROFILING_OFF, View};
 
 /// What a run measured. Print it, query it or save it. A clone shares the data.

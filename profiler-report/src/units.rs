@@ -1,6 +1,6 @@
 //! Numbers as people read them: three digits and a unit. Prefixes are decimal.
 
-use crate::lists::pick;
+use crate::slices::pick;
 
 const PREFIXES: [&str; 7] = ["", "k", "M", "G", "T", "P", "E"];
 

@@ -5,8 +5,8 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Layer, OpCategor
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, and_more, category, own_ns};
 use super::purpose::names_attention;
-use crate::lists::{heaviest, pick, sort_by, total};
 use crate::rows::LayerRow;
+use crate::slices::{heaviest, pick, sort_by, total};
 use crate::units::shape;
 
 const DOMINATES: f64 = 0.3;

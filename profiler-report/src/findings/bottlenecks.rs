@@ -6,8 +6,8 @@ use super::draft::{Draft, severity_of};
 use super::facts::{Facts, LEAST_NS, own_ns};
 use super::purpose::Purpose;
 use super::stalls::waiting_ns;
-use crate::lists::{heaviest, median, nth_lowest, pick, sort_falling, total};
 use crate::rows::{Call, LayerRow, Row};
+use crate::slices::{heaviest, median, nth_lowest, pick, sort_falling, total};
 use crate::units::{bytes, counted, percent};
 
 const DEFAULT_SHARE: f64 = 0.25;

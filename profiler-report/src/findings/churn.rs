@@ -4,8 +4,8 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, own_ns};
-use crate::lists::{heaviest, pick, total};
 use crate::rows::LayerRow;
+use crate::slices::{heaviest, pick, total};
 use crate::units::{amount, bytes, percent, rounded_time};
 
 const MANY_BLOCKS_A_CALL: f64 = 1000.0;

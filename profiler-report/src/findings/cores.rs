@@ -4,8 +4,8 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, flops_per_call, total_ns};
-use crate::lists::{heaviest, pick, total};
 use crate::rows::Row;
+use crate::slices::{heaviest, pick, total};
 use crate::units::counted;
 
 const FEW_BUSY: f64 = 0.55;

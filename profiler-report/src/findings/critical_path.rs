@@ -2,8 +2,8 @@
 
 use profiler_model::profile::{CriticalPath, Link, LinkRow, Stage, Steps};
 
-use crate::lists::{sort_falling, sum};
 use crate::rows::{CallEdge, Callee, Rows};
+use crate::slices::{sort_falling, sum};
 
 /// For each layer, and last for outside every layer: the slowest callee, forward and backward.
 type Slowest<'a> = [[Option<CallEdge<'a>>; 2]];

@@ -3,8 +3,8 @@
 use profiler_model::profile::{Layer, OTHER, OpCategory, Pass, Profile, Saving, Thresholds, Unit, Usage};
 
 use super::draft::saving;
-use crate::lists::{pick, total};
 use crate::rows::{Call, Callee, LayerRow, Row, Rows, any_accelerator};
+use crate::slices::{pick, total};
 use crate::units;
 
 const DEFAULT_MIN_SAVING: f64 = 0.1;

@@ -5,8 +5,8 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Gpu, Severity, T
 use super::draft::{Advice, Draft, severity_of};
 use super::facts::Facts;
 use super::memory::LESS_MEMORY;
-use crate::lists::{heaviest, pick};
 use crate::rows::Row;
+use crate::slices::{heaviest, pick};
 use crate::units::{bytes, percent};
 
 const MOSTLY_IDLE: f64 = 0.5;

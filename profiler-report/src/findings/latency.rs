@@ -6,8 +6,8 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Latency, Layer, 
 use super::cores::taken_by_others;
 use super::draft::{Advice, Draft};
 use super::facts::Facts;
-use crate::lists::{heaviest, pick, total};
 use crate::rows::Row;
+use crate::slices::{heaviest, pick, total};
 use crate::units::{exact, rounded_time};
 
 /// A slow call takes this many times the median.

@@ -6,8 +6,8 @@ use profiler_model::profile::{
 
 use super::draft::{Advice, Draft, saving};
 use super::facts::{Facts, and_more};
-use crate::lists::{heaviest, pick, total};
 use crate::rows::Row;
+use crate::slices::{heaviest, pick, total};
 use crate::units::{amount, bytes, exact, percent};
 
 /// Less than this is not worth a change to the program.

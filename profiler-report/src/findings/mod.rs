@@ -21,8 +21,8 @@ use profiler_model::profile::{Finding, FindingKind, FindingRule, Note, NoteKind,
 
 use self::draft::Draft;
 use self::facts::Facts;
-use crate::lists::{pick, sort_by};
 use crate::rows::Rows;
+use crate::slices::{pick, sort_by};
 
 const RULES: &[fn(&Facts) -> Option<Draft>] = &[
     numerics::non_finite,

@@ -6,8 +6,8 @@ use profiler_model::profile::{
 
 use super::draft::{Advice, Draft};
 use super::facts::Facts;
-use crate::lists::{heaviest, median, pick, sum};
 use crate::rows::readings;
+use crate::slices::{heaviest, median, pick, sum};
 use crate::units::{counted, exact, number};
 
 const VANISHED_NORM: f64 = 1e-7;

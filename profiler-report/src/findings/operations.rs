@@ -5,8 +5,8 @@ use profiler_model::profile::{Effort, FindingKind, FindingRule, Layer, OpCategor
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, and_more, category, total_ns};
 use super::purpose::Purpose;
-use crate::lists::{heaviest, pick, total};
 use crate::rows::{LayerRow, Row};
+use crate::slices::{heaviest, pick, total};
 use crate::units::{amount, counted, exact, rounded_time, shape};
 
 const SHORTEST_CHAIN: f64 = 4.0;

@@ -6,8 +6,8 @@ use super::cores::{busy_cores, taken_by_others};
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, and_more};
 use super::purpose::Purpose;
-use crate::lists::{heaviest, pick, total};
 use crate::rows::{LayerRow, Row};
+use crate::slices::{heaviest, pick, total};
 use crate::units::{bytes, counted, percent};
 
 /// What happens once or twice is setting up, and not part of the loop.

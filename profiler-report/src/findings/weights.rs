@@ -4,8 +4,8 @@ use profiler_model::profile::{Bound, Effort, FindingKind, FindingRule, Layer, Si
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, and_more};
-use crate::lists::{heaviest, pick, total};
 use crate::rows::LayerRow;
+use crate::slices::{heaviest, pick, total};
 use crate::units::{bytes, percent};
 
 /// Weights that together are smaller than this may stay in a cache.

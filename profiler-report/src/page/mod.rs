@@ -2,11 +2,9 @@
 
 mod data;
 mod roofline;
-mod tables;
 
 use std::io::{self, Write};
 
-use self::data::Data;
 use crate::json;
 use crate::redact::Redacted;
 
@@ -51,7 +49,7 @@ const SCRIPT: &str = files![
 pub(crate) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let head = include_str!("head.html");
     write!(out, "{head}<style>\n{STYLE}</style>\n<script type=\"application/json\" id=\"data\">")?;
-    json::write(&Data::of(profile), &mut InScript(out))?;
+    json::write(&data::of(profile), &mut InScript(out))?;
     write!(out, "</script>\n<script type=\"module\">\n{SCRIPT}</script>\n</html>\n")
 }
 

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::lists::{Groups, pick, sort_falling};
 use crate::rows::{Row, Rows, Sums};
+use crate::slices::{Groups, pick, sort_falling};
 
 const MOST_DOTS: usize = 400;
 const MOST_KINDS: usize = 12;

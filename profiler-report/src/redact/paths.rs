@@ -16,7 +16,7 @@ fn is_absolute(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/' | b'\\' | b'~', ..] | [_, b':', b'/' | b'\\', ..])
 }
 
-/// The position of the innermost component that is a home folder.
+/// The position of the component that is a home folder.
 fn home_in(parts: &[&str]) -> Option<usize> {
     let holds_homes = |part: &str| {
         matches!(
@@ -27,14 +27,14 @@ fn home_in(parts: &[&str]) -> Option<usize> {
     let is_top = |position: usize| position == 0 || parts[position - 1].ends_with(':');
     let above_tools = parts.iter().position(|part| matches!(*part, ".cargo" | ".rustup" | ".cache"));
     let by_name = (0..parts.len()).find_map(|position| match parts[position] {
-        part if position == 0 && (part == "root" || part.starts_with('~')) => Some(position),
+        part if is_top(position) && (part == "root" || part.starts_with('~')) => Some(position),
         // Further down, `users` is more often part of a route than of a path.
         part if holds_homes(part) || (is_top(position) && part.eq_ignore_ascii_case("users")) => {
             (position + 1 < parts.len()).then_some(position + 1)
         }
         _ => None,
     });
-    by_name.max(above_tools.and_then(|tools| tools.checked_sub(1)))
+    by_name.or(above_tools.and_then(|tools| tools.checked_sub(1)))
 }
 
 /// The user whose home the path leads through. Empty where there is none.
@@ -126,7 +126,8 @@ pub(super) fn private_in(text: &str, users: &[String]) -> Vec<Range<usize>> {
         let parts = components(path);
         let is_users = is_absolute(path) && users.iter().any(|user| parts.contains(&user.as_str()));
         // `home/away` is no path, but `file:///home/x` and `../home/x` are.
-        let has_home = home_in(&parts).is_some_and(|home| home > 1 || is_absolute(path));
+        let has_home =
+            home_in(&parts).is_some_and(|home| home > 1 || is_absolute(path) || parts[0].ends_with(':'));
         if is_users || has_home {
             found.push(start..start + path.len());
             from = end;

@@ -4,7 +4,7 @@ use profiler_model::profile::{Caller, Note, NoteKind, Pass, Profile};
 
 use super::pattern::occurs_in;
 use super::{Rows, Sums};
-use crate::lists::sort_falling;
+use crate::slices::sort_falling;
 
 const SHARED_CALLEES: &str = "An operation or scope that is also called from outside the filter shows only \
     the calls and time of the layers inside it. Its other figures are not kept by caller.";

@@ -2,7 +2,7 @@
 
 use profiler_model::profile::MemorySnapshot;
 
-use crate::lists::{Groups, heaviest, pick};
+use crate::slices::{Groups, heaviest, pick};
 
 /// The latest and the highest level of each name, in the order in which the names first came.
 pub(crate) fn levels(snapshots: &[MemorySnapshot]) -> Vec<(&str, u64, u64)> {

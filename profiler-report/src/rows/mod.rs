@@ -22,7 +22,7 @@ pub(crate) use self::row::{Row, bound, readings};
 pub(crate) use self::stacks::Frame;
 pub(crate) use self::sums::Sums;
 pub(crate) use self::twins::{TwinKey, without_indexes};
-use crate::lists::pick;
+use crate::slices::pick;
 
 /// The rows of a whole run, or of one phase.
 pub(crate) struct Rows<'a> {

@@ -3,7 +3,7 @@
 use profiler_model::profile::{Bound, Caller, Health, Layer, Op, OpCategory, Pass, Values};
 
 use super::{Callee, Sums};
-use crate::lists::pick;
+use crate::slices::pick;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use profiler_model::profile::{OTHER, Profile};
 
-use crate::lists::{order, pick};
 use crate::rows::{Rows, Sums};
+use crate::slices::{order, pick};
 use crate::{Sort, View};
 
 pub(super) struct Context<'a> {

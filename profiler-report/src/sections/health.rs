@@ -4,8 +4,8 @@ use profiler_model::profile::{Health, Values};
 
 use super::{Context, cells, lists};
 use crate::document::{Document, Style, Table, Text};
-use crate::lists::{pick, sort_falling, sum};
 use crate::rows::readings;
+use crate::slices::{pick, sort_falling, sum};
 use crate::units;
 
 const LAYERS: usize = 6;

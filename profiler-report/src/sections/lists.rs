@@ -7,8 +7,8 @@ use super::figures::Figure::*;
 use super::{Context, cells, ops};
 use crate::document::phrases::place;
 use crate::document::{Block, Document, Elide, SPARE, Style, Table, Text};
-use crate::lists::pick;
 use crate::rows::Row;
+use crate::slices::pick;
 use crate::units;
 
 const SCOPES: usize = 6;

@@ -7,8 +7,8 @@ use super::figures::Figure::*;
 use super::{Context, cells, lists};
 use crate::Sort;
 use crate::document::{Block, Document, SPARE, Style, Table, Text};
-use crate::lists::{Groups, pick, sort_by, sum};
 use crate::rows::{Row, without_indexes};
+use crate::slices::{Groups, pick, sort_by, sum};
 use crate::units;
 
 const LISTED: usize = 8;

@@ -4,8 +4,8 @@ use super::layer_columns::LayerColumns;
 use super::{Context, lists};
 use crate::Sort;
 use crate::document::{Block, Document, Table, Text};
-use crate::lists::Groups;
 use crate::rows::Sums;
+use crate::slices::Groups;
 use crate::units;
 
 const PATH_COLUMNS: usize = 40;

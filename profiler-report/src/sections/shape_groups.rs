@@ -5,8 +5,8 @@ use profiler_model::profile::Signature;
 use super::{Context, cells, lists, shapes};
 use crate::Sort;
 use crate::document::{Block, Document, Style, Table, Text};
-use crate::lists::{Groups, pick};
 use crate::rows::{Row, Sums};
+use crate::slices::{Groups, pick};
 use crate::units;
 
 const SHAPE_COLUMNS: usize = 56;

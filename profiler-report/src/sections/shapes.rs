@@ -4,8 +4,8 @@ use profiler_model::profile::{OTHER, Pass, Signature, TensorShape};
 
 use super::{Context, cells, ops};
 use crate::document::{Document, Elide, SPARE, Style, Table, Text};
-use crate::lists::{heaviest, pick, sort_falling};
 use crate::rows::{Row, Sums};
+use crate::slices::{heaviest, pick, sort_falling};
 use crate::units;
 
 const SHAPES_OF_A_ROW: usize = 2;

@@ -4,8 +4,8 @@ use super::figures::DETAILS;
 use super::figures::Figure::*;
 use super::{Context, Room, cells, ops};
 use crate::document::{Document, SPARE, Style, Table};
-use crate::lists::{Groups, sort_falling};
 use crate::rows::Row;
+use crate::slices::{Groups, sort_falling};
 use crate::units;
 
 const SLOWEST: usize = 4;

@@ -4,7 +4,7 @@ use profiler_model::profile::{Member, Merged, Spread};
 
 use super::{Context, cells, lists};
 use crate::document::{Block, Document, Style, Table, Text};
-use crate::lists::{nth_lowest, pick, sort_falling};
+use crate::slices::{nth_lowest, pick, sort_falling};
 use crate::units::{self, rounded_time};
 
 const SHORT_ROWS: usize = 8;

@@ -4,7 +4,7 @@ use profiler_model::profile::{Step, StepPart, StepSplit, Steps};
 
 use super::{Context, cells, lists};
 use crate::document::{Document, Style, Table, Text};
-use crate::lists::{pick, sum};
+use crate::slices::{pick, sum};
 use crate::units::{self, rounded_time};
 
 const PARTS: usize = 4;

@@ -7,7 +7,7 @@ use std::mem::take;
 
 use super::Page;
 use crate::document::{Column, SPARE, Style, Table, Text};
-use crate::lists::{pick, sort_by};
+use crate::slices::{pick, sort_by};
 
 /// In the short view, no column but the first is wider.
 const WIDEST_CELL: usize = 18;

@@ -10,8 +10,8 @@ use profiler_model::profile::{Step, SubjectKind, Trace, TraceEvent, TraceSubject
 
 use self::events::{Events, Slice};
 use self::nesting::{Interval, nest};
-use crate::lists::pick;
 use crate::redact::Redacted;
+use crate::slices::pick;
 use crate::units::joined;
 
 pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {

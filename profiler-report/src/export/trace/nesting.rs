@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::lists::{order, pick};
+use crate::slices::{order, pick};
 
 /// When the clock moves from `Instant` to the cycle counter, the two may disagree by this much.
 const CLOCK_SLACK_NS: u64 = 200;

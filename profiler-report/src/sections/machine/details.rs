@@ -6,7 +6,7 @@ use profiler_model::profile::{
 
 use super::{bytes, celsius, cores, hertz, joules, watts};
 use crate::document::{Block, Document, Style, Table, Text};
-use crate::lists::pick;
+use crate::slices::pick;
 use crate::units::{self, rounded_time};
 
 type Format = fn(f64) -> String;

@@ -8,7 +8,7 @@ use profiler_model::profile::{GpuUsage, Level, System, Unmeasured, Usage};
 use super::Context;
 use super::lists::write_cut;
 use crate::document::{Document, Style, Table, Text};
-use crate::lists::{Groups, heaviest, pick};
+use crate::slices::{Groups, heaviest, pick};
 use crate::units;
 
 const PHASES: usize = 4;

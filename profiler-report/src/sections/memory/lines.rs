@@ -3,9 +3,9 @@
 use profiler_model::profile::{Growth, HeapPeak, Holder, LifetimeClass, Memory, Pool, SizeClass};
 
 use crate::document::{Document, Text};
-use crate::lists::sum;
 use crate::rows::levels;
 use crate::sections::cells::lead;
+use crate::slices::sum;
 use crate::units;
 
 /// How many entries of a list a line names.

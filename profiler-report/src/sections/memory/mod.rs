@@ -7,7 +7,7 @@ use profiler_model::profile::{HeapPeak, Layer, Memory, Pass};
 pub(super) use self::lines::fields;
 use super::{Context, Room, cells, lists};
 use crate::document::{Document, Table, Text};
-use crate::lists::{Groups, pick, sum};
+use crate::slices::{Groups, pick, sum};
 use crate::units;
 
 const LAYERS: usize = 3;

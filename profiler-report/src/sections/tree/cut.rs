@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use profiler_model::profile::OTHER;
 
 use super::fold::{Node, TOP};
-use crate::lists::pick;
+use crate::slices::pick;
 
 /// Deeper rows show their depth in place of their first guides.
 const MOST_GUIDES: usize = 8;

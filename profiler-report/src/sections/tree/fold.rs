@@ -3,9 +3,9 @@
 
 use profiler_model::profile::OTHER;
 
-use crate::lists::{Groups, pick, sort_by};
 use crate::rows::LayerRow;
 use crate::sections::Context;
+use crate::slices::{Groups, pick, sort_by};
 
 /// The node above the roots. It stands for no layer.
 pub(super) const TOP: usize = 0;

@@ -13,8 +13,8 @@ use super::layer_columns::LayerColumns;
 use super::{Context, lists};
 use crate::Sort;
 use crate::document::{Block, Document, Elide, Style, Table, Text};
-use crate::lists::{pick, sum};
 use crate::rows::{LayerRow, Sums};
+use crate::slices::{pick, sum};
 use crate::units;
 
 const NAME_COLUMNS: usize = 28;

@@ -1,9 +1,9 @@
 //! Finds the layers that a fold would hide: those much slower than their twins.
 
 use super::fold::{Node, TOP};
-use crate::lists::{pick, sort_by, sort_falling};
 use crate::rows::below;
 use crate::sections::Context;
+use crate::slices::{pick, sort_by, sort_falling};
 
 const TIMES_SLOWER: f64 = 1.5;
 /// A smaller part of the whole time is not worth a line, and is often noise.

@@ -149,6 +149,21 @@ fn a_source_starts_at_its_package() {
 }
 
 #[test]
+fn a_path_in_a_name_goes_whole_in_any_spelling() {
+    let cases = [
+        ("read /home/zelda/a.bin, twice", "read (path), twice"),
+        ("read file:///root/data/a.bin.", "read (path)."),
+        ("read ~/data/a.bin and /etc/hosts", "read (path) and /etc/hosts"),
+        (r"read `C:\\Users\\Zelda Smith\\My Models\\big one.bin`", "read `(path)`"),
+        ("read /scratch/u1234/.cache/hub/a.bin for u1234", "read (path) for (user)"),
+    ];
+    for (name, expected) in cases {
+        let profile = make!(Profile { scopes: vec![make!(Scope { name: name.into(), pass: timed(5) })] });
+        assert_eq!(text(&profile, Format::Folded), format!("{expected} [scope] 5\n"));
+    }
+}
+
+#[test]
 fn names_that_only_resemble_something_private_stay() {
     let mut profile = small();
     let route = make!(Scope { name: "GET /api/users/list".into(), pass: timed(1) });
