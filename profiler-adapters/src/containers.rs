@@ -14,7 +14,7 @@ macro_rules! numbers {
             fn describe(&self, _: &mut Tensors) {}
 
             #[inline]
-            fn form(&self) -> Form {
+            fn tensor_form(&self) -> Form {
                 Form::Plain
             }
 
@@ -38,8 +38,8 @@ macro_rules! pointers {
             }
 
             #[inline]
-            fn form(&self) -> Form {
-                T::form(self)
+            fn tensor_form(&self) -> Form {
+                T::tensor_form(self)
             }
         }
     )*};
@@ -55,8 +55,8 @@ impl<T: TensorLike + ToOwned + ?Sized> TensorLike for Cow<'_, T> {
     }
 
     #[inline]
-    fn form(&self) -> Form {
-        T::form(self)
+    fn tensor_form(&self) -> Form {
+        T::tensor_form(self)
     }
 }
 
@@ -71,8 +71,8 @@ impl<T: TensorLike> TensorLike for [T] {
     }
 
     #[inline]
-    fn form(&self) -> Form {
-        Form::holding(self.first().map(T::form))
+    fn tensor_form(&self) -> Form {
+        Form::holding(self.first().map(T::tensor_form))
     }
 }
 
@@ -87,8 +87,8 @@ impl<T: TensorLike, const N: usize> TensorLike for [T; N] {
     }
 
     #[inline]
-    fn form(&self) -> Form {
-        Form::holding(self.first().map(T::form))
+    fn tensor_form(&self) -> Form {
+        Form::holding(self.first().map(T::tensor_form))
     }
 }
 
@@ -103,8 +103,8 @@ impl<T: TensorLike> TensorLike for Vec<T> {
     }
 
     #[inline]
-    fn form(&self) -> Form {
-        Form::holding(self.first().map(T::form))
+    fn tensor_form(&self) -> Form {
+        Form::holding(self.first().map(T::tensor_form))
     }
 }
 
@@ -121,8 +121,8 @@ impl<T: TensorLike> TensorLike for Option<T> {
     }
 
     #[inline]
-    fn form(&self) -> Form {
-        Form::holding(self.as_ref().map(T::form))
+    fn tensor_form(&self) -> Form {
+        Form::holding(self.as_ref().map(T::tensor_form))
     }
 }
 
@@ -141,8 +141,8 @@ impl<T: TensorLike, E> TensorLike for Result<T, E> {
     }
 
     #[inline]
-    fn form(&self) -> Form {
-        Form::holding(self.as_ref().ok().map(T::form))
+    fn tensor_form(&self) -> Form {
+        Form::holding(self.as_ref().ok().map(T::tensor_form))
     }
 }
 
@@ -159,7 +159,7 @@ macro_rules! tuples {
             }
 
             #[inline]
-            fn form(&self) -> Form {
+            fn tensor_form(&self) -> Form {
                 Form::Plain
             }
         }

@@ -13,7 +13,7 @@ macro_rules! tensor_types {
             }
             // SAFETY: the function above compiles.
             #[allow(unsafe_code)]
-            let known = unsafe { KnownType::new::<$type>(Reader::Tensors { form: TensorLike::form, describe }) };
+            let known = unsafe { KnownType::new::<$type>(Reader::Tensors { form: TensorLike::tensor_form, describe }) };
             known
         }),*]
     };

@@ -12,7 +12,7 @@ impl<S: Data, D: Dimension> TensorLike for ArrayBase<S, D> {
     }
 
     #[inline]
-    fn form(&self) -> Form {
+    fn tensor_form(&self) -> Form {
         Form::Array
     }
 }
@@ -25,7 +25,7 @@ impl<A, D: Dimension> TensorLike for ArrayRef<A, D> {
     }
 
     #[inline]
-    fn form(&self) -> Form {
+    fn tensor_form(&self) -> Form {
         Form::Array
     }
 }

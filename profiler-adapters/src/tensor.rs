@@ -26,7 +26,7 @@ pub trait TensorLike {
     /// What the value is to an operation.
     #[doc(hidden)]
     #[inline]
-    fn form(&self) -> Form {
+    fn tensor_form(&self) -> Form {
         Form::Tensor
     }
 

@@ -29,7 +29,7 @@ impl<T: TensorLike + ?Sized> Meets<T> for IsTensor {
         if is_scalar::<T>() {
             return Operand::new(None, None);
         }
-        Operand::new(Some(T::form), Some(profiler_adapters::describe))
+        Operand::new(Some(T::tensor_form), Some(profiler_adapters::describe))
     }
 }
 

@@ -99,3 +99,46 @@ fn a_frameworks_layer_and_tensor_need_no_bound() {
         assert_eq!((report.layer(path).unwrap().params, forward(&report, path).flops), (Some(9), Some(36)));
     }
 }
+
+#[test]
+fn an_annotated_method_with_an_operations_name_is_counted_once() {
+    struct Wrapped(Tensor);
+
+    impl TensorLike for Wrapped {
+        fn describe(&self, tensors: &mut Tensors) {
+            tensors.add(&self.0);
+        }
+    }
+
+    impl Wrapped {
+        #[profiler::profile_op(flops = 7)]
+        fn matmul(&self, _: &Self) {}
+
+        #[profiler::profile_op(name = "gemm", flops = 100)]
+        fn broadcast_matmul(&self, _: &Self) {}
+
+        #[profile_layer]
+        fn dot(&self, other: &Self) -> Result<Tensor> {
+            self.0.matmul(&other.0)
+        }
+    }
+
+    #[profile_layer]
+    fn given(x: &Wrapped) {
+        x.matmul(x);
+        x.broadcast_matmul(x);
+    }
+
+    #[profile_layer]
+    fn nested(x: &Wrapped) -> Result<Tensor> {
+        x.dot(x)
+    }
+
+    let _turn = begin();
+    let x = Wrapped(zeros(&[2, 2]));
+    given(&x);
+    let report = profiler::flush();
+    assert_eq!((report.ops().len(), report.totals().flops), (2, Some(7 + 100)));
+    nested(&x).unwrap();
+    assert_eq!(profiler::flush().totals().flops, Some(2 * 2 * 2 * 2));
+}
