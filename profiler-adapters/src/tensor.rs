@@ -47,7 +47,8 @@ pub trait TensorLike {
 #[derive(Debug, Default)]
 #[repr(transparent)]
 pub struct Tensors {
-    pub(crate) list: profiler_model::Tensors,
+    #[doc(hidden)]
+    pub list: profiler_model::Tensors,
 }
 
 impl Tensors {

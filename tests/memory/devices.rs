@@ -51,7 +51,7 @@ enum Buffer {
 impl TensorLike for Buffer {
     fn describe(&self, tensors: &mut Tensors) {
         if *self != Self::Foreign {
-            tensors.queues.meet(Device::Cuda(0), self, PartialEq::eq);
+            tensors.list.queues.meet(Device::Cuda(0), self, PartialEq::eq);
         }
         tensors.push(TensorInfo::new(&[4], DType::F32).device(Device::Cuda(0)));
     }
