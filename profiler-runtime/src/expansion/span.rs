@@ -77,8 +77,8 @@ impl Span {
         let Some(mut recorder) = Checkout::begin() else { return Self::UNRECORDED };
         let start = list(&mut recorder, inputs);
         let Entered { token, is_borrowed, is_fresh } = enter(&mut recorder, start);
-        if is_fresh && !is_borrowed {
-            recorder.restart_clock();
+        if is_fresh {
+            meet_queues(&mut recorder, inputs, is_borrowed);
         }
         Self { token, is_borrowed }
     }
@@ -225,6 +225,16 @@ fn list(recorder: &mut Recorder, describe: impl FnOnce(&mut Tensors)) -> usize {
         shielded(|| describe(&mut recorder.tensors));
     }
     start
+}
+
+/// Lists the inputs again, since a thread's first listing comes before it knows to wait for a device.
+#[cold]
+fn meet_queues(recorder: &mut Recorder, inputs: &dyn Fn(&mut Tensors), is_borrowed: bool) {
+    let start = list(recorder, inputs);
+    recorder.tensors.words.truncate(start);
+    if !is_borrowed {
+        recorder.restart_clock();
+    }
 }
 
 /// Stands for a function's return type, which a `return` that is never taken infers.
