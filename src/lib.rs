@@ -50,6 +50,7 @@ mod marks;
 mod reports;
 mod session;
 mod supplied;
+mod tasks;
 
 pub use allocator::Allocator;
 pub use bench::{Bench, BenchResult};
@@ -70,6 +71,7 @@ pub use profiler_report::{CallEdge, Callee, Error, Format, Group, Report, Sort, 
 pub use reports::{ReportGuard, flush, report, report_on_exit, snapshot};
 pub use session::{ActiveSession, Session, SessionStatus, sessions};
 pub use supplied::{record_layer, record_memory, record_op};
+pub use tasks::{InRegion, in_phase, in_scope};
 
 /// For the attributes' expansions, `layer-profiler run` and the project's own tests. It may change in any release.
 #[cfg(feature = "enabled")]

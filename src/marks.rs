@@ -2,7 +2,7 @@
 
 use crate::Number;
 #[cfg(feature = "enabled")]
-use profiler_runtime::Region;
+use profiler_runtime::{Region, RegionKind};
 use std::fmt::Display;
 use std::marker::PhantomData;
 
@@ -22,24 +22,28 @@ impl Drop for Guard {
 }
 
 /// Measures a region of this thread until the guard is dropped. Layers in it keep their paths.
+///
+/// For a region that spans an `await`, use [`in_scope`](crate::in_scope).
 #[inline]
 #[track_caller]
 pub fn scope(name: impl Display) -> Guard {
     Guard {
         #[cfg(feature = "enabled")]
-        _region: Region::scope(&name, std::panic::Location::caller()),
+        _region: Region::open(RegionKind::Scope, &name, std::panic::Location::caller()),
         on_this_thread: PhantomData,
     }
 }
 
 /// Puts this thread's calls in a phase, such as `prefill` or `decode`, until the guard is dropped.
 /// The report then has every row for each phase as well as for the whole.
+///
+/// For a phase that spans an `await`, use [`in_phase`](crate::in_phase).
 #[inline]
 #[track_caller]
 pub fn phase(name: impl Display) -> Guard {
     Guard {
         #[cfg(feature = "enabled")]
-        _region: Region::phase(&name, std::panic::Location::caller()),
+        _region: Region::open(RegionKind::Phase, &name, std::panic::Location::caller()),
         on_this_thread: PhantomData,
     }
 }
@@ -84,7 +88,8 @@ pub fn context() -> Context {
 }
 
 impl Context {
-    /// Makes this thread's calls children of the context until the guard is dropped.
+    /// Makes this thread's calls children of the context until the guard is dropped, or roots if it was
+    /// taken outside every row. Their time is taken off any other layer that is open on this thread.
     #[inline]
     pub fn enter(self) -> Guard {
         Guard {

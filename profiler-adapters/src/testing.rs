@@ -2,13 +2,12 @@
 
 use crate::{TensorLike, Tensors};
 use profiler_model::profile::TensorShape;
-use profiler_model::signature::Packed;
 use profiler_model::tensor::{Parameter, Purpose};
 
 pub(super) fn shapes(value: &impl TensorLike) -> Vec<TensorShape> {
     let mut tensors = Tensors::default();
     tensors.add(value);
-    Packed(tensors.list.words.since(0)).unpack(&[]).inputs
+    tensors.list.words.since(0).unpack(&[]).inputs
 }
 
 #[cfg(feature = "candle")]
@@ -16,13 +15,13 @@ pub(super) fn count(
     work: profiler_model::work::Work,
     inputs: &impl TensorLike,
     outputs: &impl TensorLike,
-) -> Option<profiler_model::work::Counted> {
+) -> Option<profiler_model::work::Counts> {
     let mut tensors = Tensors::default();
     tensors.list.words.push_work(work);
     tensors.add(inputs);
     tensors.list.words.push_outputs();
     tensors.add(outputs);
-    Packed(tensors.list.words.since(0)).count()
+    tensors.list.words.since(0).count()
 }
 
 pub(super) fn parameters(list: impl FnOnce(&mut Tensors)) -> Vec<Parameter> {

@@ -6,7 +6,15 @@ use std::hash::{BuildHasherDefault, Hash, Hasher};
 /// A map with [`WordHasher`].
 pub type FastMap<K, V> = HashMap<K, V, BuildHasherDefault<WordHasher>>;
 
-/// Mixes each word in with one folded multiplication.
+/// Mixes two words with one folded multiplication.
+#[inline]
+pub fn mix(one: u64, other: u64) -> u64 {
+    // The constants are the fractional bits of pi and of the golden ratio.
+    let product = u128::from(one ^ 0x243f_6a88_85a3_08d3) * u128::from(other ^ 0x9e37_79b9_7f4a_7c15);
+    product as u64 ^ (product >> 64) as u64
+}
+
+/// Takes in one word at a time with [`mix`].
 #[derive(Debug, Clone, Copy, Default)]
 pub struct WordHasher(u64);
 
@@ -40,9 +48,7 @@ impl Hasher for WordHasher {
 
     #[inline]
     fn write_u64(&mut self, word: u64) {
-        // The constants are the fractional bits of pi and of the golden ratio.
-        let product = u128::from(self.0 ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-        self.0 = product as u64 ^ (product >> 64) as u64;
+        self.0 = mix(self.0 ^ word, 0);
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Logarithmic buckets of nanoseconds. With 16 to a doubling, the middle of a bucket is within 3.2%
 //! of any time in it.
 
-use crate::profile::Latency;
+use crate::rules::sum;
 
 /// Buckets to a doubling.
 pub const STEPS: usize = 16;
@@ -9,25 +9,19 @@ pub const STEPS: usize = 16;
 pub const OCTAVES: usize = 48;
 
 /// The bucket that holds `ns`.
-#[inline(always)]
+#[inline]
 pub fn bucket_of(ns: u64) -> usize {
-    unbounded_bucket_of(ns).min(STEPS * OCTAVES - 1)
-}
-
-/// The same, if the buckets went on for ever.
-#[inline(always)]
-pub fn unbounded_bucket_of(ns: u64) -> usize {
     if ns < STEPS as u64 {
-        crate::cold_path();
         return ns as usize;
     }
-    logarithm::<{ STEPS.ilog2() }>(ns) - (STEPS.ilog2() as usize - 1) * STEPS
+    let bucket = logarithm::<{ STEPS.ilog2() }>(ns) - (STEPS.ilog2() as usize - 1) * STEPS;
+    bucket.min(STEPS * OCTAVES - 1)
 }
 
 /// The exponent of `number`, which is not 0, followed by the `BITS` bits after its highest.
 ///
 /// A float holds just that. Counting leading zeros takes eight micro-operations on AMD before Zen 4.
-#[inline(always)]
+#[inline]
 pub fn logarithm<const BITS: u32>(number: u64) -> usize {
     const BIAS: u64 = f64::MAX_EXP as u64 - 1;
     let leading = (number as i64 as f64).to_bits() >> (f64::MANTISSA_DIGITS - 1 - BITS);
@@ -58,36 +52,11 @@ pub fn percentile(histogram: &[(u64, u64)], share: f64) -> Option<u64> {
     Some(middle_of(bucket_of(lowest)))
 }
 
-impl Latency {
-    /// The exact distribution of `times`, which are in the order of their calls.
-    #[doc(hidden)]
-    pub fn of(mut times: Vec<u64>) -> Self {
-        let Some(&first_ns) = times.first() else { return Self::default() };
-        times.sort_unstable();
-        let mean_of = |value: &dyn Fn(f64) -> f64| {
-            times.iter().map(|&ns| value(ns as f64)).sum::<f64>() / times.len() as f64
-        };
-        let at = |percent: usize| times[(times.len() * percent).div_ceil(100).saturating_sub(1)];
-        let mean_ns = mean_of(&|ns| ns);
-        let buckets = times.chunk_by(|&one, &next| bucket_of(one) == bucket_of(next));
-        Self {
-            first_ns,
-            mean_ns,
-            std_dev_ns: mean_of(&|ns| (ns - mean_ns).powi(2)).sqrt(),
-            min_ns: at(0),
-            max_ns: at(100),
-            p50_ns: at(50),
-            p95_ns: at(95),
-            p99_ns: at(99),
-            histogram: buckets.map(|same| (lowest_in(bucket_of(same[0])), same.len() as u64)).collect(),
-        }
-    }
-
-    /// Sets the percentiles from the histogram, within the least and the greatest time.
-    #[doc(hidden)]
-    pub fn fill_percentiles(&mut self) {
-        let at = |share| percentile(&self.histogram, share).unwrap_or(0).max(self.min_ns).min(self.max_ns);
-        (self.p50_ns, self.p95_ns, self.p99_ns) = (at(0.5), at(0.95), at(0.99));
+/// Adds calls to a bucket of a histogram whose buckets are in rising order.
+pub fn add(histogram: &mut Vec<(u64, u64)>, bucket: u64, calls: u64) {
+    match histogram.binary_search_by_key(&bucket, |&(known, _)| known) {
+        Ok(position) => sum(&mut histogram[position].1, calls),
+        Err(position) => histogram.insert(position, (bucket, calls)),
     }
 }
 

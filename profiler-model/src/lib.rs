@@ -15,16 +15,21 @@ pub mod adapters;
 pub mod autograd;
 mod call;
 pub mod config;
+pub mod distribution;
 pub mod flops;
 pub mod hash;
 pub mod histogram;
+pub mod history;
 mod layer;
 mod measured;
 mod number;
+pub mod population;
 pub mod profile;
 #[cfg(feature = "reflect")]
 pub mod reflect;
+pub mod rules;
 pub mod signature;
+pub mod stats;
 pub mod tensor;
 pub mod work;
 
@@ -33,8 +38,3 @@ pub use layer::DynLayer;
 pub use measured::Measured;
 pub use number::Number;
 pub use tensor::{DType, Device, TensorInfo, Tensors};
-
-/// Marks its caller's branch as unlikely. `std::hint::cold_path` needs Rust 1.95.
-#[cold]
-#[inline]
-pub fn cold_path() {}

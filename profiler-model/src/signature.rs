@@ -1,8 +1,9 @@
 //! A call's tensors, settings and formula, packed into words.
 //!
-//! A warm call only writes its words and compares them with those of the row's previous call. Each
+//! A warm call only writes its words and compares their hash with that of the row's previous call. Each
 //! item is a header word, whose low bits are its tag and its length, and then that many more words.
 
+use crate::hash::mix;
 use crate::profile::{Setting, Signature, TensorShape};
 use crate::tensor::{DType, Device, MAX_TENSORS, TensorInfo};
 use crate::work::{Formula, Work};
@@ -22,45 +23,12 @@ const fn header(tag: usize, length: usize, payload: usize) -> usize {
     tag | length << LENGTH_SHIFT | payload << PAYLOAD_SHIFT
 }
 
-/// A hash of some words, by which a call is matched with the previous one without writing them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Fingerprint(u64);
-
-impl Fingerprint {
-    /// Of no words. The constants here are the fractional bits of pi and of the golden ratio.
-    pub const EMPTY: Self = Self(0x243f_6a88_85a3_08d3);
-    /// Of the words that begin a result.
-    pub const OUTPUTS: Self = Self::EMPTY.with(OUTPUTS);
-
-    /// With one more word.
-    #[inline(always)]
-    #[must_use]
-    pub const fn with(self, word: usize) -> Self {
-        Self((self.0 ^ word as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26))
-    }
-
-    /// With more words.
-    #[inline(always)]
-    #[must_use]
-    pub fn with_all(self, words: &[usize]) -> Self {
-        words.iter().fold(self, |so_far, &word| so_far.with(word))
-    }
-
-    /// As a number.
-    #[inline(always)]
-    pub const fn bits(self) -> u64 {
-        self.0
-    }
-}
-
 /// A stack of signatures in the making: those of all open calls, the innermost last.
 #[derive(Debug, Default)]
 pub struct Words {
     words: Vec<usize>,
     /// Tensors pushed since the side that is being written began.
     tensors: usize,
-    /// While there is one, tensors go into it and no word is written.
-    pub fingerprint: Option<Fingerprint>,
 }
 
 impl Words {
@@ -77,8 +45,8 @@ impl Words {
 
     /// The words from `start` on.
     #[inline]
-    pub fn since(&self, start: usize) -> &[usize] {
-        self.words.get(start..).unwrap_or_default()
+    pub fn since(&self, start: usize) -> Packed<'_> {
+        Packed(self.words.get(start..).unwrap_or_default())
     }
 
     /// Drops the words from `end` on, and starts counting tensors anew.
@@ -95,10 +63,10 @@ impl Words {
         self.words.len()
     }
 
-    /// Drops some words from the middle.
-    pub fn remove(&mut self, range: std::ops::Range<usize>) {
-        if self.words.get(range.clone()).is_some() {
-            self.words.drain(range);
+    /// Moves the last `count` words down to `position`.
+    pub fn move_down(&mut self, count: usize, position: usize) {
+        if let Some(words) = self.words.get_mut(position..).filter(|words| count <= words.len()) {
+            words.rotate_right(count);
         }
     }
 
@@ -107,6 +75,7 @@ impl Words {
         self.words.extend_from_slice(words);
     }
 
+    // Always, since the caller often knows the rank and the type.
     #[inline(always)]
     pub(crate) fn push_tensor(&mut self, tensor: TensorInfo<'_>) {
         let tristate = |flag: Option<bool>| flag.map_or(0, |set| 1 + usize::from(set));
@@ -115,33 +84,30 @@ impl Words {
             | tristate(tensor.requires_grad) << 17
             | tristate(tensor.contiguous) << 19;
         let header = header(TENSOR, tensor.shape.len(), payload);
-        match &mut self.fingerprint {
-            Some(fingerprint) => *fingerprint = fingerprint.with(header).with_all(tensor.shape),
-            None => self.write_tensor(header, tensor.shape),
-        }
-    }
-
-    #[inline(never)]
-    fn write_tensor(&mut self, header: usize, shape: &[usize]) {
         self.tensors += 1;
-        if self.tensors > MAX_TENSORS || shape.len() > MAX_LENGTH {
-            return self.push_truncated();
-        }
-        self.words.push(header);
-        // Not `extend_from_slice`: for three words, a call to `memcpy` costs more than the loop.
-        for &length in shape {
-            self.words.push(length);
+        // Arrays, since a call to `memcpy` costs more than these few words.
+        match *tensor.shape {
+            _ if self.tensors > MAX_TENSORS => self.push_unusual(header, tensor.shape),
+            [a] => self.words.extend([header, a]),
+            [a, b] => self.words.extend([header, a, b]),
+            [a, b, c] => self.words.extend([header, a, b, c]),
+            [a, b, c, d] => self.words.extend([header, a, b, c, d]),
+            _ => self.push_unusual(header, tensor.shape),
         }
     }
 
     #[cold]
-    fn push_truncated(&mut self) {
-        if self.tensors <= MAX_TENSORS + 1 {
+    fn push_unusual(&mut self, header: usize, shape: &[usize]) {
+        if self.tensors <= MAX_TENSORS && shape.len() <= MAX_LENGTH {
+            self.words.push(header);
+            self.words.extend_from_slice(shape);
+        } else if self.tensors <= MAX_TENSORS + 1 {
             self.words.push(TRUNCATED);
         }
     }
 
     /// Records the numeric argument at `position`.
+    #[inline]
     pub fn push_setting(&mut self, position: u8, values: &[usize]) {
         if values.len() <= MAX_LENGTH {
             self.words.push(header(SETTING, values.len(), position.into()));
@@ -159,16 +125,14 @@ impl Words {
     /// Ends the arguments; what follows describes the result.
     #[inline]
     pub fn push_outputs(&mut self) {
+        self.tensors = 0;
         self.words.push(OUTPUTS);
     }
 
     /// Records an `Err` or a panic, after which no formula applies.
     #[cold]
     pub fn push_failure(&mut self) {
-        match &mut self.fingerprint {
-            Some(fingerprint) => *fingerprint = fingerprint.with(FAILED),
-            None => self.words.push(FAILED),
-        }
+        self.words.push(FAILED);
     }
 }
 
@@ -208,10 +172,13 @@ impl<'a> Packed<'a> {
         })
     }
 
-    /// The words of the arguments, and those of the result.
-    pub fn split(self) -> (&'a [usize], &'a [usize]) {
-        let inputs = self.items().take_while(|item| item.tag != OUTPUTS).map(|item| 1 + item.words.len());
-        self.0.split_at(inputs.sum())
+    /// A hash of the words and of `seed`.
+    #[inline]
+    pub fn hash(self, seed: u64) -> u64 {
+        let (pairs, rest) = self.0.as_chunks();
+        let last = rest.first().map_or(0, |&word| word as u64);
+        let hash = pairs.iter().fold(seed, |hash, &[one, next]| mix(hash ^ one as u64, next as u64));
+        mix(hash ^ last, self.0.len() as u64)
     }
 
     pub(crate) fn inputs(self) -> impl Iterator<Item = TensorInfo<'a>> {

@@ -114,27 +114,109 @@ formulas! {
     NoMatmul => Other,
 }
 
-/// What a formula made of one call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Counted {
+/// A sum of counts that knows whether it has any, and whether one was missing or too large.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Count {
+    /// Nothing has been added.
+    #[default]
+    Empty,
+    /// The sum.
+    Known(u128),
+    /// Some count could not be made.
+    Unknown,
+}
+
+impl Count {
+    /// The sum, if there is one.
+    pub fn get(self) -> Option<u128> {
+        if let Self::Known(count) = self { Some(count) } else { None }
+    }
+
+    /// Adds another.
+    pub fn merge(&mut self, other: Self) {
+        *self = match (*self, other) {
+            (Self::Empty, only) | (only, Self::Empty) => only,
+            (Self::Known(one), Self::Known(other)) => one.checked_add(other).into(),
+            _ => Self::Unknown,
+        };
+    }
+
+    /// `self`, unless nothing was added to it.
+    #[must_use]
+    pub fn or(self, other: Self) -> Self {
+        if self == Self::Empty { other } else { self }
+    }
+
+    /// That of so many equal calls.
+    #[must_use]
+    pub fn times(self, calls: u64) -> Self {
+        self.get().map_or(self, |count| count.checked_mul(calls.into()).into())
+    }
+}
+
+impl From<Option<u128>> for Count {
+    fn from(count: Option<u128>) -> Self {
+        count.map_or(Self::Unknown, Self::Known)
+    }
+}
+
+/// The work of some calls, whether a formula or an option has counted it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts {
     /// Matrix products and convolutions.
-    pub flops: u128,
+    pub flops: Count,
     /// The estimate for everything else.
-    pub elementwise_flops: u128,
-    /// The least traffic, where it is known.
-    pub bytes: Option<u128>,
+    pub elementwise_flops: Count,
+    /// The least traffic.
+    pub bytes: Count,
+}
+
+impl Counts {
+    /// Whether nothing has been added.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Adds other calls.
+    pub fn merge(&mut self, other: Self) {
+        self.flops.merge(other.flops);
+        self.elementwise_flops.merge(other.elementwise_flops);
+        self.bytes.merge(other.bytes);
+    }
+
+    /// Those of so many equal calls.
+    #[must_use]
+    pub fn times(self, calls: u64) -> Self {
+        let Self { flops, elementwise_flops, bytes } = self;
+        Self {
+            flops: flops.times(calls),
+            elementwise_flops: elementwise_flops.times(calls),
+            bytes: bytes.times(calls),
+        }
+    }
+}
+
+impl From<Cost> for Counts {
+    fn from(cost: Cost) -> Self {
+        Self {
+            flops: cost.flops().into(),
+            elementwise_flops: cost.elementwise_flops().into(),
+            bytes: Count::Empty,
+        }
+    }
 }
 
 impl Packed<'_> {
     /// `None` where the call has no formula, failed, or had tensors that the formula cannot use.
-    pub fn count(self) -> Option<Counted> {
+    pub fn count(self) -> Option<Counts> {
         let work = self.work().filter(|_| !self.failed())?;
-        let cost = self.cost(work)?;
-        Some(Counted {
-            flops: cost.flops()?,
-            elementwise_flops: cost.elementwise_flops()?,
-            bytes: self.bytes_moved(work),
-        })
+        let cost = self.cost(work).filter(|cost| cost.flops().and(cost.elementwise_flops()).is_some())?;
+        Some(Counts { bytes: self.bytes_moved(work).map_or(Count::Empty, Count::Known), ..cost.into() })
+    }
+
+    /// Whether the call has a formula, and so is a framework's own.
+    pub fn has_formula(self) -> bool {
+        self.work().is_some()
     }
 
     fn cost(self, work: Work) -> Option<Cost> {

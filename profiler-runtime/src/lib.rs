@@ -1,7 +1,9 @@
 //! The recording side of layer-profiler. Use it through the `layer-profiler` crate.
 //!
-//! The attributes' code calls [`expansion`], which drives the thread's `recorder`. That adds to a
-//! `bank`, `collect` drains the banks into ledgers, and `build` makes a profile of a ledger.
+//! The attributes' code calls [`expansion`], which drives the thread's recorder (`record`). That adds to a
+//! buffer (`tally`), `collect` drains the buffers into ledgers, and `build` makes a profile of a ledger.
+
+#![allow(unexpected_cfgs, reason = "inventory's macro names systems that the compiler may not know")]
 
 /// A record of the profile with these fields set. Records are non-exhaustive, so they have no literal.
 macro_rules! record {
@@ -12,46 +14,50 @@ macro_rules! record {
     }};
 }
 
-mod bank;
-mod build;
-mod calibration;
+// From the ground up: each module uses only those before it.
+mod stamp;
+
 mod clock;
-mod collect;
-mod control;
-mod devices;
-pub mod exit;
-pub mod expansion;
-mod heap;
-mod injection;
-mod listing;
-pub mod machine;
-mod marks;
-mod memory;
-mod pauses;
-mod place;
-mod recorder;
-mod registry;
-mod site;
-mod startup;
-mod steps;
+mod fork;
+mod inside;
 mod sync;
-mod tally;
-mod thread;
-mod timing;
-mod trace;
+
+mod calibration;
+mod heap;
+pub mod machine;
+mod options;
+mod site;
 mod training;
 
+pub mod exit;
+mod tree;
+
+mod tally;
+
+mod record;
+
+mod collect;
+pub mod expansion;
+mod regions;
+
+mod build;
+mod marks;
+mod startup;
+
+mod account;
+mod control;
+
+pub use account::{Account, flush, is_flushed, snapshot};
 pub use build::{add_peaks, calibrate};
-pub use collect::{Account, flush, is_flushed, snapshot};
-pub use control::{
-    Callback, configure, now_ns, reset_options, set_callback, set_clock, set_device_wait, set_paused,
-    settings, warn,
-};
+pub use clock::now_ns;
+pub use control::{configure, reset_options, set_callback, set_clock, set_device_wait, set_paused};
+pub use fork::PerProcess;
 pub use heap::Allocator;
-pub use injection::Injection;
+pub use inside::unrecorded;
 pub use inventory::submit;
-pub use marks::{Context, Region, gradients, metric, supply};
-pub use memory::{end_checkpoint, start_checkpoint, supply_memory};
+pub use marks::{end_checkpoint, gradients, metric, start_checkpoint, step, supply, supply_memory, text_of};
+pub use options::{settings, warn};
+pub use record::aside;
+pub use regions::{Context, Region, RegionKind};
+pub use site::Injection;
 pub use startup::Service;
-pub use steps::step;
-pub use thread::{aside, unrecorded};

@@ -1,130 +1,87 @@
-//! What the program marks by hand: scopes, phases, carried paths and its own numbers.
+//! What the program marks or measures by hand: steps, checkpoints and its own figures.
 
-use crate::control::Stamp;
-use crate::place::{Place, Role};
-use crate::recorder::{Recorder, Token};
-use crate::site::Line;
-use crate::thread::Checkout;
+use crate::collect::{self, Point};
+use crate::inside::shielded;
+use crate::record::Checkout;
+use crate::tree::Role;
+use crate::{clock, machine};
+use profiler_model::profile::MemorySnapshot;
 use profiler_model::{Measured, RowKind, Tensors};
-use std::fmt::Display;
-use std::marker::PhantomData;
+use std::fmt::{Display, Write};
 use std::panic::Location;
-use std::sync::{Arc, Mutex};
 
-/// The open phases of all threads, the latest last. The sampler of the machine goes by that one.
-static OPEN_PHASES: Mutex<Vec<(Token, &'static Place)>> = Mutex::new(Vec::new());
-/// Threads that could not reach the list leave entries behind, so it has to be bounded.
-const MAX_OPEN_PHASES: usize = 64;
-
-/// An open scope, phase or context. Dropping it ends the region.
-#[derive(Debug)]
-pub struct Region {
-    token: Token,
-    is_phase: bool,
-    on_this_thread: PhantomData<*const ()>,
-}
-
-impl Region {
-    /// Opens a scope.
-    #[inline]
-    pub fn scope(name: &dyn Display, at: &'static Location<'static>) -> Self {
-        Self::open(recording(), false, |recorder| recorder.open_region(Role::Scope, name, at.into()))
-    }
-
-    /// Opens a phase.
-    pub fn phase(name: &dyn Display, at: &'static Location<'static>) -> Self {
-        Self::open(Checkout::begin(), true, |recorder| {
-            let token = recorder.open_region(Role::Phase, name, at.into());
-            if let Some(place) = recorder.current_place().filter(|_| token != Token::NONE) {
-                change_open_phases(|open| {
-                    open.drain(..open.len().saturating_sub(MAX_OPEN_PHASES));
-                    open.push((token, place));
-                });
-            }
-            token
-        })
-    }
-
-    #[inline]
-    fn open(recorder: Option<Checkout>, is_phase: bool, open: impl FnOnce(&mut Recorder) -> Token) -> Self {
-        let token = recorder.map_or(Token::NONE, |mut recorder| open(&mut recorder));
-        Self { token, is_phase, on_this_thread: PhantomData }
-    }
-}
-
-impl Drop for Region {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(mut recorder) = (self.token != Token::NONE).then(Checkout::existing).flatten() {
-            recorder.close_region(self.token);
-            if self.is_phase {
-                change_open_phases(|open| open.retain(|&(token, _)| token != self.token));
-            }
-        }
-    }
-}
-
-/// Tries for a moment and then gives up, since a recorded call must not wait.
-fn change_open_phases<R>(change: impl FnOnce(&mut Vec<(Token, &'static Place)>) -> R) -> Option<R> {
-    (0..1000).find_map(|_| OPEN_PHASES.try_lock().ok()).map(|mut open| change(&mut open))
-}
-
-pub(crate) fn latest_phase() -> Option<Arc<str>> {
-    let (_, place) = change_open_phases(|open| open.last().copied())??;
-    Some(Arc::from(&*place.label.name))
-}
-
-/// A position in the call tree, which another thread can take up.
-#[derive(Debug, Clone, Copy)]
-pub struct Context(Option<&'static Place>);
-
-impl Context {
-    /// Where this thread is.
-    pub fn current() -> Self {
-        Self(Checkout::existing().and_then(|recorder| recorder.current_place()))
-    }
-
-    /// Makes this thread's calls children of that position.
-    pub fn enter(self) -> Region {
-        Region::open(recording(), false, |recorder| {
-            self.0.map_or(Token::NONE, |place| recorder.open_context(place))
-        })
-    }
+/// Ends the calling thread's step, which handled `samples` items.
+pub fn step(samples: u64) {
+    let Some(mut recorder) = Checkout::begin() else { return };
+    let timed = recorder.end_step();
+    recorder.discount(|| collect::lock().end_step(samples, timed));
+    // If the schedule has come out of its wait, the next step begins here and not at its first call.
+    recorder.refresh();
 }
 
 /// Adds a number to the innermost open row.
 pub fn metric(name: &dyn Display, value: f64) {
-    if let Some(mut recorder) = recording() {
+    if let Some(mut recorder) = Checkout::recording() {
         recorder.metric(name, value);
     }
 }
 
 /// Reads the gradients that `list` lists.
 pub fn gradients(list: &dyn Fn(&mut Tensors)) {
-    if let Some(mut recorder) = recording() {
+    if let Some(mut recorder) = Checkout::recording() {
         recorder.read_gradients(list);
     }
 }
 
 /// Records a call of a layer or an operation that the program measured itself.
 pub fn supply(kind: RowKind, name: &dyn Display, measured: &Measured<'_>, at: &'static Location<'static>) {
-    if let Some(mut recorder) = recording() {
-        recorder.supply(
-            if kind == RowKind::Layer { Role::Layer } else { Role::Op },
-            name,
-            measured,
-            at.into(),
-        );
+    if let Some(mut recorder) = Checkout::recording() {
+        let role = if kind == RowKind::Layer { Role::Layer } else { Role::Op };
+        recorder.supply(role, name, measured, at);
     }
 }
 
-#[inline]
-pub(crate) fn recording() -> Option<Checkout> {
-    if Stamp::now().is_paused() { None } else { Checkout::begin() }
+/// Records the level of `name`, unless that is no number of bytes.
+pub fn supply_memory(name: &dyn Display, bytes: f64) {
+    if let Some(mut recorder) = Checkout::recording() {
+        recorder.discount(|| {
+            let snapshot = record!(MemorySnapshot { name: text_of(name), at_ns: clock::now_ns() });
+            collect::lock().add_snapshot(&snapshot, bytes);
+        });
+    }
 }
 
-impl From<&'static Location<'static>> for Line {
-    fn from(location: &'static Location<'static>) -> Self {
-        Self { file: location.file(), line: location.line() }
+/// Starts a region that may end anywhere.
+pub fn start_checkpoint(name: &dyn Display) {
+    at_point(name, |point| collect::lock().start_checkpoint(point));
+}
+
+/// Ends such a region, and says `false` if none of that name is open.
+pub fn end_checkpoint(name: &dyn Display) -> bool {
+    at_point(name, |point| collect::lock().end_checkpoint(&point)).unwrap_or(true)
+}
+
+/// `None` inside the profiler, where nothing is recorded.
+fn at_point<R>(name: &dyn Display, work: impl FnOnce(Point) -> R) -> Option<R> {
+    thread_local! {
+        /// Its address tells threads apart.
+        static THREAD: u8 = const { 0 };
     }
+
+    let mut recorder = Checkout::begin()?;
+    let is_recorded = recorder.refresh();
+    let is_launch = is_recorded && recorder.wait_for_devices();
+    let has_cpu_time = recorder.settings().cpu_time;
+    Some(recorder.discount(|| {
+        let cpu_ns = has_cpu_time.then(machine::process_cpu_ns).flatten();
+        let thread = THREAD.with(|byte| std::ptr::from_ref(byte).addr());
+        work(Point { at_ns: clock::now_ns(), name: text_of(name), thread, cpu_ns, is_recorded, is_launch })
+    }))
+}
+
+/// A name as text, even if its `Display` panics.
+pub fn text_of(name: &dyn Display) -> String {
+    let mut text = String::new();
+    shielded(|| write!(text, "{name}"));
+    if text.is_empty() { "unnamed".into() } else { text }
 }

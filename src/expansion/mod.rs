@@ -14,7 +14,7 @@ pub use probe::Probe;
 pub use select::Witness;
 
 pub use profiler_runtime::expansion::{
-    Amount, Autograd, FunctionInfo, FunctionSite, Given, Returns, Span, Task, list_site,
+    Autograd, FunctionInfo, FunctionSite, Given, Returns, Span, Task, list_site,
 };
 pub use profiler_runtime::expansion::{
     Call, ChildCall, ChildSite, Formula, Instance, OpCall, OpSite, Role, Work,

@@ -1,11 +1,12 @@
 //! The list of sessions, and the account behind each active one.
 
 use crate::{Report, SessionStatus};
-use profiler_runtime::{Account, unrecorded};
+use profiler_runtime::{Account, PerProcess, unrecorded};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const MAX_FINISHED: usize = 1000;
 
+#[derive(Clone, Default)]
 struct List {
     /// By rising number.
     statuses: Vec<(u64, SessionStatus)>,
@@ -14,8 +15,11 @@ struct List {
 }
 
 fn lock() -> MutexGuard<'static, List> {
-    static LIST: Mutex<List> = Mutex::new(List { statuses: Vec::new(), started: 0, finished: 0 });
-    LIST.lock().unwrap_or_else(PoisonError::into_inner)
+    static LIST: PerProcess<Mutex<List>> = PerProcess::new(|parents| {
+        let inherited = parents.and_then(|list| list.try_lock().ok());
+        Mutex::new(inherited.as_deref().cloned().unwrap_or_default())
+    });
+    unrecorded(|| LIST.get()).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn list() -> Vec<SessionStatus> {

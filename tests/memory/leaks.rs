@@ -1,7 +1,7 @@
 //! Bytes that keep growing from step to step.
 
-use crate::support::{MB, Worker, block};
-use profiler::profile::FindingKind;
+use crate::support::{MB, Worker, block, spend};
+use profiler::profile::{FindingKind, Unit};
 use profiler::{Report, profile_layer};
 use std::collections::VecDeque;
 
@@ -111,9 +111,33 @@ crate::scenarios! {
         assert!(matches!(named(&report)[..], [(Some("Net.first"), 2048..8192, ..10)]), "{:?}", named(&report));
     }
 
-    fn a_leak_on_a_worker_is_its_layers() {
+    fn a_leak_on_another_thread_is_found_and_blamed_on_no_layer() {
         let worker = Worker::new(|| leak(300));
-        assert_eq!(named(&train(20, |_| (), |_| worker.run())), [(Some("Net.second"), 300, 2)]);
+        assert_eq!(named(&train(20, |_| (), |_| worker.run())), [(None, 300, 2)]);
+    }
+
+    fn a_loaders_bytes_support_no_finding_against_the_layer_that_was_open() {
+        let loader = Worker::new(|| {
+            (0..2000).for_each(|_| drop(block(100)));
+            drop(block(90 * MB));
+            leak(8 * MB);
+        });
+        let sleep = |_| {
+            loader.run();
+            spend(1000);
+        };
+        let report = train(20, sleep, |_| spend(1000));
+        assert_eq!(named(&report), [(None, 8_000_000, 2)]);
+        let is_of_memory = |kind| matches!(kind, FindingKind::Leak | FindingKind::Memory);
+        for finding in report.profile().findings.iter().filter(|finding| is_of_memory(finding.kind)) {
+            // Each layer's own output of 16 MB may be named, and nothing else.
+            let bytes = finding.evidence.iter().filter(|evidence| evidence.unit == Unit::Bytes);
+            assert!(finding.path.is_none() || bytes.clone().all(|evidence| evidence.value <= 20.0 * 16e6), "{finding:?}");
+            assert!(finding.path.is_none() || finding.kind != FindingKind::Leak, "{finding:?}");
+        }
+        let holders = &report.profile().memory.peak.as_ref().unwrap().holders;
+        let waiting = holders.iter().find(|holder| holder.layer.as_deref() == Some("Net.first")).unwrap();
+        assert_eq!(waiting.other_thread_bytes, waiting.bytes);
     }
 
     fn a_leak_outside_every_layer_has_no_path() {

@@ -102,6 +102,21 @@ crate::scenarios! {
         assert_eq!([100, 20_000, MB].map(blocks_of_warm_passes), [300; 3]);
     }
 
+    fn charging_another_threads_blocks_allocates_nothing() {
+        #[profile_layer]
+        fn nested(depth: u32, inner: &dyn Fn()) {
+            if depth == 0 { inner() } else { nested(depth - 1, inner) }
+        }
+
+        let worker = crate::support::Worker::new(|| drop(block(MB)));
+        nested(300, &|| {
+            worker.run();
+            let before = BLOCKS.load(SeqCst);
+            drop(block(MB));
+            assert_eq!(BLOCKS.load(SeqCst) - before, 1);
+        });
+    }
+
     fn without_the_counting_allocator_the_figures_are_null_and_a_note_says_why() {
         IS_UNWRAPPED.store(true, SeqCst);
         blocks_of_warm_passes(MB);

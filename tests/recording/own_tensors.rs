@@ -139,6 +139,7 @@ fn an_annotated_method_with_an_operations_name_is_counted_once() {
     given(&x);
     let report = profiler::flush();
     assert_eq!((report.ops().len(), report.totals().flops), (2, Some(7 + 100)));
+    assert_eq!(report.op("gemm").map(|op| op.pass.flops), Some(Some(100)));
     nested(&x).unwrap();
     assert_eq!(profiler::flush().totals().flops, Some(2 * 2 * 2 * 2));
 }

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 
 const MS: u64 = 1_000_000;
 
-fn is_done<F: Future + ?Sized>(future: Pin<&mut F>) -> bool {
+pub fn is_done<F: Future + ?Sized>(future: Pin<&mut F>) -> bool {
     future.poll(&mut Context::from_waker(Waker::noop())).is_ready()
 }
 
@@ -20,7 +20,7 @@ fn finish(future: impl Future, idle_ns: u64) {
     }
 }
 
-async fn pause() {
+pub async fn pause() {
     let mut has_waited = false;
     std::future::poll_fn(|_| {
         if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending }

@@ -16,7 +16,10 @@ fn weights() -> VarBuilder<'static> {
 fn measure(layer: &(impl LayerLike + ModuleT), input: &[usize]) -> (u128, u64) {
     let input = ones(input);
     let counted = count(layer.work().unwrap(), &input, &layer.forward_t(&input, false)).unwrap();
-    (counted.flops / 2, parameters(|params| layer.parameters(params)).iter().map(|weight| weight.count).sum())
+    (
+        counted.flops.get().unwrap() / 2,
+        parameters(|params| layer.parameters(params)).iter().map(|weight| weight.count).sum(),
+    )
 }
 
 #[test]
@@ -67,8 +70,14 @@ fn an_lstm_is_counted_though_it_hides_its_weights() {
     let lstm = candle_nn::lstm(5, 4, Default::default(), weights()).unwrap();
     let (step, sequence) = (ones(&[2, 5]), ones(&[2, 3, 5]));
     let after_step = lstm.step(&step, &lstm.zero_state(2).unwrap());
-    assert_eq!(count(lstm.work().unwrap(), &step, &after_step).unwrap().flops, 2 * 4 * 2 * 4 * (5 + 4));
-    assert_eq!(count(lstm.work().unwrap(), &sequence, &lstm.seq(&sequence)).unwrap().flops, 3 * 576);
+    assert_eq!(
+        count(lstm.work().unwrap(), &step, &after_step).unwrap().flops.get().unwrap(),
+        2 * 4 * 2 * 4 * (5 + 4)
+    );
+    assert_eq!(
+        count(lstm.work().unwrap(), &sequence, &lstm.seq(&sequence)).unwrap().flops.get().unwrap(),
+        3 * 576
+    );
     assert!(!lstm.exposes_parameters());
 }
 

@@ -4,7 +4,7 @@
 //! ```text
 //! Given {
 //!     name: Some(&|name| Given::display(name, &(self.id))),
-//!     flops: Some(&|| Amount::of(2 * x.len())),
+//!     flops: Some(&|| Given::count(2 * x.len())),
 //!     bytes: None,
 //!     params: None,
 //! }
@@ -55,8 +55,8 @@ fn rename_self(input: TokenStream, this: &Ident) -> TokenStream {
 fn evaluate(runtime: &TokenStream, amount: &Expr) -> TokenStream {
     // Literals alone would be `i32`, which a FLOP count soon outgrows.
     let ty = is_whole_literal(amount).then(|| quote!(::<::core::primitive::u128>));
-    let of = quote_spanned!(crate::tokens::generated_at(amount.span())=> of #ty (#amount));
-    quote!(&|| #runtime::Amount::#of)
+    let of = quote_spanned!(crate::tokens::generated_at(amount.span())=> count #ty (#amount));
+    quote!(&|| #runtime::Given::#of)
 }
 
 fn is_whole_literal(expr: &Expr) -> bool {

@@ -96,6 +96,8 @@ record! {
         pub backward: bool,
         /// Its bytes that were live.
         pub bytes: u64,
+        /// The part of them that other threads allocated while it was open, which need not be its work.
+        pub other_thread_bytes: u64,
     }
 }
 

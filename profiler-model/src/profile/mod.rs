@@ -39,6 +39,7 @@ mod merged;
 mod pass;
 mod rows;
 mod run;
+mod signatures;
 mod steps;
 mod system;
 mod thresholds;

@@ -1,68 +1,55 @@
 //! The measurements of one row in one direction.
 
-record! {
-    /// What all calls of a row added up to, in one direction.
-    pub struct Pass {
-        /// Finished calls, failed and recursive ones included.
-        pub calls: u64,
-        /// The calls made while the same row was already open. They add to `self_ns` only.
-        pub recursive_calls: u64,
-        /// Time with children included. A recursive call counts once.
-        pub total_ns: u64,
-        /// Time less child layers, operations and scopes.
-        pub self_ns: u64,
-        /// For an `async fn`, the part of `total_ns` spent inside polls.
-        pub busy_ns: Option<u64>,
-        /// The CPU time of the whole process during the calls. `None` unless the setting is on.
-        pub cpu_ns: Option<u64>,
-        /// The calls that the program measured elsewhere and supplied. They are part of `calls`.
-        pub supplied_calls: u64,
-        /// Work was queued on a device and not waited for, so the times cover only its launch.
-        pub launch_time: bool,
-        /// The distribution of call times, without the recursive calls.
-        pub latency: Option<Latency>,
-        /// The mean call is too short for the clock: its times are rough and it has no rates.
-        pub too_short: bool,
-        /// The input shapes of the most frequent signature.
-        pub input_shapes: Vec<Vec<u64>>,
-        /// The output shapes of the most frequent signature.
-        pub output_shapes: Vec<Vec<u64>>,
-        /// Calls and time for each distinct set of tensors, the most frequent first.
-        pub signatures: Vec<Signature>,
-        /// Matrix products and convolutions at 2 for each multiply-add, over all calls and with
-        /// children included. `None` where nothing in the row has a known formula.
-        #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
-        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
-        pub flops: Option<u128>,
-        /// An estimate for element-wise work, norms, softmax and reductions, apart from `flops`.
-        #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
-        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
-        pub elementwise_flops: Option<u128>,
-        /// The least that the counted work reads and writes: inputs, weights and outputs once each.
-        #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
-        #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
-        pub bytes_moved: Option<u128>,
-        /// The part of `total_ns` spent in work whose FLOPs are known.
-        pub counted_ns: u64,
-        /// Work against time. `None` where no work was counted, or the row is too short or has
-        /// only its launch time.
-        pub rates: Option<Rates>,
-        /// Heap bytes allocated over all calls, with children included.
-        pub allocated_bytes: Option<u64>,
-        /// The number of blocks behind `allocated_bytes`.
-        pub allocations: Option<u64>,
-        /// `allocated_bytes` less those of child layers, operations and scopes.
-        pub self_allocated_bytes: Option<u64>,
-        /// The part of `allocated_bytes` that threads with no open span allocated meanwhile.
-        pub other_thread_bytes: Option<u64>,
-        /// Heap bytes allocated less those freed.
-        pub net_bytes: Option<i64>,
-        /// The highest rise of the heap above its level at entry, over all calls.
-        pub peak_bytes: Option<u64>,
-        /// The numbers that were given to `metric` while this row was the innermost.
-        pub metrics: Vec<Metric>,
-    }
+/// The figures that add up call by call come from the table in `stats`. The rest follow from those.
+macro_rules! declare_pass {
+    (
+        always { $($(#[$always_doc:meta])* $always:ident: $always_type:ty = $always_rule:ident,)* }
+        optional { $($(#[$optional_doc:meta])* $optional:ident: $optional_type:ty = $optional_rule:ident,)* }
+        rare { $($(#[$rare_doc:meta])* $rare:ident: $rare_type:ty = $rare_rule:ident,)* }
+    ) => {
+        record! {
+            /// What all calls of a row added up to, in one direction.
+            pub struct Pass {
+                $($(#[$always_doc])* pub $always: $always_type,)*
+                $($(#[$optional_doc])* pub $optional: Option<$optional_type>,)*
+                $($(#[$rare_doc])* pub $rare: $rare_type,)*
+                /// For an `async fn`, the part of `total_ns` spent inside polls.
+                pub busy_ns: Option<u64>,
+                /// The distribution of call times, without the recursive calls.
+                pub latency: Option<Latency>,
+                /// The mean call is too short for the clock: its times are rough and it has no rates.
+                pub too_short: bool,
+                /// The input shapes of the most frequent signature.
+                pub input_shapes: Vec<Vec<u64>>,
+                /// The output shapes of the most frequent signature.
+                pub output_shapes: Vec<Vec<u64>>,
+                /// Calls and time for each distinct set of tensors, the most frequent first.
+                pub signatures: Vec<Signature>,
+                /// Matrix products and convolutions at 2 for each multiply-add, over all calls and with
+                /// children included. `None` where nothing in the row has a known formula.
+                #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+                #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
+                pub flops: Option<u128>,
+                /// An estimate for element-wise work, norms, softmax and reductions, apart from `flops`.
+                #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+                #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
+                pub elementwise_flops: Option<u128>,
+                /// The least that the counted work reads and writes: inputs, weights and outputs once each.
+                #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
+                #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
+                pub bytes_moved: Option<u128>,
+                /// The part of `total_ns` spent in work whose FLOPs are known.
+                pub counted_ns: u64,
+                /// Work against time. `None` where no work was counted, or the row is too short or has
+                /// only its launch time.
+                pub rates: Option<Rates>,
+                /// The numbers that were given to `metric` while this row was the innermost.
+                pub metrics: Vec<Metric>,
+            }
+        }
+    };
 }
+crate::stats::figures!(declare_pass);
 
 record! {
     /// The distribution of a row's call times.

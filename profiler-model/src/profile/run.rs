@@ -44,7 +44,7 @@ record! {
 }
 
 record! {
-    /// The profiler's own cost, from timing empty calls in this process.
+    /// The profiler's own cost, from timing its work on a sample of this profile's calls.
     pub struct Overhead {
         /// The cost of recording one call.
         pub per_call_ns: f64,
@@ -144,6 +144,8 @@ names! {
         Gpu,
         /// A device that queues its work could not be waited for.
         DeviceWait,
+        /// Tasks that took turns on one thread held the guards of phases or scopes.
+        Interleaved,
         /// A cause that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]

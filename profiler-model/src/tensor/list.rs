@@ -59,13 +59,13 @@ pub struct Parameter {
 
 impl Tensors {
     /// Lists one tensor.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, tensor: TensorInfo<'_>) {
         self.push_reading(tensor, || None);
     }
 
     /// Lists one tensor. `read` runs only if its values are wanted.
-    #[inline]
+    #[inline(always)]
     pub fn push_reading(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
         if self.purpose.is_signature() {
             self.words.push_tensor(tensor);

@@ -2,6 +2,7 @@
 
 use super::{DType, TensorInfo};
 use crate::hash::FastMap;
+use crate::population::Population;
 use crate::profile::Values;
 
 /// Few enough to stay in the cache between the two passes over them.
@@ -14,8 +15,8 @@ pub struct Moments {
     zeros: u64,
     nans: u64,
     infinities: u64,
-    mean: f64,
-    squared_deviations: f64,
+    /// Of the finite elements.
+    population: Population,
     magnitudes: f64,
     range: Option<(f64, f64)>,
 }
@@ -57,22 +58,16 @@ impl Moments {
         Self {
             finite,
             zeros,
-            mean,
-            squared_deviations,
+            population: Population { count: finite as f64, mean, squared_deviations },
             magnitudes,
             range: Some((min, max)),
             ..Self::default()
         }
     }
 
-    /// Adds other elements, by Chan's formula for the variance.
+    /// Adds other elements.
     pub fn merge(&mut self, other: Self) {
-        if other.finite > 0 {
-            let (shift, own) = (other.mean - self.mean, self.finite as f64);
-            let share = other.finite as f64 / (own + other.finite as f64);
-            self.squared_deviations += other.squared_deviations + shift * own * shift * share;
-            self.mean += shift * share;
-        }
+        self.population.merge(other.population);
         self.finite += other.finite;
         self.zeros += other.zeros;
         self.nans += other.nans;
@@ -94,7 +89,8 @@ impl Moments {
 
     /// The L2 norm of the finite elements.
     pub fn l2_norm(&self) -> Option<f64> {
-        self.figure((self.squared_deviations + self.finite as f64 * self.mean * self.mean).sqrt())
+        let Population { count, mean, squared_deviations } = self.population;
+        self.figure((squared_deviations + count * mean * mean).sqrt())
     }
 
     /// The record of `readings` readings, the last of which was `latest`.
@@ -104,7 +100,7 @@ impl Moments {
             readings,
             elements,
             mean_magnitude: self.figure(self.magnitudes / finite),
-            std_dev: self.figure((self.squared_deviations / finite).sqrt()),
+            std_dev: self.figure(self.population.std_dev()),
             min: self.range.map(|(min, _)| min),
             max: self.range.map(|(_, max)| max),
             l2_norm: latest.l2_norm(),

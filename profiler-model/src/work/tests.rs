@@ -1,11 +1,10 @@
 //! The formulas, on shapes alone.
 
-use super::{Counted, Formula, Work};
-use crate::signature::Packed;
+use super::{Counts, Formula, Work};
 use crate::{DType, Device, TensorInfo, Tensors};
 
 /// No `outputs` is a call that failed.
-fn count(work: Work, inputs: &[TensorInfo<'_>], outputs: Option<&[TensorInfo<'_>]>) -> Option<Counted> {
+fn count(work: Work, inputs: &[TensorInfo<'_>], outputs: Option<&[TensorInfo<'_>]>) -> Option<Counts> {
     let mut tensors = Tensors::default();
     tensors.words.push_work(work);
     inputs.iter().for_each(|&input| tensors.push(input));
@@ -14,7 +13,7 @@ fn count(work: Work, inputs: &[TensorInfo<'_>], outputs: Option<&[TensorInfo<'_>
         Some(outputs) => outputs.iter().for_each(|&output| tensors.push(output)),
         None => tensors.words.push_failure(),
     }
-    Packed(tensors.words.since(0)).count()
+    tensors.words.since(0).count()
 }
 
 fn floats(shape: &[usize]) -> TensorInfo<'_> {
@@ -24,7 +23,7 @@ fn floats(shape: &[usize]) -> TensorInfo<'_> {
 fn multiply_adds(work: Work, inputs: &[&[usize]], outputs: &[&[usize]]) -> Option<u128> {
     let [inputs, outputs] =
         [inputs, outputs].map(|shapes| shapes.iter().map(|shape| floats(shape)).collect::<Vec<_>>());
-    Some(count(work, &inputs, Some(&outputs))?.flops / 2)
+    Some(count(work, &inputs, Some(&outputs))?.flops.get()? / 2)
 }
 
 #[test]
@@ -74,7 +73,7 @@ fn no_formula_panics_on_odd_tensors() {
 #[test]
 fn traffic_is_the_tensors_and_the_weights() {
     let bytes = |work, input, output: Option<TensorInfo<'_>>| {
-        count(work, &[input], Some(output.as_slice())).unwrap().bytes
+        count(work, &[input], Some(output.as_slice())).unwrap().bytes.get()
     };
     let ten = floats(&[10]);
     assert_eq!(bytes(Work::sized(Formula::PerOutput, 10).reading(200), ten, Some(floats(&[5]))), Some(260));
@@ -85,7 +84,8 @@ fn traffic_is_the_tensors_and_the_weights() {
 
 #[test]
 fn a_copy_that_changes_nothing_moves_nothing() {
-    let bytes = |formula, input, output| count(Work::new(formula), &[input], Some(&[output])).unwrap().bytes;
+    let bytes =
+        |formula, input, output| count(Work::new(formula), &[input], Some(&[output])).unwrap().bytes.get();
     let ten = floats(&[10]);
     assert_eq!(bytes(Formula::CopyIfStrided, ten.contiguous(true), ten), Some(0));
     assert_eq!(bytes(Formula::CopyIfStrided, ten.contiguous(false), ten), Some(80));

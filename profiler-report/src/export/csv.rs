@@ -18,7 +18,7 @@ const COLUMNS: &[Column] = &[
     ("parent", |row| text(row.layer()?.parent.as_ref()?)),
     ("calls", |row| number(row.pass.calls)),
     ("total_ns", |row| number(row.pass.total_ns)),
-    ("self_ns", |row| number(row.pass.self_ns)),
+    ("self_ns", |row| number(row.pass.self_ns).filter(|_| !row.pass.interleaved)),
     ("busy_ns", |row| number(row.pass.busy_ns?)),
     ("mean_ns", |row| number(row.pass.latency.as_ref()?.mean_ns)),
     ("std_dev_ns", |row| number(row.pass.latency.as_ref()?.std_dev_ns)),

@@ -69,7 +69,7 @@ pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {
     });
 
     let draft = |node: &LayerRow, size: f64| {
-        let peak = node.sums.peak_bytes.map(|peak| peak as f64);
+        let peak = node.sums.peak_bytes.filter(|_| facts.allocates_alone(node)).map(|peak| peak as f64);
         let message = format!(
             "`{}` itself allocates {} in {}, {} of all bytes{}. Its own time is {}.",
             node.layer.path,

@@ -49,6 +49,9 @@ enum Churn {
 }
 
 fn churn(facts: &Facts, node: &LayerRow) -> Option<Churn> {
+    if !facts.allocates_alone(node) {
+        return None;
+    }
     let calls = total(&node.passes, |row| row.pass.calls as f64).max(1.0);
     if let Some(blocks) = facts.own(node, |pass| Some(pass.allocations? as f64))
         && blocks >= (MANY_BLOCKS_A_CALL * calls).max(own_ns(node) / MOST_NS_A_BLOCK)
@@ -102,7 +105,8 @@ fn across_calls(facts: &Facts) -> Option<Draft> {
         return None;
     }
     let saving = facts.time_saving(in_kernel * facts.whole_ns)?;
-    let hungriest = heaviest(&facts.measured, |node| facts.own_bytes(node).unwrap_or(0.0));
+    let hungriest = heaviest(&facts.measured, |node| facts.own_bytes(node).unwrap_or(0.0))
+        .filter(|node| facts.own_bytes(node) > Some(0.0));
     let message = format!(
         "The run allocated {} but never held more than {}. It took {} page faults, and {} of its CPU time was \
          in the kernel.",

@@ -81,8 +81,16 @@ impl<'a> Facts<'a> {
         Some((of(row)? - below).max(0.0))
     }
 
+    /// Without what other threads allocated meanwhile, which may be a loader's or a cache's.
     pub fn own_bytes(&self, row: &LayerRow) -> Option<f64> {
-        self.own(row, |pass| Some(pass.allocated_bytes? as f64))
+        self.own(row, |pass| {
+            Some(pass.allocated_bytes?.saturating_sub(pass.other_thread_bytes.unwrap_or(0)) as f64)
+        })
+    }
+
+    /// Whether the row's peak and its count of blocks are free of those.
+    pub fn allocates_alone(&self, row: &LayerRow) -> bool {
+        row.passes.iter().all(|row| row.pass.other_thread_bytes.unwrap_or(0) == 0)
     }
 
     pub fn share(&self, ns: f64) -> f64 {

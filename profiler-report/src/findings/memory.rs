@@ -1,7 +1,7 @@
 //! Memory that grows, that sets the peak, or that is held for nothing.
 
 use profiler_model::profile::{
-    Effort, FindingKind, FindingRule, FragmentationMethod, Growth, Severity, Unit,
+    Effort, FindingKind, FindingRule, FragmentationMethod, Growth, Holder, Severity, Unit,
 };
 
 use super::draft::{Advice, Draft, saving};
@@ -74,7 +74,10 @@ pub(super) fn leaks(facts: &Facts) -> Vec<Draft> {
         let (rate, retained) = (growth.bytes_per_step, growth.retained_bytes as f64);
         let mut message = format!(
             "{} keeps {} more in each step, {} since step {} (confidence {}).",
-            growth.layer.as_ref().map_or("Code outside every layer".into(), |path| format!("`{path}`")),
+            growth
+                .layer
+                .as_ref()
+                .map_or("Code outside every layer, or on another thread,".into(), |path| format!("`{path}`")),
             bytes(rate.round()),
             bytes(retained),
             exact(growth.since_step),
@@ -126,14 +129,15 @@ pub(super) fn activation_peak(facts: &Facts) -> Option<Draft> {
     }
     let holders = pick(&peak.holders, |of| {
         let is_growing = profile.memory.growth.iter().any(|growth| growth.layer == of.layer);
-        (of.layer.is_some() && !of.backward && !is_growing).then_some(of)
+        (of.layer.is_some() && !of.backward && !is_growing && of.bytes > of.other_thread_bytes).then_some(of)
     });
-    let size = total(&holders, |of| of.bytes as f64);
+    let own_bytes = |of: &&Holder| of.bytes.saturating_sub(of.other_thread_bytes) as f64;
+    let size = total(&holders, own_bytes);
     let peak_bytes = peak.bytes as f64;
-    let largest = heaviest(&holders, |of| of.bytes as f64)
-        .filter(|_| size >= LEAST_BYTES.max(SETS_THE_PEAK * peak_bytes))?;
+    let largest =
+        heaviest(&holders, own_bytes).filter(|_| size >= LEAST_BYTES.max(SETS_THE_PEAK * peak_bytes))?;
     // One layer's activations are live in any case.
-    let saving = facts.memory_saving(size - largest.bytes as f64, peak_bytes)?;
+    let saving = facts.memory_saving(size - own_bytes(largest), peak_bytes)?;
     let message = format!(
         "Forward passes hold {} of the heap's peak of {} ({}), in {}.",
         bytes(size),

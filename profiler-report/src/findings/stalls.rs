@@ -70,6 +70,7 @@ fn stalls<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Stall<'a>> {
     let mut stalls = pick(facts.rows.ops_and_scopes(), |row| {
         let applies = row.pass.calls >= FEWEST_CALLS
             && !row.is_checkpoint()
+            && !row.pass.interleaved
             && Purpose::of(row.of, facts.any_accelerator) == Some(purpose);
         let ns = match steps {
             _ if !applies => 0.0,

@@ -158,8 +158,5 @@ impl Sums {
 }
 
 fn either<T>(one: Option<T>, other: Option<T>, both: fn(T, T) -> T) -> Option<T> {
-    match (one, other) {
-        (Some(one), Some(other)) => Some(both(one, other)),
-        (one, other) => one.or(other),
-    }
+    one.into_iter().chain(other).reduce(both)
 }

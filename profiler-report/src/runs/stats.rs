@@ -16,26 +16,6 @@ pub(super) fn centre_and_spread(values: &[f64]) -> Option<(f64, f64)> {
     Some((centre, MAD_TO_STD_DEV * median(values.iter().map(|value| (value - centre).abs()))?))
 }
 
-/// A population, by its size, mean and standard deviation.
-#[derive(Clone, Copy)]
-pub(super) struct Moments {
-    pub(super) count: f64,
-    pub(super) mean: f64,
-    pub(super) std_dev: f64,
-}
-
-impl Moments {
-    /// The moments of both populations together.
-    pub(super) fn pool(self, other: Self) -> Self {
-        let count = self.count + other.count;
-        let weight = if count > 0.0 { other.count / count } else { 0.5 };
-        let gap = other.mean - self.mean;
-        let within = (1.0 - weight) * self.std_dev.powi(2) + weight * other.std_dev.powi(2);
-        let between = weight * (1.0 - weight) * gap * gap;
-        Self { count, mean: self.mean + weight * gap, std_dev: (within + between).sqrt() }
-    }
-}
-
 /// The chance that a standard normal variable exceeds `z`, or an upper bound of it for a `z` under 1.
 pub(super) fn upper_tail(z: f64) -> f64 {
     // Laplace's continued fraction converges too slowly near 0, where no decision is close.

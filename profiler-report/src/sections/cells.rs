@@ -24,6 +24,10 @@ pub(super) fn label(row: &Row) -> Text {
         Text::name(row.name()).then(Style::Warning, format!(" [{}]", row.kind().unwrap_or_default()))
     } else if row.is_checkpoint() {
         Text::name(row.name()).then(Style::Accent, " ↔").legend(CHECKPOINT)
+    } else if row.pass.interleaved {
+        Text::name(row.name())
+            .then(Style::Accent, " ⇄")
+            .legend("⇄ tasks took turns in it, so it has no self time")
     } else {
         Text::name(row.name())
     }

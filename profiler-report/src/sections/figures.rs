@@ -52,6 +52,7 @@ impl Context<'_> {
             SuppliedCalls => table.right("supplied", cells::count(pass.supplied_calls)),
             Total => table.right("total", cells::time(pass.total_ns, sums)),
             TotalShare => table.left("share", cells::bar(self.rows.share(pass.total_ns))),
+            SelfTime if pass.interleaved => table.right("self", "?"),
             SelfTime => table.right("self", cells::time(pass.self_ns, sums)),
             SelfShare => table.left("share", cells::bar(self.rows.share(pass.self_ns))),
             Busy => {

@@ -114,7 +114,7 @@ fn write_row(row: &Row, rows: &Rows, table: &mut Table) {
     table.right("Time", units::time(pass.total_ns));
     table.left("Timed", units::joined(", ", &origins));
     table.right("Share", units::percent(rows.share(pass.total_ns)));
-    table.right("Self", units::time(pass.self_ns));
+    table.right("Self", if pass.interleaved { "?".into() } else { units::time(pass.self_ns) });
     table.right("p50", pass.latency.as_ref().map(|latency| units::time(latency.p50_ns)));
     table.right("p99", pass.latency.as_ref().map(|latency| units::time(latency.p99_ns)));
     table.right("Cores", cells::cores(&sums));

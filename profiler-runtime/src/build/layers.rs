@@ -3,22 +3,20 @@
 use super::params::{self, Size};
 use super::rows::Rows;
 use super::view::{Item, View};
-use crate::place::{Key, Place, Role};
 use crate::site::Line;
-use crate::tally::Description;
+use crate::tree::{Description, Key, Naming, Place, Role};
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{Layer, Pass};
 use profiler_model::tensor::Parameter;
-use std::collections::HashSet;
 
 /// One path, in both directions. A parent comes before its children.
 pub(super) struct Branch<'a> {
-    path: &'static str,
-    name: &'static str,
+    path: &'a str,
+    name: &'a str,
     pub parent: Option<usize>,
     pub description: Option<&'a Description>,
     /// What each place of its forward calls has described.
-    described: Vec<(&'static Place, &'a Description)>,
+    described: Vec<(&'a Place, &'a Description)>,
     called_at: Option<Line>,
     /// Forward calls set the order, since a backward pass runs in reverse.
     order: (bool, u64),
@@ -54,9 +52,9 @@ pub(super) fn list(view: &View<'_>, rows: &Rows<'_>) -> (Vec<Layer>, Option<Size
 fn branches<'a>(view: &View<'a>) -> Vec<Branch<'a>> {
     let (mut branches, mut positions) = (Vec::new(), FastMap::default());
     for item in view.items.iter().filter(|item| item.role() == Role::Layer) {
-        let path = item.place.row_name();
+        let path = item.row_name();
         let position = positions.get(path).copied().unwrap_or_else(|| {
-            let parent = view.caller(item).and_then(|caller| positions.get(caller.place.row_name()).copied());
+            let parent = item.caller().and_then(|caller| positions.get(caller).copied());
             let name = &item.label().name;
             branches.push(Branch {
                 path,
@@ -95,8 +93,8 @@ impl<'a> Branch<'a> {
         let main = self.description?;
         let several = if self.described.len() > 1 { &self.described[..] } else { &[] };
         let of_main = several.iter().find(|(_, known)| std::ptr::eq(*known, main)).or(several.first());
-        let mut seen: HashSet<_> = of_main.iter().map(|(place, _)| origin(place)).collect();
-        let others = several.iter().filter(move |(place, _)| seen.insert(origin(place)));
+        let mut seen: FastMap<_, _> = of_main.iter().map(|(place, _)| (origin(place), ())).collect();
+        let others = several.iter().filter(move |(place, _)| seen.insert(origin(place), ()).is_none());
         let further = others.flat_map(|(_, known)| known.parameters.iter().flatten());
         Some(main.parameters.as_ref()?.iter().chain(further.filter(|parameter| parameter.id.is_some())))
     }
@@ -104,13 +102,15 @@ impl<'a> Branch<'a> {
 
 /// What tells apart the instances that share a path: the sites of the variables, and the types, that
 /// name it and the rows above it.
-fn origin(place: &'static Place) -> Vec<Key> {
+fn origin(place: &Place) -> u64 {
     let key = |place: &Place| match &place.label {
         label if label.role != Role::Layer => None,
-        label if label.is_pooled => Some(place.key),
+        label if label.naming == Naming::Variable => Some(place.key),
         label => label.method.is_empty().then_some(Key { site: 0, ..place.key }),
     };
-    place.ancestry().filter_map(key).collect()
+    std::iter::successors(Some(place), |place| place.parent.as_deref())
+        .filter_map(key)
+        .fold(0, |origin, key| key.below(origin))
 }
 
 fn depth_first(branches: &[Branch<'_>]) -> Vec<usize> {

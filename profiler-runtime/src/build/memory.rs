@@ -1,44 +1,40 @@
 //! The heap as a whole, and the rows of checkpoints.
 
 use super::Circumstances;
-use crate::collect::Books;
+use crate::clock;
+use crate::collect::{self, Gathered, HeapSums};
 use crate::heap::Totals;
-use crate::heap::peak::Peak;
-use crate::memory::{MemoryBooks, Passage};
-use crate::place::Place;
-use crate::steps;
-use profiler_model::profile::{
-    HeapPeak, Holder, LifetimeClass, Memory, Note, NoteKind, Pass, Profile, Scope, SizeClass,
-};
+use profiler_model::profile::{HeapPeak, Holder, Memory, Note, NoteKind, Profile, Scope, SizeClass};
 use std::cmp::Reverse;
 
-pub(super) fn add(profile: &mut Profile, books: &Books, circumstances: &Circumstances) {
-    let memory = &books.memory;
-    if circumstances.counts_heap() && memory.peak.is_some() {
-        profile.memory = heap(memory);
+pub(super) fn add(profile: &mut Profile, gathered: &Gathered<'_>, circumstances: &Circumstances) {
+    let Gathered { recorded, consumer, growth } = gathered;
+    if circumstances.counts_heap() && recorded.heap.peak.is_some() {
+        profile.memory = heap(&recorded.heap);
+        profile.memory.growth = growth.growing.clone();
     }
-    profile.memory.snapshots = memory.snapshots.entries.clone();
-    profile.memory.pools = memory.devices.pools.clone();
+    let mut devices = recorded.warmup.devices.clone();
+    devices.merge(&recorded.ledger.devices);
+    profile.memory.snapshots = consumer.snapshots.entries.clone();
+    profile.memory.pools = devices.pools;
     if let Some(peak) = profile.memory.peak.as_ref().filter(|_| profile.system.sampling.is_some()) {
         let sampled = &mut profile.system.usage.process.heap_bytes.peak;
         *sampled = Some(sampled.unwrap_or(0.0).max(peak.bytes as f64));
     }
     let scopes = profile.scopes.len();
-    for passage in &memory.checkpoints.in_order {
-        let mut row = checkpoint(passage, circumstances);
-        if profile.scopes[..scopes].iter().any(|scope| scope.name == row.name) {
-            row.name += " (checkpoint)";
-        }
-        profile.scopes.push(row);
+    for (name, passage) in consumer.checkpoints.iter() {
+        let is_taken = profile.scopes[..scopes].iter().any(|scope| scope.name == name);
+        let name = if is_taken { format!("{name} (checkpoint)") } else { name.into() };
+        let pass = circumstances.pass(passage.stats, &passage.times);
+        profile.scopes.push(record!(Scope { name: name, checkpoint: true, pass: pass }));
     }
-    profile.notes.extend(notes(memory));
+    profile.notes.extend(notes(gathered, devices.failure));
 }
 
-fn heap(books: &MemoryBooks) -> Memory {
-    let (traffic, now) = (&books.traffic, Totals::now());
+fn heap(sums: &HeapSums) -> Memory {
+    let traffic = &sums.traffic;
+    let now = Totals::now();
     let classes = traffic.sizes.iter().enumerate().filter(|&(_, &count)| count > 0);
-    let lifetime =
-        |(&from_ns, &(count, bytes))| record!(LifetimeClass { from_ns: from_ns, count: count, bytes: bytes });
     record!(Memory {
         allocations: Some(traffic.allocations()),
         frees: Some(traffic.frees),
@@ -47,56 +43,40 @@ fn heap(books: &MemoryBooks) -> Memory {
         sizes: classes
             .map(|(power, &count)| record!(SizeClass { from_bytes: 1 << power, count: count }))
             .collect(),
-        lifetimes: books.lifetimes.iter().map(lifetime).collect(),
-        peak: books.peak.as_ref().map(|(peak, holders)| heap_peak(peak, holders)),
-        growth: books.growth.growing.clone(),
+        lifetimes: sums.lifetimes.clone(),
+        peak: sums.peak.as_deref().map(heap_peak),
     })
 }
 
-fn heap_peak<'a>(
-    peak: &Peak,
-    owned: impl IntoIterator<Item = (&'a (&'static str, bool), &'a u64)>,
-) -> HeapPeak {
-    let mut rest = peak.bytes;
-    let holder = |(&(path, backward), &bytes): (&(&str, bool), &u64)| {
+fn heap_peak(collect::HeapPeak { moment, layer, holders }: &collect::HeapPeak) -> HeapPeak {
+    let mut holders = holders.clone();
+    let mut rest = moment.bytes;
+    for holder in &mut holders {
         // Other threads go on while the blocks are read, which can show a few too many.
-        let bytes = bytes.min(rest);
-        rest -= bytes;
-        record!(Holder { layer: Some(path.into()), backward: backward, bytes: bytes })
-    };
-    let mut holders: Vec<_> = owned.into_iter().map(holder).collect();
+        holder.bytes = holder.bytes.min(rest);
+        holder.other_thread_bytes = holder.other_thread_bytes.min(holder.bytes);
+        rest -= holder.bytes;
+    }
     holders.push(record!(Holder { bytes: rest }));
     holders.retain(|holder| holder.bytes > 0);
-    holders.sort_by_key(|holder| Reverse(holder.bytes));
-    let layer = peak.place.and_then(Place::layer);
+    let order = |holder: &Holder| {
+        (Reverse(holder.bytes), holder.layer.is_none(), holder.layer.clone(), holder.backward)
+    };
+    holders.sort_unstable_by_key(order);
     record!(HeapPeak {
-        bytes: peak.bytes,
-        at_ns: peak.at_ns,
-        step: (peak.step <= steps::ended()).then_some(peak.step),
-        layer: layer.map(|layer| layer.row_name().into()),
-        backward: layer.is_some_and(|layer| layer.label.backward),
+        bytes: moment.bytes,
+        at_ns: moment.at_ns,
+        step: (moment.step <= clock::steps_ended()).then_some(moment.step),
+        layer: layer.as_ref().map(|(path, _)| path.to_string()),
+        backward: layer.as_ref().is_some_and(|&(_, backward)| backward),
         holders: holders,
     })
 }
 
-fn checkpoint(passage: &Passage, circumstances: &Circumstances) -> Scope {
-    let (Passage { timing, heap, .. }, has_heap) = (passage, circumstances.counts_heap());
-    let pass = record!(Pass {
-        calls: timing.calls,
-        total_ns: timing.total_ns,
-        cpu_ns: passage.cpu_ns,
-        launch_time: passage.is_launch,
-        latency: timing.latency(),
-        too_short: timing.total_ns / timing.calls.max(1) < circumstances.shortest_reliable_ns(),
-        allocated_bytes: has_heap.then_some(heap.allocated),
-        allocations: has_heap.then_some(heap.allocations),
-        net_bytes: has_heap.then_some(heap.net),
-        peak_bytes: has_heap.then_some(heap.peak),
-    });
-    record!(Scope { name: passage.name.clone(), checkpoint: true, pass: pass })
-}
-
-fn notes(books: &MemoryBooks) -> impl Iterator<Item = Note> {
+fn notes(
+    Gathered { consumer, growth, .. }: &Gathered<'_>,
+    failure: Option<String>,
+) -> impl Iterator<Item = Note> + use<> {
     let unwaited =
         |reason| format!("A device was not waited for, so some rows have only launch time: {reason}.");
     let refused = |(name, value): &(String, f64)| {
@@ -109,10 +89,10 @@ fn notes(books: &MemoryBooks) -> impl Iterator<Item = Note> {
     let overflowed =
         "Too many blocks were live at once for the search for leaks to follow them all, so it may miss one.";
     [
-        (NoteKind::DeviceWait, books.devices.failure.as_ref().map(unwaited)),
-        (NoteKind::Other, books.snapshots.refused.as_ref().map(refused)),
-        (NoteKind::LimitReached, books.snapshots.is_thinned.then(|| thinned.into())),
-        (NoteKind::LimitReached, books.growth.has_overflowed.then(|| overflowed.into())),
+        (NoteKind::DeviceWait, failure.map(unwaited)),
+        (NoteKind::Other, consumer.snapshots.refused.as_ref().map(refused)),
+        (NoteKind::LimitReached, consumer.snapshots.is_thinned.then(|| thinned.into())),
+        (NoteKind::LimitReached, growth.has_overflowed.then(|| overflowed.into())),
     ]
     .into_iter()
     .filter_map(|(kind, message)| Some(Note::new(kind, message?)))

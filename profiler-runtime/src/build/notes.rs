@@ -2,13 +2,18 @@
 
 use super::Circumstances;
 use super::view::View;
-use crate::collect::Books;
-use crate::injection::Injection;
+use crate::collect::Recorded;
+use crate::options::Stage;
+use crate::site::Injection;
+use crate::tally::MAX_SIGNATURES_IN_ALL;
+use crate::tree::{Naming, Role, places};
 use profiler_model::adapters::Framework;
+use profiler_model::config::Settings;
 use profiler_model::profile::{Note, NoteKind, OTHER};
 
-pub(super) fn all(books: &Books, view: &View<'_>, circumstances: &Circumstances) -> Vec<Note> {
-    let (settings, mut notes) = (&circumstances.settings, Vec::from_iter(Framework::notes()));
+pub(super) fn all(recorded: &Recorded, view: &View<'_>, circumstances: &Circumstances) -> Vec<Note> {
+    let settings = circumstances.settings();
+    let mut notes = Vec::from_iter(Framework::notes());
     let mut note =
         |applies: bool, kind, message: &str| notes.extend(applies.then(|| Note::new(kind, message)));
 
@@ -16,13 +21,17 @@ pub(super) fn all(books: &Books, view: &View<'_>, circumstances: &Circumstances)
     note(settings.paused, NoteKind::Paused, paused);
     let waiting =
         "The step schedule has not reached an active step, or the program does not call `profiler::step`.";
-    note(view.items.is_empty() && !circumstances.is_active, NoteKind::Settings, waiting);
+    note(
+        view.items.is_empty() && circumstances.options.stage() != Stage::Active,
+        NoteKind::Settings,
+        waiting,
+    );
     let no_allocator = "Heap figures are missing: the counting allocator is not the global one. With the \
         `own-allocator` feature, install `profiler::Allocator::new(your_allocator)` as `#[global_allocator]`.";
     note(settings.memory && !circumstances.has_allocator, NoteKind::NoAllocator, no_allocator);
-    let shared = "Pool threads allocated while several threads had calls open, so the owner of those bytes is \
+    let shared = "Other threads allocated while several threads had calls open, so the owner of those bytes is \
         ambiguous. Each such call was charged with them, as `other_thread_bytes`.";
-    note(books.has_shared_bytes && circumstances.counts_heap(), NoteKind::SharedMemory, shared);
+    note(recorded.has_shared_bytes && circumstances.counts_heap(), NoteKind::SharedMemory, shared);
 
     for (is_on, missing, variable) in [
         (settings.layers, "Layers are", "PROFILER_LAYERS"),
@@ -37,28 +46,75 @@ pub(super) fn all(books: &Books, view: &View<'_>, circumstances: &Circumstances)
         );
     }
 
-    let (dropped, capacity) = (books.ledger.events.dropped, settings.max_trace_events);
-    let full_trace = format!(
-        "The trace was full at {capacity} calls, and dropped {dropped} later ones. PROFILER_MAX_TRACE_EVENTS raises the limit."
-    );
-    note(dropped > 0, NoteKind::LimitReached, &full_trace);
-
-    let (paths, depth, signatures) = (settings.max_paths, settings.max_depth, settings.max_signatures);
-    let past_paths = format!(
-        "Calls past {paths} paths on a thread, or {depth} levels, are in rows named {OTHER}. Totals are right. \
-         PROFILER_MAX_PATHS and PROFILER_MAX_DEPTH raise the limits."
-    );
-    note(view.items.iter().any(|item| item.label().is_other), NoteKind::LimitReached, &past_paths);
-    let mut kept = view.items.iter().filter_map(|item| item.sums).flat_map(|sums| sums.signatures.keys());
-    let past_signatures = format!(
-        "Some rows had more shape signatures than are kept ({signatures} a row, PROFILER_MAX_SIGNATURES). The \
-         rest share one entry, and totals are right."
-    );
-    note(kept.any(|&id| view.tree.signatures.get(id).is_none()), NoteKind::LimitReached, &past_signatures);
+    notes.extend(limits(recorded, view, settings).map(|message| Note::new(NoteKind::LimitReached, message)));
+    notes.extend(interleaved(view).map(|message| Note::new(NoteKind::Interleaved, message)));
     if Injection::current().is_some() {
         notes.iter_mut().for_each(advise_without_features);
     }
     notes
+}
+
+fn limits(recorded: &Recorded, view: &View<'_>, settings: &Settings) -> impl Iterator<Item = String> {
+    let Settings { max_trace_events, max_paths, max_depth, max_signatures, .. } = settings;
+    let has = |naming| view.items.iter().any(|item| item.label().naming == naming);
+    let ledger = &recorded.ledger;
+    let dropped = ledger.events.dropped;
+    let named = places::named_limit(settings);
+    [
+        (dropped > 0).then(|| {
+            format!(
+                "The trace was full at {max_trace_events} calls, and dropped {dropped} later ones. \
+                 PROFILER_MAX_TRACE_EVENTS raises the limit."
+            )
+        }),
+        has(Naming::SurplusPaths).then(|| {
+            format!(
+                "Calls past {max_paths} paths on a thread, or {max_depth} levels, are in rows named {OTHER}. \
+                 Totals are right. PROFILER_MAX_PATHS and PROFILER_MAX_DEPTH raise the limits."
+            )
+        }),
+        has(Naming::SurplusNames).then(|| {
+            format!(
+                "Names of scopes, phases or `name =` took {named} paths, so later names are one, {OTHER}, with \
+                 all their layers. Totals are right. Leave a request's number out of its name, or raise \
+                 PROFILER_MAX_PATHS, of which names get one part in 32."
+            )
+        }),
+        ledger.folded.in_a_row.then(|| {
+            format!(
+                "Some rows had more shape signatures than are kept ({max_signatures} a row, \
+                 PROFILER_MAX_SIGNATURES). The rest share one entry, and totals are right."
+            )
+        }),
+        ledger.folded.in_all.then(|| {
+            format!(
+                "The rows together had more shape signatures than a report keeps ({MAX_SIGNATURES_IN_ALL}). Each \
+                 row has its first ones, the rest share one entry, and totals are right. A flush starts anew."
+            )
+        }),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+fn interleaved(view: &View<'_>) -> impl Iterator<Item = String> {
+    const NAMED: usize = 3;
+    let missing = [
+        (Role::Phase, "phase", "It is unknown which calls were in which, so these phases are left out"),
+        (Role::Scope, "scope", "Only their calls and total times are known"),
+    ];
+    missing.into_iter().filter_map(|(role, what, consequence)| {
+        let crossed = view.items.iter().filter(|item| item.is_interleaved && item.role() == role);
+        let mut names: Vec<_> = crossed.map(|item| item.row_name()).collect();
+        names.sort_unstable();
+        names.dedup();
+        let first = names.get(..names.len().clamp(1, NAMED))?.join("`, `");
+        let more = if names.len() > NAMED { format!(" and {} more", names.len() - NAMED) } else { String::new() };
+        Some(format!(
+            "The guards of the {what}s `{first}`{more} crossed others on one thread, as they do when tasks hold \
+             them over an `await`. {consequence}. Give each task's future to `profiler::in_{what}` instead."
+        ))
+    })
 }
 
 /// The user of `layer-profiler run` sets no features, so advice about them would mislead.

@@ -47,7 +47,7 @@ pub(super) fn count(branches: &[Branch<'_>]) -> (Vec<Sizes>, Option<Size>) {
     for position in (0..branches.len()).rev() {
         let mut set = sets[position].take();
         if let Some(parameters) = listed(position) {
-            // What a child row has is not the parent's own, although a burn module lists it too.
+            // What a child row has is not the parent's own, although some frameworks list it there too.
             let (set, mut own) = (set.get_or_insert_with(Set::new), Size::ZERO);
             for parameter in parameters {
                 let size = Size { count: parameter.count, bytes: parameter.bytes };

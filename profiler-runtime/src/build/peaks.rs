@@ -40,7 +40,7 @@ pub fn add_peaks(profile: &mut Profile, settings: &Settings) {
 /// Measures the limits, if the settings ask for that. It keeps every core busy, so it happens only
 /// while no thread has a call open.
 pub fn calibrate(settings: &Settings) {
-    if is_wanted(settings) && !crate::registry::has_open_call() {
+    if is_wanted(settings) && !crate::record::registry::has_open_call() {
         let measure = || calibration::cpu_peaks(calibration::default_cache_path().as_deref());
         CALIBRATED.get_or_init(|| measure().map_err(|cause| cause.to_string()));
     }

@@ -1,10 +1,11 @@
 //! Sums nodes into rows: one for each layer path and direction, and one for each other name.
 
 use super::Circumstances;
-use super::pass::{self, Gathered};
+use super::pass::{self, RowSums};
 use super::view::{Item, View};
-use crate::place::Role;
 use crate::site::Line;
+use crate::tally::Named;
+use crate::tree::Role;
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{Caller, Metric, Op, OpCategory, Pass, Scope};
 use std::cmp::Reverse;
@@ -12,15 +13,15 @@ use std::cmp::Reverse;
 pub(super) struct Rows<'a> {
     view: &'a View<'a>,
     pub circumstances: &'a Circumstances,
-    rows: Vec<Row>,
-    positions: FastMap<(Role, &'static str, bool), usize>,
+    rows: Vec<Row<'a>>,
+    positions: FastMap<(Role, &'a str, bool), usize>,
     /// For each item, its row.
     row_of: Vec<usize>,
 }
 
-pub(super) struct Row {
+pub(super) struct Row<'a> {
     role: Role,
-    pub name: &'static str,
+    pub name: &'a str,
     members: Vec<Member>,
     /// The phases that were opened directly in it, whose self figures are its own.
     phases: Vec<usize>,
@@ -42,8 +43,10 @@ impl<'a> Rows<'a> {
         rows
     }
 
-    fn add(&mut self, position: usize, item: &Item<'_>) {
-        let (view, role, name) = (self.view, item.role(), item.place.row_name());
+    fn add(&mut self, position: usize, item: &Item<'a>) {
+        let view = self.view;
+        let role = item.role();
+        let name = item.row_name();
         let row = *self
             .positions
             .entry((role, name, role == Role::Layer && item.label().backward))
@@ -58,7 +61,8 @@ impl<'a> Rows<'a> {
                 self.rows.len() - 1
             });
         self.row_of.push(row);
-        let is_nested = !self.rows[row].members.is_empty()
+        let is_nested = !item.is_interleaved
+            && !self.rows[row].members.is_empty()
             && view.above(position).any(|above| self.row_of[above] == row && view.items[above].calls() > 0);
         self.rows[row].members.push(Member { item: position, is_nested });
         self.rows[row].first_start = self.rows[row].first_start.min(item.first_start);
@@ -75,29 +79,30 @@ impl<'a> Rows<'a> {
     }
 
     /// The rows of one role, in the order in which they first ran.
-    pub fn in_order(&self, role: Role) -> Vec<&Row> {
+    pub fn in_order(&self, role: Role) -> Vec<&Row<'a>> {
         let mut rows: Vec<_> = self.rows.iter().filter(|row| row.role == role).collect();
         rows.sort_by_key(|row| row.first_start);
         rows
     }
 
-    pub fn layer_pass(&self, path: &'static str, backward: bool) -> Option<Pass> {
+    pub fn layer_pass(&self, path: &'a str, backward: bool) -> Option<Pass> {
         self.pass(&self.rows[*self.positions.get(&(Role::Layer, path, backward))?])
     }
 
     /// `None` where no call has finished.
-    pub fn pass(&self, row: &Row) -> Option<Pass> {
-        let mut gathered = Gathered::new(self.view.tree, matches!(row.role, Role::Layer | Role::Op));
-        row.members.iter().for_each(|member| gathered.add(&self.view.items[member.item], member.is_nested));
-        row.phases
-            .iter()
-            .filter_map(|&phase| self.view.items[phase].sums)
-            .for_each(|sums| gathered.add_self(sums));
-        gathered.into_pass(self.circumstances)
+    pub fn pass(&self, row: &Row<'_>) -> Option<Pass> {
+        let mut sums = RowSums::default();
+        for (item, is_nested) in self.items(row) {
+            sums.add(item, is_nested);
+        }
+        for phase in row.phases.iter().filter_map(|&phase| self.view.items[phase].sums) {
+            sums.add_phase(phase);
+        }
+        sums.into_pass(self.circumstances)
     }
 
     pub fn ops(&self) -> Vec<Op> {
-        let op = |row: &Row| {
+        let op = |row: &Row<'_>| {
             let formula =
                 self.items(row).find_map(|(item, _)| item.label().op?.work).map(|work| work.formula);
             let category = formula.map_or(OpCategory::Other, |formula| formula.category());
@@ -114,7 +119,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn scopes(&self) -> Vec<Scope> {
-        let scope = |row: &Row| {
+        let scope = |row: &Row<'_>| {
             Some(record!(Scope { name: row.name.into(), pass: self.pass(row)?, callers: self.callers(row) }))
         };
         self.in_order(Role::Scope).into_iter().filter_map(scope).collect()
@@ -122,40 +127,43 @@ impl<'a> Rows<'a> {
 
     /// The numbers that no finished row holds.
     pub fn loose_metrics(&self) -> Vec<Metric> {
-        let has_calls = |row: &Row| self.items(row).any(|(item, _)| item.calls() > 0);
+        let has_calls = |row: &Row<'_>| self.items(row).any(|(item, _)| item.calls() > 0);
         let finished: Vec<_> = self.rows.iter().map(has_calls).collect();
         let is_loose = |&(position, item): &(usize, &Item<'_>)| match item.role() {
             Role::Phase => self.row_around_phase(position).is_none_or(|around| !finished[around]),
             _ => !finished[self.row_of[position]],
         };
         let loose = self.view.items.iter().enumerate().filter(is_loose).filter_map(|(_, item)| item.sums);
-        pass::metrics(self.view.tree, self.view.outside.into_iter().chain(loose))
+        let mut metrics = Named::default();
+        for sums in self.view.outside.into_iter().chain(loose) {
+            pass::add_metrics(&mut metrics, sums);
+        }
+        pass::to_records(&metrics)
     }
 
-    fn items(&self, row: &Row) -> impl Iterator<Item = (&Item<'a>, bool)> {
+    fn items(&self, row: &Row<'_>) -> impl Iterator<Item = (&Item<'a>, bool)> {
         row.members.iter().map(|member| (&self.view.items[member.item], member.is_nested))
     }
 
-    fn callers(&self, row: &Row) -> Vec<Caller> {
+    fn callers(&self, row: &Row<'_>) -> Vec<Caller> {
         let mut callers: Vec<(Caller, u64, Option<Line>)> = Vec::new();
         let mut positions = FastMap::default();
-        for (item, is_nested) in self.items(row) {
-            let Some(sums) = item.sums.filter(|sums| sums.timing.calls + sums.rare.recursive_calls > 0)
-            else {
-                continue;
-            };
-            let (layer, backward) =
-                (self.view.caller(item).map(|layer| layer.place.row_name()), self.view.is_backward(item));
+        for (item, is_nested) in self.items(row).filter(|(item, _)| item.stats().calls > 0) {
+            let stats = item.stats();
+            let layer = item.caller();
+            let backward = item.place.is_backward();
             let position = *positions.entry((layer, backward)).or_insert_with(|| {
                 callers.push((record!(Caller { layer: layer.map(Into::into), backward: backward }), 0, None));
                 callers.len() - 1
             });
             let (caller, slowest_ns, line) = &mut callers[position];
-            caller.calls += sums.timing.calls + sums.rare.recursive_calls;
+            caller.calls += stats.calls;
             caller.total_ns = caller.total_ns.saturating_add(if is_nested { 0 } else { item.total_ns() });
-            caller.self_ns = caller.self_ns.saturating_add(sums.self_ns);
+            caller.self_ns =
+                caller.self_ns.saturating_add(if item.is_interleaved { 0 } else { stats.self_ns });
             if line.is_none() || item.total_ns() > *slowest_ns {
-                (*slowest_ns, *line) = (item.total_ns(), item.label().line);
+                *slowest_ns = item.total_ns();
+                *line = item.label().line;
             }
         }
         callers.sort_by_key(|(caller, ..)| Reverse(caller.total_ns));

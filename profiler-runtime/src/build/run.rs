@@ -1,15 +1,15 @@
-//! What a profile needs to know beside the books.
+//! What a profile needs to know beside the sums.
 
-use super::overhead;
-use crate::collect::Books;
-use crate::steps::Stage;
-use crate::{control, machine};
+use crate::collect::Gathered;
+use crate::options::{self, Options};
+use crate::{clock, machine};
 use profiler_model::config::Settings;
 use profiler_model::profile::{Overhead, Run};
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-/// A call shorter than this many times the cost of recording it is mostly noise.
-const RELIABLE_FACTOR: f64 = 4.0;
+/// A call shorter than this many readings of the clock is mostly noise.
+const RELIABLE_READINGS: f64 = 20.0;
 
 // What torchrun, Slurm, Open MPI and MPICH set, in that order.
 const RANK_VARIABLES: &[&str] = &["RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK"];
@@ -18,40 +18,42 @@ const JOB_VARIABLES: &[&str] = &["TORCHELASTIC_RUN_ID", "SLURM_JOB_ID", "PMIX_NA
 
 pub(crate) struct Circumstances {
     pub now_ns: u64,
-    pub(super) settings: Settings,
+    pub(super) options: Arc<Options>,
     pub(super) has_allocator: bool,
-    pub(super) is_active: bool,
     /// `None` under an injected clock, on which recording takes no time.
-    per_call_ns: Option<f64>,
+    reading_ns: Option<f64>,
 }
 
 impl Circumstances {
     pub fn now() -> Self {
-        let options = control::read(control::Options::clone);
         Self {
-            now_ns: control::now_ns(),
+            now_ns: clock::now_ns(),
+            options: options::now(),
             has_allocator: crate::heap::is_counted(),
-            is_active: options.stage() == Stage::Active,
-            per_call_ns: options.clock.is_none().then(overhead::per_call_ns),
-            settings: options.settings,
+            reading_ns: (!clock::is_injected()).then(clock::reading_ns),
         }
     }
 
+    pub(super) fn settings(&self) -> &Settings {
+        &self.options.settings
+    }
+
     pub(super) fn counts_heap(&self) -> bool {
-        self.has_allocator && self.settings.memory
+        self.has_allocator && self.settings().memory
     }
 
     pub(super) fn shortest_reliable_ns(&self) -> u64 {
-        self.per_call_ns.map_or(1, |ns| (RELIABLE_FACTOR * ns).ceil() as u64)
+        self.reading_ns.map_or(1, |ns| (RELIABLE_READINGS * ns).ceil() as u64)
     }
 
-    pub(super) fn run(&self, books: &Books, calls: u64) -> Run {
-        let (settings, machine) = (&self.settings, machine::identity());
-        let started_ns = books.opened.as_ref().map_or(self.now_ns, |opened| opened.at_ns);
-        let overhead = |per_call_ns: f64| {
-            let total_ns = (per_call_ns * calls as f64) as u64;
+    pub(super) fn run(&self, gathered: &Gathered<'_>, calls: u64) -> Run {
+        let settings = self.settings();
+        let machine = machine::identity();
+        let started_ns = gathered.consumer.opened.as_ref().map_or(self.now_ns, |&(at_ns, _)| at_ns);
+        let total_ns = gathered.recorded.ledger.overhead_ns;
+        let overhead = || {
             record!(Overhead {
-                per_call_ns: per_call_ns,
+                per_call_ns: total_ns as f64 / calls as f64,
                 total_ns: total_ns,
                 shortest_reliable_ns: self.shortest_reliable_ns()
             })
@@ -69,7 +71,7 @@ impl Circumstances {
             wall_ns: self.now_ns.saturating_sub(started_ns),
             started_ns: started_ns,
             debug_build: cfg!(debug_assertions),
-            overhead: self.per_call_ns.filter(|_| calls > 0).map(overhead),
+            overhead: (self.reading_ns.is_some() && calls > 0).then(overhead),
             name: text(&settings.name),
             host: machine.host.clone(),
             cpu: machine.cpu.clone(),

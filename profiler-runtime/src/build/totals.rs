@@ -4,9 +4,9 @@ use super::params::Size;
 use super::rows::Rows;
 use super::view::{Item, View};
 use super::work::Share;
-use crate::heap::HeapUse;
-use crate::place::Role;
+use crate::tree::Role;
 use profiler_model::profile::Totals;
+use profiler_model::stats::Stats;
 
 /// What an item's children inherit.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +25,7 @@ struct Around {
 struct Sum {
     calls: u64,
     total_ns: u64,
-    heap: HeapUse,
+    heap: Stats,
     /// Forward, then backward.
     layer_ns: [i128; 2],
     work: [Share; 2],
@@ -37,7 +37,7 @@ pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, params: Option<Size>) -> Tota
     let (mut sum, mut inherited) = (Sum::default(), Vec::<Around>::with_capacity(view.items.len()));
     for item in &view.items {
         let around = item.parent.map(|parent| inherited[parent]).unwrap_or_default();
-        inherited.push(sum.add(item, around, view.is_backward(item)));
+        inherited.push(sum.add(item, around, item.place.is_backward()));
     }
     let [forward, backward] = sum.work;
     let mut both = forward;
@@ -55,24 +55,24 @@ pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, params: Option<Size>) -> Tota
         total_ns: sum.total_ns,
         forward_ns: forward_ns,
         backward_ns: backward_ns,
-        allocated_bytes: has_heap.then_some(sum.heap.allocated),
-        net_bytes: has_heap.then_some(sum.heap.net),
-        peak_bytes: has_heap.then_some(sum.heap.peak),
+        allocated_bytes: has_heap.then_some(sum.heap.allocated_bytes),
+        net_bytes: has_heap.then_some(sum.heap.net_bytes),
+        peak_bytes: has_heap.then_some(sum.heap.peak_bytes),
     })
 }
 
 impl Sum {
     fn add(&mut self, item: &Item<'_>, around: Around, backward: bool) -> Around {
         let (role, total_ns) = (item.role(), item.total_ns());
-        let is_row = role != Role::Phase && item.calls() > 0;
+        let is_row = role != Role::Phase && item.calls() > 0 && !item.is_interleaved;
         let is_work = is_row && role != Role::Scope;
         let is_layer = is_row && role == Role::Layer;
         if role != Role::Phase {
-            self.calls += item.calls() + item.sums.map_or(0, |sums| sums.rare.recursive_calls);
+            self.calls += item.stats().calls;
         }
         if is_row && !around.in_row {
             self.total_ns = self.total_ns.saturating_add(total_ns);
-            self.heap.merge(item.heap());
+            self.heap.merge(&item.heap());
         }
         if is_work && !around.in_work {
             self.work_ns = self.work_ns.saturating_add(total_ns);
@@ -80,12 +80,18 @@ impl Sum {
         }
         if is_layer && around.backward != Some(backward) {
             self.layer_ns[usize::from(backward)] += i128::from(total_ns);
-            around.backward.inspect(|&outer| self.layer_ns[usize::from(outer)] -= i128::from(total_ns));
+            if let Some(outer) = around.backward {
+                self.layer_ns[usize::from(outer)] -= i128::from(total_ns);
+            }
         }
         let is_replaced = around.is_replaced && role != Role::Layer;
         if !is_replaced {
             let has_gap = is_work && item.work.total.has_gap;
-            self.work[usize::from(backward)].merge(Share { tally: item.work.direct, counted_ns: 0, has_gap });
+            self.work[usize::from(backward)].merge(Share {
+                counts: item.work.direct,
+                counted_ns: 0,
+                has_gap,
+            });
         }
         Around {
             in_row: around.in_row || is_row,

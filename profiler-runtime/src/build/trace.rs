@@ -1,15 +1,14 @@
 //! The timeline of single calls, as a profile holds it.
 
 use super::Circumstances;
-use crate::collect::Tree;
-use crate::place::Role;
-use crate::trace::{Event, Events};
+use crate::tally::{Event, Ledger};
+use crate::tree::Role;
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{SubjectKind, TensorShape, Trace, TraceEvent, TraceSubject};
-use profiler_model::signature::Packed;
 
-pub(super) fn of(tree: &Tree, events: &Events, circumstances: &Circumstances) -> Option<Trace> {
-    let settings = &circumstances.settings;
+pub(super) fn of(ledger: &Ledger, circumstances: &Circumstances) -> Option<Trace> {
+    let settings = circumstances.settings();
+    let events = &ledger.events;
     if !settings.trace && events.kept.is_empty() {
         return None;
     }
@@ -18,8 +17,8 @@ pub(super) fn of(tree: &Tree, events: &Events, circumstances: &Circumstances) ->
     in_order.sort_by_key(|event| event.start);
     let (mut subjects, mut threads) = (FastMap::default(), FastMap::default());
     for event in in_order {
-        let subject = *subjects.entry((event.node, event.signature)).or_insert_with(|| {
-            trace.subjects.push(subject_of(tree, event).unwrap_or_default());
+        let subject = *subjects.entry((event.place, event.signature_hash)).or_insert_with(|| {
+            trace.subjects.push(subject_of(ledger, event).unwrap_or_default());
             trace.subjects.len() as u32 - 1
         });
         let thread = *threads.entry(event.thread).or_insert_with(|| {
@@ -39,24 +38,22 @@ pub(super) fn of(tree: &Tree, events: &Events, circumstances: &Circumstances) ->
     Some(trace)
 }
 
-fn subject_of(tree: &Tree, event: &Event) -> Option<TraceSubject> {
-    let place = tree.node(event.node)?.place;
+fn subject_of(ledger: &Ledger, event: &Event) -> Option<TraceSubject> {
+    let place = &ledger.rows.get(&event.place)?.place;
     let (kind, has_tensors) = match place.label.role {
         Role::Layer => (SubjectKind::Layer, true),
         Role::Op => (SubjectKind::Op, true),
         Role::Phase => (SubjectKind::Phase, false),
         _ => (SubjectKind::Scope, false),
     };
-    let words = event.signature.filter(|_| has_tensors).and_then(|id| tree.signatures.get(id).as_deref());
+    let words = ledger.words_of(event.place, event.signature_hash).filter(|_| has_tensors);
     let shapes = |tensors: Vec<TensorShape>| tensors.into_iter().map(|tensor| tensor.shape).collect();
-    let (inputs, outputs) = words
-        .map(|words| Packed(words).unpack(&[]))
-        .map(|seen| (shapes(seen.inputs), shapes(seen.outputs)))
-        .unzip();
+    let (inputs, outputs) =
+        words.map(|words| words.unpack(&[])).map(|seen| (shapes(seen.inputs), shapes(seen.outputs))).unzip();
     Some(record!(TraceSubject {
-        name: place.row_name().into(),
+        name: place.row_name().to_string(),
         kind: kind,
-        backward: place.layer().is_some_and(|layer| layer.label.backward),
+        backward: place.is_backward(),
         input_shapes: inputs,
         output_shapes: outputs,
     }))

@@ -1,129 +1,145 @@
-//! The nodes that have figures, and those above them, with what follows from their place.
+//! The places that have figures, and those above them, with what follows from their position.
 
 use super::work::{self, Work};
-use crate::collect::{NodeId, ROOT, Sums, Tree};
-use crate::heap::HeapUse;
-use crate::place::{Key, Label, Place, Role};
-use crate::tally::Description;
+use crate::tally::{Ledger, Sums};
+use crate::tree::{Description, Key, Label, Place, PlaceId, Role};
 use profiler_model::hash::FastMap;
+use profiler_model::stats::Stats;
 
 pub(super) struct View<'a> {
-    pub tree: &'a Tree,
     /// A parent comes before its children. Items refer to each other by position.
     pub items: Vec<Item<'a>>,
     /// What was recorded outside every call.
     pub outside: Option<&'a Sums>,
+    /// The scopes and phases that tasks have crossed, anywhere.
+    interleaved: FastMap<(Role, &'a str), ()>,
 }
 
 pub(super) struct Item<'a> {
-    pub id: NodeId,
-    pub place: &'static Place,
+    pub place: &'a Place,
     pub description: Option<&'a Description>,
     pub sums: Option<&'a Sums>,
     pub parent: Option<usize>,
-    /// The innermost layer and phase, which may be this item.
-    pub layer: Option<usize>,
+    /// The innermost phase, which may be this item.
     pub phase: Option<usize>,
     /// When the earliest call at or below it began.
     pub first_start: u64,
-    /// What other threads used while they worked at or below it.
-    pub carried: HeapUse,
+    /// What other threads used of the heap while they worked at or below it.
+    pub carried: Stats,
     pub work: Work,
+    /// Then the calls below it need not have been made in it.
+    pub is_interleaved: bool,
 }
 
 impl<'a> View<'a> {
-    pub fn of(tree: &'a Tree, nodes: impl IntoIterator<Item = (NodeId, &'a Sums)>) -> Self {
-        let mut found: FastMap<NodeId, Option<&Sums>> = FastMap::default();
-        for (id, sums) in nodes {
-            found.insert(id, Some(sums));
-            let mut above = tree.node(id).map(|node| node.parent);
-            while let Some(parent) = above.filter(|parent| !found.contains_key(parent)) {
-                found.insert(parent, None);
-                above = tree.node(parent).map(|node| node.parent);
+    /// `members` are some of the ledger's rows.
+    pub fn of(ledger: &'a Ledger, mut members: Vec<&'a Sums>) -> Self {
+        members.sort_unstable_by_key(|sums| sums.place.number);
+        let mut view =
+            Self { items: Vec::with_capacity(members.len()), outside: None, interleaved: FastMap::default() };
+        let mut positions = FastMap::default();
+        for sums in members {
+            let new: Vec<_> =
+                sums.place.ancestry().take_while(|place| !positions.contains_key(&place.id)).collect();
+            for place in new.into_iter().rev() {
+                positions.insert(place.id, view.items.len());
+                view.push(ledger, place, &positions);
+            }
+            match positions.get(&sums.place.id) {
+                Some(&position) => view.items[position].fill(sums),
+                None => view.outside = Some(sums),
+            }
+            if sums.stats.interleaved {
+                view.interleaved.insert((sums.place.role(), &sums.place.label.name), ());
             }
         }
-        let outside = found.remove(&ROOT).flatten();
-        let mut found: Vec<_> = found.into_iter().collect();
-        found.sort_unstable_by_key(|&(id, _)| id);
-
-        let mut view = Self { tree, items: Vec::with_capacity(found.len()), outside };
-        found.into_iter().for_each(|(id, sums)| view.push(id, sums));
         view.pass_up();
         work::count(&mut view);
         view
     }
 
-    fn push(&mut self, id: NodeId, sums: Option<&'a Sums>) {
-        let Some(node) = self.tree.node(id) else { return };
-        let parent = self.items.binary_search_by_key(&node.parent, |item| item.id).ok();
-        let innermost = |role, inherited: fn(&Item<'_>) -> Option<usize>| match node.place.label.role == role
-        {
-            true => Some(self.items.len()),
-            false => inherited(&self.items[parent?]),
-        };
+    fn push(&mut self, ledger: &'a Ledger, place: &'a Place, positions: &FastMap<PlaceId, usize>) {
+        let parent = place.parent.as_ref().and_then(|parent| positions.get(&parent.id).copied());
+        let outer_phase = parent.and_then(|parent| self.items[parent].phase);
+        let latest = ledger.rows.get(&place.id).and_then(|sums| sums.description.as_deref());
         self.items.push(Item {
-            id,
-            place: node.place,
-            description: node.description.as_deref(),
-            sums,
+            place,
+            description: latest.or(place.first_description()),
+            sums: None,
             parent,
-            layer: innermost(Role::Layer, |item| item.layer),
-            phase: innermost(Role::Phase, |item| item.phase),
-            first_start: sums.and_then(|sums| sums.timing.first).map_or(u64::MAX, |(start, _)| start),
-            carried: sums.map(|sums| sums.rare.carried).unwrap_or_default(),
+            phase: if place.role() == Role::Phase { Some(self.items.len()) } else { outer_phase },
+            first_start: u64::MAX,
+            carried: Stats::default(),
             work: Work::default(),
+            is_interleaved: false,
         });
     }
 
     fn pass_up(&mut self) {
         for position in (0..self.items.len()).rev() {
-            let child = &self.items[position];
+            let place = self.items[position].place;
+            self.items[position].is_interleaved = self.is_interleaved(place.role(), &place.label.name);
+            let [.., child] = &self.items[..=position] else { continue };
             let Some(parent) = child.parent else { continue };
-            let (first_start, carried, heap) = (child.first_start, child.carried, child.heap());
+            let first_start = child.first_start;
+            let carried = if self.items[parent].is_stand_in() { child.heap() } else { child.carried };
             let parent = &mut self.items[parent];
             parent.first_start = parent.first_start.min(first_start);
-            parent.carried.merge(if parent.is_stand_in() { heap } else { carried });
+            parent.carried.merge(&carried);
         }
+    }
+
+    pub fn is_interleaved(&self, role: Role, name: &str) -> bool {
+        !self.interleaved.is_empty() && self.interleaved.contains_key(&(role, name))
     }
 
     /// The items above one, the nearest first.
     pub fn above(&self, position: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.items[position].parent, |&above| self.items[above].parent)
     }
-
-    /// The layer that an item's calls were made in.
-    pub fn caller(&self, item: &Item<'_>) -> Option<&Item<'a>> {
-        Some(&self.items[self.items[item.parent?].layer?])
-    }
-
-    /// Whether an item is, or is in, the backward pass of a layer.
-    pub fn is_backward(&self, item: &Item<'_>) -> bool {
-        item.layer.is_some_and(|layer| self.items[layer].label().backward)
-    }
 }
 
-impl Item<'_> {
-    pub fn label(&self) -> &'static Label {
+impl<'a> Item<'a> {
+    fn fill(&mut self, sums: &'a Sums) {
+        self.sums = Some(sums);
+        self.first_start = sums.times.first.map_or(u64::MAX, |(start, _)| start);
+        self.carried = sums.rare().carried.only_heap();
+    }
+
+    pub fn label(&self) -> &'a Label {
         &self.place.label
     }
 
     pub fn role(&self) -> Role {
-        self.label().role
+        self.place.role()
+    }
+
+    pub fn row_name(&self) -> &'a str {
+        self.place.row_name()
+    }
+
+    /// The path of the layer that its calls were made in.
+    pub fn caller(&self) -> Option<&'a str> {
+        Some(self.place.parent.as_ref()?.layer_path()?)
+    }
+
+    pub fn stats(&self) -> Stats {
+        self.sums.map(|sums| sums.stats).unwrap_or_default()
     }
 
     /// Without recursive calls.
     pub fn calls(&self) -> u64 {
-        self.sums.map_or(0, |sums| sums.timing.calls)
+        self.sums.map_or(0, |sums| sums.stats.timed_calls())
     }
 
     pub fn total_ns(&self) -> u64 {
-        self.sums.map_or(0, |sums| sums.timing.total_ns)
+        self.sums.map_or(0, |sums| sums.stats.total_ns)
     }
 
     /// With what other threads used under its path.
-    pub fn heap(&self) -> HeapUse {
+    pub fn heap(&self) -> Stats {
         let mut heap = self.carried;
-        heap.merge(self.sums.map(|sums| sums.heap).unwrap_or_default());
+        heap.merge(&self.stats().only_heap());
         heap
     }
 

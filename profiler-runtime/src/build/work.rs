@@ -4,16 +4,16 @@
 //! the operations in its body. Child layers add to that.
 
 use super::view::{Item, View};
-use crate::collect::{Sums, Tree};
-use crate::place::Role;
-use crate::tally::{Count, WorkTally};
+use crate::tally::{SignatureSums, Sums};
+use crate::tree::Role;
 use profiler_model::signature::Packed;
+use profiler_model::work::{Count, Counts};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Work {
     pub total: Share,
     /// What its option or its formula counts.
-    pub direct: WorkTally,
+    pub direct: Counts,
     /// Its option stands for the operations in its body.
     pub replaces_body: bool,
 }
@@ -21,7 +21,7 @@ pub(super) struct Work {
 /// The work of some nodes.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Share {
-    pub tally: WorkTally,
+    pub counts: Counts,
     pub counted_ns: u64,
     /// A call with nothing below it has no known formula.
     pub has_gap: bool,
@@ -29,18 +29,18 @@ pub(super) struct Share {
 
 impl Share {
     pub fn merge(&mut self, other: Self) {
-        self.tally.merge(other.tally);
+        self.counts.merge(other.counts);
         self.counted_ns = self.counted_ns.saturating_add(other.counted_ns);
         self.has_gap |= other.has_gap;
     }
 
     /// A sum of 0 would claim that what was not counted does no work.
     pub fn flops(&self) -> Option<u128> {
-        self.tally.flops.get().filter(|&flops| flops > 0 || !self.has_gap)
+        self.counts.flops.get().filter(|&flops| flops > 0 || !self.has_gap)
     }
 
     pub fn elementwise_flops(&self) -> Option<u128> {
-        self.tally.elementwise_flops.get().filter(|&flops| flops > 0 || !self.has_gap)
+        self.counts.elementwise_flops.get().filter(|&flops| flops > 0 || !self.has_gap)
     }
 }
 
@@ -56,12 +56,12 @@ pub(super) fn count(view: &mut View<'_>) {
     let mut below = vec![Below::default(); view.items.len()];
     for position in (0..view.items.len()).rev() {
         let (item, under) = (&mut view.items[position], below[position]);
-        let own = own_work(view.tree, item, &under);
+        let own = own_work(item, &under);
         item.work.total = own;
         item.work.total.merge(under.layers);
 
         let Some(parent) = item.parent.map(|parent| &mut below[parent]) else { continue };
-        parent.has_rows |= under.has_rows || matches!(item.role(), Role::Layer | Role::Op);
+        parent.has_rows |= under.has_rows || item.role().is_call();
         if item.role() == Role::Layer {
             parent.layers.merge(item.work.total);
             parent.layers_ns = parent.layers_ns.saturating_add(item.total_ns());
@@ -73,58 +73,56 @@ pub(super) fn count(view: &mut View<'_>) {
     }
 }
 
-fn own_work(tree: &Tree, item: &mut Item<'_>, below: &Below) -> Share {
+fn own_work(item: &mut Item<'_>, below: &Below) -> Share {
     let Some(sums) = item.sums else { return below.body };
-    let (given, by_formula) = (sums.rare.given, by_formula(tree, sums));
-    let is_counted_below = below.body.tally.flops != Count::Empty || below.layers.tally.flops != Count::Empty;
+    let (given, by_formula) = (sums.rare().given, by_formula(sums));
+    let is_counted_below =
+        below.body.counts.flops != Count::Empty || below.layers.counts.flops != Count::Empty;
     let mut own = match given.flops {
         Count::Known(_) => {
-            let tally = WorkTally { bytes: tensor_traffic(tree, item, sums), ..given };
-            (item.work.direct, item.work.replaces_body) = (tally, true);
-            Share { tally, counted_ns: item.total_ns().saturating_sub(below.layers_ns), has_gap: false }
+            let counts = Counts { bytes: tensor_traffic(item, sums), ..given };
+            (item.work.direct, item.work.replaces_body) = (counts, true);
+            Share { counts, counted_ns: item.total_ns().saturating_sub(below.layers_ns), has_gap: false }
         }
         Count::Unknown => {
             item.work.replaces_body = true;
             Share { has_gap: true, ..Share::default() }
         }
-        Count::Empty if by_formula.tally.flops != Count::Empty && !is_counted_below => {
-            item.work.direct = by_formula.tally;
+        Count::Empty if by_formula.counts.flops != Count::Empty && !is_counted_below => {
+            item.work.direct = by_formula.counts;
             by_formula
         }
         Count::Empty => {
-            let is_bare_call =
-                !below.has_rows && item.calls() > 0 && matches!(item.role(), Role::Layer | Role::Op);
+            let is_bare_call = !below.has_rows && item.calls() > 0 && item.role().is_call();
             Share { has_gap: below.body.has_gap || is_bare_call, ..below.body }
         }
     };
-    own.tally.bytes = given.bytes.or(own.tally.bytes);
+    own.counts.bytes = given.bytes.or(own.counts.bytes);
     own
 }
 
-fn signatures<'a>(tree: &'a Tree, sums: &'a Sums) -> impl Iterator<Item = (Option<Packed<'a>>, u64, u64)> {
-    sums.signatures
-        .iter()
-        .map(|(&id, tally)| (tree.signatures.get(id).as_deref().map(Packed), tally.calls, tally.total_ns))
-}
-
-fn by_formula(tree: &Tree, sums: &Sums) -> Share {
-    let mut share = Share { tally: sums.rare.unsigned, counted_ns: sums.rare.unsigned_ns, has_gap: false };
-    for (words, calls, counted_ns) in signatures(tree, sums) {
-        if let Some(counted) = words.and_then(Packed::count) {
-            share.merge(Share { tally: WorkTally::of(counted, calls), counted_ns, has_gap: false });
+fn by_formula(sums: &Sums) -> Share {
+    let mut share =
+        Share { counts: sums.rare().unsigned, counted_ns: sums.rare().unsigned_ns, has_gap: false };
+    for seen in &sums.signatures {
+        if let Some(counts) = seen.words().and_then(Packed::count) {
+            share.merge(Share {
+                counts: counts.times(seen.calls),
+                counted_ns: seen.total_ns,
+                has_gap: false,
+            });
         }
     }
     share
 }
 
 /// The arguments, the results and the weights, once for each call.
-fn tensor_traffic(tree: &Tree, item: &Item<'_>, sums: &Sums) -> Count {
+fn tensor_traffic(item: &Item<'_>, sums: &Sums) -> Count {
     let parameters = item.description.and_then(|known| known.parameters.as_ref());
     let weights: u128 =
         parameters.into_iter().flatten().filter_map(|parameter| parameter.bytes).map(u128::from).sum();
-    let each = |(words, calls, _): (Option<Packed<'_>>, u64, u64)| {
-        (words?.tensor_bytes()? + weights).checked_mul(calls.into())
-    };
-    let total = signatures(tree, sums).map(each).try_fold(0u128, |sum, bytes| sum.checked_add(bytes?));
+    let each =
+        |seen: &SignatureSums| (seen.words()?.tensor_bytes()? + weights).checked_mul(seen.calls.into());
+    let total = sums.signatures.iter().map(each).try_fold(0u128, |sum, bytes| sum.checked_add(bytes?));
     total.filter(|&bytes| bytes > 0).map_or(Count::Empty, Count::Known)
 }

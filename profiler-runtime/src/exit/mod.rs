@@ -20,8 +20,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{panic, process};
 
+use crate::inside::{Side, unrecorded};
 use crate::machine::spawn_without_signals;
-use crate::thread::{is_inside_profiler, unrecorded};
+use crate::options::warn;
 
 /// A signal can leave a thread stopped with a lock held, and a disk can hang.
 const LONGEST_SAVE: Duration = Duration::from_secs(20);
@@ -82,7 +83,7 @@ fn watch_signals() {
 
 fn add_hooks() {
     if !cfg!(miri) && atexit(on_exit) != 0 {
-        crate::warn("cannot register the report at exit");
+        warn("cannot register the report at exit");
     }
     if cfg!(panic = "abort") && !std::thread::panicking() {
         let print_message = panic::take_hook();
@@ -99,7 +100,7 @@ extern "C" fn on_exit() {
         return;
     }
     // A signal handler or a callback that calls `exit` may have interrupted the profiler.
-    if is_inside_profiler() {
+    if Side::now() != Side::Program {
         report_in_bounded_time();
     } else {
         unrecorded(|| print(&save()));

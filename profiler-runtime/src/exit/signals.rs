@@ -16,8 +16,9 @@ use libc::__errno_location as errno_location;
 #[cfg(target_os = "macos")]
 use libc::__error as errno_location;
 
+use crate::inside::{Side, unrecorded};
 use crate::machine::spawn_without_signals;
-use crate::thread::{is_inside_profiler, unrecorded};
+use crate::options::warn;
 
 const SIGNALS: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 /// The interrupted thread does no more of the program's work, unless the report takes longer than
@@ -48,7 +49,7 @@ pub fn watch(report: fn()) {
     });
     match started {
         Ok(()) => SIGNALS.into_iter().filter(is_fatal).for_each(|signal| set_handler(signal, our_handler())),
-        Err(cause) => crate::warn(format_args!("a signal will end the program without a report: {cause}")),
+        Err(cause) => warn(format_args!("a signal will end the program without a report: {cause}")),
     }
 }
 
@@ -97,7 +98,7 @@ fn begin_to_end(signal: c_int) {
         return take_default_action(signal);
     }
     // The report would wait for a thread that is in the middle of recording.
-    while !is_inside_profiler() && is_pending() && now_ms() < now + LONGEST_HOLD_MS {
+    while Side::now() == Side::Program && is_pending() && now_ms() < now + LONGEST_HOLD_MS {
         // SAFETY: with no descriptors it only sleeps.
         unsafe { libc::poll(ptr::null_mut(), 0, 10) };
     }

@@ -1,8 +1,8 @@
 //! The guard of a function under `#[profile_layer(autograd)]`.
 
 use super::{Returns, Span};
-use crate::recorder::{Tape, Token, shielded};
-use crate::thread::{self, Checkout};
+use crate::inside::{shielded, unrecorded};
+use crate::record::{Checkout, Tape, Token};
 use crate::training::{Cause, Gap};
 use profiler_model::autograd::{self, Event, Listener, Outputs, Refusal};
 use std::any::Any;
@@ -30,16 +30,16 @@ impl<T> Returns<T> {
 impl Autograd {
     /// Starts on the call that `span` has just opened.
     pub fn begin(span: &Span) -> Self {
-        let recorder = Checkout::existing().filter(|_| span.token != Token::NONE);
+        let recorder = Checkout::existing().filter(|_| span.0.token != Token::NONE);
         let is_taping = recorder.is_some_and(|mut recorder| recorder.begin_tape());
-        Self { is_taping, token: if span.is_borrowed { Token::NONE } else { span.token } }
+        Self { is_taping, token: if span.0.is_borrowed { Token::NONE } else { span.0.token } }
     }
 
     /// Gives the function's result its taps.
     pub fn finish<T>(visitor: &Visitor<T>, mut value: T, guard: &Self) -> T {
         if guard.is_taping {
             // After a `return` the call is still open, and would be charged with the taps' memory.
-            super::span::close(guard.token);
+            super::span::close(guard.token, None);
             attach(&mut |visit| (visitor.0)(&mut value, visit));
         }
         value
@@ -84,7 +84,7 @@ impl Listener for SharedTape {
 
     fn hear(&self, event: Event, wait: &dyn Fn()) {
         if let Some(mut recorder) = Checkout::begin() {
-            recorder.retrace(&self.0, event, wait);
+            recorder.follow_backward(&self.0, event, wait);
         }
     }
 }
@@ -94,6 +94,6 @@ impl Drop for SharedTape {
         if let Some(mut recorder) = Checkout::existing() {
             recorder.abandon_pass(&self.0);
         }
-        thread::unrecorded(|| drop(std::mem::take(&mut self.0)));
+        unrecorded(|| drop(std::mem::take(&mut self.0)));
     }
 }

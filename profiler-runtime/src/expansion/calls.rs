@@ -1,55 +1,79 @@
 //! The guards of the calls in a body. One lives in a block around its call, is shown the operands
 //! in the order in which they are evaluated, and is started after the last.
+//!
+//! What is inlined at a site only decides, and hands its state on by value. So the guard of an operation
+//! on numbers folds away, and the rest of the code is shared by all sites.
 
-use super::span::{close, end_at_site};
-use super::{Indexes, Instance, Operand};
-use crate::control::Stamp;
-use crate::recorder::{Opening, Recorder, Token, shielded};
+use super::operand::add_setting;
+use super::{Indexes, Instance, Operand, span};
+use crate::record::{Checkout, Operands, Target, Token};
 use crate::site::{ChildSite, OpSite};
-use crate::thread::{Checkout, InLane};
+use crate::stamp::Stamp;
 use profiler_model::Tensors;
 use std::any::type_name;
 
-/// How far a call has come. `None` before it is known whether it will be recorded.
-pub struct Progress(Option<Opening>);
+/// How far a call has come.
+#[derive(Clone, Copy)]
+enum State {
+    /// It is not known yet whether it will be recorded.
+    Undecided,
+    Unrecorded,
+    /// Its operands are being read.
+    Pending(Operands),
+    Started(Token),
+}
+
+/// Dropping it ends a call that has not given a result.
+struct Progress(State);
 
 impl Progress {
     #[inline(always)]
-    fn open(&mut self, open: impl FnOnce(&mut Recorder, Stamp) -> Opening) {
-        self.0 = Some(opening(open));
+    fn decide(&mut self) {
+        if let State::Undecided = self.0 {
+            self.0 = if Stamp::now().is_paused() {
+                State::Unrecorded
+            } else {
+                State::Pending(Operands::default())
+            };
+        }
     }
 
     #[inline(always)]
     fn is_pending(&self) -> bool {
-        matches!(self.0, Some(Opening::Pending(_)))
+        matches!(self.0, State::Pending(_))
     }
 
     #[inline(always)]
-    fn write(&self, describe: impl FnOnce(&mut Tensors)) {
-        if let Some(Opening::Pending(token)) = self.0 {
-            write_operand(token, describe);
+    fn write(&mut self, describe: impl FnOnce(&mut Tensors)) {
+        if let State::Pending(operands) = self.0 {
+            self.0 = write(operands, describe).map_or(State::Unrecorded, State::Pending);
         }
     }
 
     #[inline(always)]
-    fn take_token(&mut self) -> Token {
-        match self.0.take() {
-            Some(Opening::Pending(token) | Opening::Started(token)) => token,
-            _ => Token::NONE,
+    fn write_tensors<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
+        if let Some(describe) = operand.reader() {
+            self.write(move |tensors| describe(value, tensors));
         }
     }
-}
 
-#[inline]
-fn write_operand(token: Token, describe: impl FnOnce(&mut Tensors)) {
-    if let Some(mut recorder) = Checkout::existing().filter(|recorder| recorder.takes_operands(token)) {
-        shielded(|| describe(&mut recorder.tensors));
+    /// Gives the call's token, if it has begun. The guard then has nothing left to do.
+    #[inline(always)]
+    fn take_token(&mut self) -> Option<Token> {
+        let State::Started(token) = self.0 else { return None };
+        self.0 = State::Unrecorded;
+        Some(token)
     }
-}
 
-fn start(token: Token) {
-    if let Some(mut recorder) = Checkout::existing() {
-        recorder.start(token);
+    #[inline(always)]
+    fn end<T>(&mut self, value: &T, result: Operand<T>) {
+        match (self.take_token(), result.reader()) {
+            (Some(token), Some(describe)) => {
+                span::close(token, Some(&move |tensors| describe(value, tensors)))
+            }
+            (Some(token), None) => span::close(token, Some(&|_| ())),
+            (None, _) => {}
+        }
     }
 }
 
@@ -58,27 +82,53 @@ impl Drop for Progress {
     /// guard of an operation on numbers optimised away.
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(Opening::Pending(token) | Opening::Started(token)) = self.0 {
-            close_unfinished(token);
+        if let State::Pending(_) | State::Started(_) = self.0 {
+            leave_unfinished(self.0);
         }
     }
 }
 
 #[inline(never)]
-fn close_unfinished(token: Token) {
-    close(token);
+fn leave_unfinished(state: State) {
+    match state {
+        State::Started(token) => span::close(token, None),
+        State::Pending(operands) => abandon(operands),
+        State::Undecided | State::Unrecorded => {}
+    }
+}
+
+#[cold]
+fn abandon(operands: Operands) {
+    if let Some(mut recorder) = Checkout::existing() {
+        recorder.abandon(operands);
+    }
+}
+
+/// The recorder for a pending call, which is dropped if recording has been paused since it began.
+#[inline(always)]
+fn go_on(operands: Operands) -> Option<Checkout> {
+    let recorder = Checkout::recording();
+    if recorder.is_none() {
+        abandon(operands);
+    }
+    recorder
+}
+
+#[inline(never)]
+fn write(operands: Operands, describe: impl FnOnce(&mut Tensors)) -> Option<Operands> {
+    Some(go_on(operands)?.write_operand(operands, describe))
 }
 
 /// What a child's call and an operation have in common.
 pub trait Call {
-    /// Its state.
-    fn progress(&mut self) -> &mut Progress;
-
     /// Whether an operand of this type would be read.
     fn wants<T: ?Sized>(&self, operand: Operand<T>) -> bool;
 
     /// Reads an operand.
     fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>);
+
+    /// Starts the clock.
+    fn start(&mut self);
 
     /// Reads the result and ends the call.
     fn end<T>(&mut self, value: &T, result: Operand<T>);
@@ -90,15 +140,6 @@ pub trait Call {
             self.read(value, operand);
         }
     }
-
-    /// Starts the clock.
-    #[inline(always)]
-    fn start(&mut self) {
-        if let Some(Opening::Pending(token)) = self.progress().0 {
-            start(token);
-            self.progress().0 = Some(Opening::Started(token));
-        }
-    }
 }
 
 /// A call of a child layer.
@@ -106,89 +147,97 @@ pub struct ChildCall {
     progress: Progress,
     site: &'static ChildSite,
     indexes: Indexes,
+    target: Option<Target>,
 }
 
 impl ChildCall {
     /// A call that has not begun.
     #[inline(always)]
     pub fn new(site: &'static ChildSite) -> Self {
-        Self { progress: Progress(None), site, indexes: Indexes::NONE }
+        Self { progress: Progress(State::Undecided), site, indexes: Indexes::NONE, target: None }
     }
 
     /// Shows the call its layer. `is_ready` says that no operand that is left runs any code.
     #[inline(always)]
     pub fn layer(&mut self, indexes: Indexes, instance: Instance<'_>, is_ready: bool) {
-        let site = self.site;
-        self.indexes = indexes;
-        match self.progress.0 {
-            _ if !instance.may_be_layer() => {
-                close(self.progress.take_token());
-                self.progress.0 = Some(Opening::Unrecorded);
+        if instance.may_be_layer() {
+            self.progress.decide();
+            self.indexes = indexes;
+            if let State::Pending(operands) = self.progress.0 {
+                self.progress.0 = aim(self.site, indexes, &instance, is_ready, operands, &mut self.target);
             }
-            None => match if is_ready { announce(site, indexes, &instance) } else { None } {
-                Some(token) => self.progress.0 = Some(Opening::Started(token)),
-                None => self.progress.0 = Some(open_child(site, indexes, &{ instance }, is_ready)),
-            },
-            Some(Opening::Pending(token)) => {
-                if let Some(mut recorder) = Checkout::existing() {
-                    recorder.name_child(token, site, indexes, &instance);
-                }
-            }
-            Some(_) => {}
+        } else {
+            self.progress = Progress(State::Unrecorded);
+        }
+    }
+
+    /// An annotated callee reads its own arguments.
+    #[inline(always)]
+    fn reads_operands(&self) -> bool {
+        self.target.as_ref().is_none_or(|target| !target.is_annotated)
+    }
+}
+
+#[inline(never)]
+fn aim(
+    site: &'static ChildSite,
+    indexes: Indexes,
+    instance: &Instance<'_>,
+    is_ready: bool,
+    mut operands: Operands,
+    found: &mut Option<Target>,
+) -> State {
+    let Some(mut recorder) = go_on(operands) else { return State::Unrecorded };
+    match recorder.aim(site, indexes, instance, &mut operands) {
+        Some(target) if is_ready && target.is_annotated => {
+            State::Started(recorder.start_child(&target, operands))
+        }
+        Some(target) => {
+            *found = Some(target);
+            State::Pending(operands)
+        }
+        None => {
+            recorder.abandon(operands);
+            State::Unrecorded
         }
     }
 }
 
 #[inline(never)]
-fn open_child(
-    site: &'static ChildSite,
-    indexes: Indexes,
-    instance: &Instance<'_>,
-    is_ready: bool,
-) -> Opening {
-    opening(|recorder, stamp| recorder.open_child(site, indexes, instance, is_ready, stamp))
-}
-
-#[inline(always)]
-fn opening(open: impl FnOnce(&mut Recorder, Stamp) -> Opening) -> Opening {
-    let stamp = Stamp::now();
-    let recorder = if stamp.is_paused() { None } else { Checkout::begin() };
-    recorder.map_or(Opening::Unrecorded, |mut recorder| open(&mut recorder, stamp))
-}
-
-#[inline(always)]
-fn announce(site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) -> Option<Token> {
-    let stamp = Some(Stamp::now()).filter(|stamp| !stamp.is_paused())?;
-    InLane::take()?.announce_child(site, indexes, instance.identity, stamp)
+fn start_child(target: &Target, operands: Operands) -> Token {
+    go_on(operands).map_or(Token::NONE, |mut recorder| recorder.start_child(target, operands))
 }
 
 impl Call for ChildCall {
     #[inline(always)]
-    fn progress(&mut self) -> &mut Progress {
-        &mut self.progress
-    }
-
-    #[inline(always)]
     fn wants<T: ?Sized>(&self, _: Operand<T>) -> bool {
-        self.progress.0.is_none() || self.progress.is_pending()
+        matches!(self.progress.0, State::Undecided | State::Pending(_)) && self.reads_operands()
     }
 
     #[inline(always)]
     fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
-        if self.progress.0.is_none() {
-            self.progress.open(|recorder, _| recorder.open_unnamed_child());
+        self.progress.decide();
+        if self.reads_operands() {
+            self.progress.write_tensors(value, operand);
         }
-        if operand.may_hold_tensors() {
-            self.progress.write(|tensors| operand.describe(value, tensors));
+    }
+
+    #[inline(always)]
+    fn start(&mut self) {
+        match (self.progress.0, &self.target) {
+            (State::Pending(operands), Some(target)) => {
+                self.progress.0 = State::Started(start_child(target, operands))
+            }
+            (State::Pending(_), None) => self.progress = Progress(State::Unrecorded),
+            _ => {}
         }
     }
 
     #[inline(always)]
     fn end<T>(&mut self, value: &T, result: Operand<T>) {
-        let token = self.progress.take_token();
         if !is_future(type_name::<T>()) {
-            end_at_site(token, |tensors| result.describe(value, tensors));
-        } else if let Some(mut recorder) = Checkout::existing().filter(|_| token != Token::NONE) {
+            self.progress.end(value, result);
+        } else if let Some((token, mut recorder)) = self.progress.take_token().zip(Checkout::existing()) {
             recorder.defer_child(token, self.site, self.indexes);
         }
     }
@@ -212,16 +261,16 @@ impl OpCall {
     /// A call that has not begun.
     #[inline(always)]
     pub fn new(site: &'static OpSite) -> Self {
-        Self { progress: Progress(None), site }
+        Self { progress: Progress(State::Undecided), site }
     }
 }
 
-impl Call for OpCall {
-    #[inline(always)]
-    fn progress(&mut self) -> &mut Progress {
-        &mut self.progress
-    }
+#[inline(never)]
+fn start_op(site: &'static OpSite, operands: Operands) -> Token {
+    go_on(operands).map_or(Token::NONE, |mut recorder| recorder.start_op(site, operands))
+}
 
+impl Call for OpCall {
     #[inline(always)]
     fn wants<T: ?Sized>(&self, operand: Operand<T>) -> bool {
         operand.may_open_op() || (self.progress.is_pending() && operand.is_read_by_op())
@@ -229,18 +278,26 @@ impl Call for OpCall {
 
     #[inline(always)]
     fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
-        let site = self.site;
-        if operand.opens_op(value) && self.progress.0.is_none() {
-            self.progress.open(|recorder, stamp| recorder.open_op(site, stamp));
+        if operand.opens_op(value) {
+            self.progress.decide();
         }
-        if operand.is_read_by_op() {
-            self.progress.write(|tensors| operand.describe(value, tensors));
+        if let Some(position) = operand.setting(value) {
+            self.progress.write(move |tensors| add_setting(tensors, position, value));
+        } else if operand.is_read_by_op() {
+            self.progress.write_tensors(value, operand);
+        }
+    }
+
+    #[inline(always)]
+    fn start(&mut self) {
+        if let State::Pending(operands) = self.progress.0 {
+            self.progress.0 = State::Started(start_op(self.site, operands));
         }
     }
 
     #[inline(always)]
     fn end<T>(&mut self, value: &T, result: Operand<T>) {
-        end_at_site(self.progress.take_token(), |tensors| result.describe(value, tensors));
+        self.progress.end(value, result);
     }
 }
 
@@ -286,11 +343,14 @@ pub fn finish<T>(value: T, call: &mut impl Call, result: Operand<T>) -> T {
 /// Names a child before a method of any name is called on it, in case that method is annotated.
 #[inline(always)]
 pub fn mention(site: &'static ChildSite, indexes: Indexes, instance: Instance<'_>) {
-    if !instance.is_standard()
-        && instance.may_be_layer()
-        && !Stamp::now().is_paused()
-        && let Some(mut recorder) = Checkout::existing()
-    {
-        recorder.mention(site, indexes, &instance);
+    #[inline(never)]
+    fn add(site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) {
+        if let Some(mut recorder) = Checkout::existing() {
+            recorder.mention(site, indexes, instance);
+        }
+    }
+
+    if !instance.is_standard() && instance.may_be_layer() && !Stamp::now().is_paused() {
+        add(site, indexes, &instance);
     }
 }

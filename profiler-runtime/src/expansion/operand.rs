@@ -54,12 +54,6 @@ impl<T: ?Sized> Operand<T> {
         Self { role, ..self }
     }
 
-    /// Whether its type can hold a tensor. If not, a child's call has nothing to read of it.
-    #[inline(always)]
-    pub(super) fn may_hold_tensors(self) -> bool {
-        self.describe.is_some()
-    }
-
     /// Whether its type allows that it makes its call an operation.
     #[inline(always)]
     pub(super) fn may_open_op(self) -> bool {
@@ -84,16 +78,17 @@ impl<T: ?Sized> Operand<T> {
         self.form.is_some() || matches!(self.role, Role::Setting(_))
     }
 
-    /// Lists its tensors, or its numbers if it is a setting.
+    /// Its position, if it is to be read as a setting.
     #[inline(always)]
-    pub(super) fn describe(self, value: &T, tensors: &mut Tensors) {
-        if let Role::Setting(position) = self.role
-            && self.form.is_none_or(|form| form(value) == Form::Plain)
-        {
-            add_setting(tensors, position, value);
-        } else if let Some(describe) = self.describe {
-            describe(value, tensors);
-        }
+    pub(super) fn setting(self, value: &T) -> Option<u8> {
+        let Role::Setting(position) = self.role else { return None };
+        self.form.is_none_or(|form| form(value) == Form::Plain).then_some(position)
+    }
+
+    /// What lists its tensors. `None` for a type that holds none.
+    #[inline(always)]
+    pub(super) fn reader(self) -> Option<fn(&T, &mut Tensors)> {
+        self.describe
     }
 }
 
@@ -110,7 +105,7 @@ pub fn duplicate<T>(index: &T) -> Option<T> {
 }
 
 /// Writes `value` as the setting at `position`, if it is a number or a few.
-fn add_setting<T: ?Sized>(tensors: &mut Tensors, position: u8, value: &T) {
+pub(super) fn add_setting<T: ?Sized>(tensors: &mut Tensors, position: u8, value: &T) {
     let words = &mut tensors.words;
     macro_rules! try_types {
         ($($type:ty => |$value:pat_param| $numbers:expr,)*) => {$(

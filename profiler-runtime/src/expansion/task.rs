@@ -1,51 +1,65 @@
-//! The wrapper around the body of an annotated `async fn`.
+//! Keeps a future's open calls off the thread between its polls.
 
-use crate::recorder::{Suspended, Token};
-use crate::thread::Checkout;
+use crate::inside::unrecorded;
+use crate::record::{Checkout, Position, Suspended};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-/// Polls a future, and keeps its open calls off the thread between polls.
+/// What a future has open while it waits. Dropping it ends those calls.
+#[derive(Default)]
+pub struct OpenCalls(Option<Box<Suspended>>);
+
+impl OpenCalls {
+    /// Runs one poll of the future, with its calls on this thread.
+    pub fn poll<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        let position = self.resume();
+        let poll = poll();
+        if poll.is_pending() {
+            self.suspend(position);
+        }
+        poll
+    }
+
+    fn resume(&mut self) -> Position {
+        let recorder = if self.0.is_some() { Checkout::begin() } else { Checkout::existing() };
+        recorder.map_or(Position::BOTTOM, |mut recorder| recorder.resume(self.0.as_deref_mut()))
+    }
+
+    fn suspend(&mut self, position: Position) {
+        if let Some(mut recorder) = Checkout::existing() {
+            recorder.suspend(position, &mut self.0);
+        }
+    }
+}
+
+impl Drop for OpenCalls {
+    fn drop(&mut self) {
+        let Some(suspended) = self.0.take() else { return };
+        match Checkout::begin() {
+            Some(mut recorder) => recorder.cancel(suspended),
+            None => unrecorded(|| drop(suspended)),
+        }
+    }
+}
+
+/// The wrapper around the body of an annotated `async fn`.
 pub struct Task<'a, F> {
     future: Pin<&'a mut F>,
-    suspended: Option<Box<Suspended>>,
+    calls: OpenCalls,
 }
 
 impl<'a, F> Task<'a, F> {
     /// A task that has not been polled.
     pub fn new(future: Pin<&'a mut F>) -> Self {
-        Self { future, suspended: None }
+        Self { future, calls: OpenCalls::default() }
     }
 }
 
 impl<F: Future> Future for Task<'_, F> {
     type Output = F::Output;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let (position, parent) = resume(&mut self.suspended);
-        let poll = self.future.as_mut().poll(context);
-        if poll.is_pending()
-            && let Some(mut recorder) = Checkout::existing()
-        {
-            self.suspended = recorder.suspend(position, parent);
-        }
-        poll
-    }
-}
-
-/// Returns the position of the task's first frame, and the frame that called it, if that is known.
-fn resume(suspended: &mut Option<Box<Suspended>>) -> (usize, Token) {
-    let recorder = if suspended.is_some() { Checkout::begin() } else { Checkout::existing() };
-    let Some(mut recorder) = recorder else { return (1, Token::NONE) };
-    (recorder.depth(), suspended.take().map_or(Token::NONE, |suspended| recorder.resume(suspended)))
-}
-
-impl<F> Drop for Task<'_, F> {
-    fn drop(&mut self) {
-        if let Some(suspended) = self.suspended.take()
-            && let Some(mut recorder) = Checkout::begin()
-        {
-            recorder.cancel(suspended);
-        }
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let Self { future, calls } = self.get_mut();
+        calls.poll(|| future.as_mut().poll(context))
     }
 }

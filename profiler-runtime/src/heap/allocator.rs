@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::{counters, events};
-use crate::thread;
+use crate::inside;
 use once_cell::race::OnceBool;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::any::TypeId;
@@ -15,7 +15,8 @@ pub struct Allocator<A>(pub A);
 static WRAPS_SYSTEM: OnceBool = OnceBool::new();
 
 // SAFETY: every method hands its arguments to `A` and returns what `A` returned. The counting
-// neither allocates nor unwinds.
+// neither allocates nor unwinds: it stays within this folder and the clock, in which there is no
+// collection and no lock that it waits for, and the folder's lints refuse what could panic.
 //
 // A small block is counted first, so that the call of `A` is a jump. A block is always forgotten
 // before it is freed, since another thread may be given its address at once.
@@ -60,7 +61,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
 }
 
 impl<A> Allocator<A> {
-    #[inline(always)]
+    #[inline]
     fn counted(layout: Layout, allocate: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
         if counters::try_count_allocation(layout.size()) {
             allocate(layout)
@@ -94,7 +95,7 @@ pub(crate) fn is_counted() -> bool {
     static IS_COUNTED: OnceBool = OnceBool::new();
     IS_COUNTED.get_or_init(|| {
         let before = counters::allocations();
-        thread::host(|| drop(std::hint::black_box(Box::new(0u8))));
+        inside::hosted(|| drop(std::hint::black_box(Box::new(0u8))));
         counters::allocations() != before
     })
 }

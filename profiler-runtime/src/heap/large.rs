@@ -7,47 +7,60 @@
 //! The table is written with plain stores. A block that finds its bucket full, or loses its entry to
 //! another thread in the same instant, has no owner.
 
-use super::{Owner, spread};
-use crate::place::Place;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use super::{FIRST_OWNER, NO_OWNER, Owner, others, spread};
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 const WAYS: usize = 8;
 const BUCKET_BITS: u32 = 12;
 const BUCKETS: usize = 1 << BUCKET_BITS;
 /// The low bits of [`STATE`], which count the released blocks.
 const RELEASED_BITS: u32 = 24;
-/// The birth of a block that is kept only for its lifetime.
-const NEVER_HELD: u64 = u64::MAX;
+/// The bit of a block's size which says that a thread with no open call allocated it. Such a block has
+/// the count of publications at its birth in place of an owner, until a call adopts it.
+const BY_OTHERS: u64 = 1 << 63;
 
 #[repr(align(64))]
 struct Addresses([AtomicUsize; WAYS]);
 
 #[repr(align(32))]
 struct Block {
-    held: Held,
+    holding: Holding,
     birth: AtomicU64,
     /// 1 more than the time of its birth, or 0.
     born_ns: AtomicU64,
 }
 
-struct Held {
-    /// `None` until some span adopts the block.
-    owner: Owner,
+struct Holding {
+    owner: AtomicU64,
     bytes: AtomicU64,
 }
 
-impl Held {
+/// A block that was live at the peak.
+pub(crate) struct Held {
+    pub owner: Owner,
+    pub bytes: u64,
+    /// Another thread allocated it while the owner was open.
+    pub is_by_others: bool,
+}
+
+impl Holding {
     const fn new() -> Self {
-        Self { owner: Owner::none(), bytes: AtomicU64::new(0) }
+        Self { owner: AtomicU64::new(NO_OWNER), bytes: AtomicU64::new(0) }
+    }
+
+    /// When the block was published, if it has no owner.
+    fn waits_since(&self) -> Option<u64> {
+        Some(self.owner.load(Relaxed)).filter(|&word| word < FIRST_OWNER)
     }
 }
 
 static ADDRESSES: [Addresses; BUCKETS] =
     [const { Addresses([const { AtomicUsize::new(0) }; WAYS]) }; BUCKETS];
 static BLOCKS: [Block; BUCKETS * WAYS] =
-    [const { Block { held: Held::new(), birth: AtomicU64::new(0), born_ns: AtomicU64::new(0) } };
+    [const { Block { holding: Holding::new(), birth: AtomicU64::new(0), born_ns: AtomicU64::new(0) } };
         BUCKETS * WAYS];
-static RELEASED: [Held; BUCKETS * WAYS] = [const { Held::new() }; BUCKETS * WAYS];
+static RELEASED: [Holding; BUCKETS * WAYS] = [const { Holding::new() }; BUCKETS * WAYS];
 
 #[repr(align(128))]
 struct State(AtomicU64);
@@ -55,7 +68,7 @@ struct State(AtomicU64);
 /// The number of the peak, and the length of [`RELEASED`].
 static STATE: State = State(AtomicU64::new(0));
 
-#[inline(always)]
+#[inline]
 fn peak_number() -> u64 {
     STATE.0.load(Relaxed) >> RELEASED_BITS
 }
@@ -64,51 +77,57 @@ pub(super) fn on_peak() {
     STATE.0.store((peak_number() + 1) << RELEASED_BITS, Relaxed);
 }
 
-#[inline(always)]
-fn find(address: usize, accepts: impl Fn(usize) -> bool) -> Option<(&'static AtomicUsize, &'static Block)> {
-    let bucket = (spread(address) >> (u64::BITS - BUCKET_BITS)) as usize;
-    let entries = &ADDRESSES[bucket].0;
-    let way = entries.iter().position(|entry| accepts(entry.load(Relaxed)))?;
-    // Way by way, so that a few blocks touch few pages.
-    Some((&entries[way], &BLOCKS[way * BUCKETS + bucket]))
+/// Way by way, so that a few blocks touch few pages.
+#[inline]
+fn ways(bucket: usize) -> impl Iterator<Item = (&'static AtomicUsize, &'static Block)> {
+    let entries = ADDRESSES.get(bucket).map_or(&[][..], |entries| &entries.0).iter().enumerate();
+    entries.filter_map(move |(way, entry)| Some((entry, BLOCKS.get(way * BUCKETS + bucket)?)))
 }
 
-/// `is_held`: the block has an owner, or may be adopted.
-#[inline(always)]
-pub(super) fn insert(
-    address: usize,
-    bytes: u64,
-    owner: Option<&'static Place>,
-    is_held: bool,
-    now_ns: Option<u64>,
-) {
+#[inline]
+fn bucket_of(address: usize) -> impl Iterator<Item = (&'static AtomicUsize, &'static Block)> {
+    ways((spread(address as u64) >> (u64::BITS - BUCKET_BITS)) as usize)
+}
+
+#[inline]
+fn find(address: usize) -> Option<(&'static AtomicUsize, &'static Block)> {
+    bucket_of(address).find(|(entry, _)| entry.load(Relaxed) == address)
+}
+
+#[inline]
+pub(super) fn insert(address: usize, bytes: u64, owner: Owner, now_ns: Option<u64>) {
     // The address is still there if the profiler itself freed the last block that had it.
-    if let Some((entry, block)) = find(address, |known| known == 0 || known == address) {
+    let free = bucket_of(address).find(|(entry, _)| [0, address].contains(&entry.load(Relaxed)));
+    // A data set that was loaded outside every call must not crowd the layers' blocks out.
+    let unowned = || bucket_of(address).find(|(_, block)| block.holding.waits_since().is_some());
+    if let Some((entry, block)) = free.or_else(unowned) {
         entry.store(address, Relaxed);
-        block.held.owner.set(owner);
-        block.held.bytes.store(bytes, Relaxed);
-        block.birth.store(if is_held { peak_number() } else { NEVER_HELD }, Relaxed);
+        let (owner, bytes) =
+            if owner == NO_OWNER { (others::changes(), bytes | BY_OTHERS) } else { (owner, bytes) };
+        block.holding.owner.store(owner, Relaxed);
+        block.holding.bytes.store(bytes, Relaxed);
+        block.birth.store(peak_number(), Relaxed);
         block.born_ns.store(now_ns.map_or(0, |ns| ns.saturating_add(1)), Relaxed);
     }
 }
 
 /// Gives the time of the block's birth, if that was taken.
-#[inline(always)]
+#[inline]
 pub(super) fn remove(address: usize) -> Option<u64> {
-    let (entry, block) = find(address, |known| known == address)?;
+    let (entry, block) = find(address)?;
     if block.birth.load(Relaxed) < peak_number() {
-        release(&block.held);
+        release(&block.holding);
     }
     let born_ns = block.born_ns.load(Relaxed).checked_sub(1);
-    entry.store(0, std::sync::atomic::Ordering::Release);
+    entry.store(0, Release);
     born_ns
 }
 
 #[cold]
-fn release(held: &Held) {
+fn release(holding: &Holding) {
     if let Some(released) = RELEASED.get(released_in(STATE.0.fetch_add(1, Relaxed))) {
-        released.owner.set(held.owner.get());
-        released.bytes.store(held.bytes.load(Relaxed), Relaxed);
+        released.owner.store(holding.owner.load(Relaxed), Relaxed);
+        released.bytes.store(holding.bytes.load(Relaxed), Relaxed);
     }
 }
 
@@ -116,29 +135,36 @@ fn released_in(state: u64) -> usize {
     (state & ((1 << RELEASED_BITS) - 1)) as usize
 }
 
-pub(super) fn adopt(address: usize, place: &'static Place) {
-    find(address, |known| known == address).map(|(_, block)| block.held.owner.claim(place));
+/// Gives an owner to a block that has none.
+pub(super) fn adopt(address: usize, owner: Owner) {
+    if let Some((_, block)) = find(address).filter(|_| address != 0)
+        && let Some(since) = block.holding.waits_since()
+    {
+        let _ = block.holding.owner.compare_exchange(since, owner, Relaxed, Relaxed);
+    }
 }
 
 fn live() -> impl Iterator<Item = (&'static AtomicUsize, &'static Block)> {
-    // A bucket fills from its first way, but any way may have been emptied since.
-    let ways = |(bucket, entries): (usize, &'static Addresses)| {
-        let taken = entries.0.iter().enumerate().filter(|(_, entry)| entry.load(Relaxed) != 0);
-        taken.map(move |(way, entry)| (entry, &BLOCKS[way * BUCKETS + bucket]))
-    };
-    ADDRESSES.iter().enumerate().flat_map(ways)
+    (0..BUCKETS).flat_map(ways).filter(|(entry, _)| entry.load(Relaxed) != 0)
 }
 
 pub(super) fn forget_all() {
     live().for_each(|(entry, _)| entry.store(0, Relaxed));
 }
 
-/// A block that was freed before any span could adopt it lived within the call that saw the peak.
-pub(super) fn live_at_peak(at: Option<&'static Place>) -> impl Iterator<Item = (&'static Place, u64)> {
-    let (released, peak) = (RELEASED.iter().take(released_in(STATE.0.load(Relaxed))), peak_number());
+/// A block that was freed before it could be adopted goes to `adopter`, the call that saw the peak, if it
+/// was published while that call was open.
+pub(super) fn live_at_peak(adopter: Owner, open_since: u64) -> impl Iterator<Item = Held> {
+    let released = RELEASED.iter().take(released_in(STATE.0.load(Relaxed)));
+    let peak = peak_number();
     let still_live = live().filter(move |(_, block)| block.birth.load(Relaxed) < peak);
-    released
-        .map(move |held| (held, held.owner.get().or(at)))
-        .chain(still_live.map(|(_, block)| (&block.held, block.held.owner.get())))
-        .filter_map(|(held, owner)| Some((owner?, held.bytes.load(Relaxed))))
+    let held = move |holding: &Holding| {
+        let owner = match holding.waits_since() {
+            Some(since) => (since >= open_since).then_some(adopter)?,
+            None => holding.owner.load(Relaxed),
+        };
+        let bytes = holding.bytes.load(Relaxed);
+        Some(Held { owner, bytes: bytes & !BY_OTHERS, is_by_others: bytes >= BY_OTHERS })
+    };
+    released.chain(still_live.map(|(_, block)| &block.holding)).filter_map(held)
 }

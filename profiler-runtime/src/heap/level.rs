@@ -1,37 +1,47 @@
 //! The process's level, as an event sees it without adding up all threads.
 //!
-//! The thread that had the last event holds the baton, and it alone may be more than a batch away from
+//! The thread that had the last event has the turn, and it alone may be more than a batch away from
 //! its share of the settled level. While only one thread allocates, no shared word is written.
 
 use super::slots::{self, Slot};
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 
+const FEW_THREADS: usize = 16;
+
 #[repr(align(128))]
 struct Level {
     settled: AtomicI64,
     /// The position of a slot.
-    baton: AtomicUsize,
+    turn: AtomicUsize,
 }
 
-static LEVEL: Level = Level { settled: AtomicI64::new(0), baton: AtomicUsize::new(0) };
+static LEVEL: Level = Level { settled: AtomicI64::new(0), turn: AtomicUsize::new(0) };
 
-#[inline(always)]
-pub(super) fn take_baton(slot: &Slot) {
+#[inline]
+pub(super) fn take_turn(slot: &Slot) {
     let position = slots::position_of(slot);
-    if LEVEL.baton.load(Relaxed) != position {
+    if LEVEL.turn.load(Relaxed) != position {
         take_over(position);
     }
 }
 
 #[cold]
 fn take_over(position: usize) {
-    slots::all().get(LEVEL.baton.swap(position, Relaxed)).map(settle);
+    if let Some(previous) = slots::all().get(LEVEL.turn.swap(position, Relaxed)) {
+        settle(previous);
+    }
 }
 
-/// What the process's level is above that of the slot that holds the baton.
-#[inline(always)]
+/// What the process's level is above that of the slot whose turn it is.
+#[inline]
 pub(super) fn of_others(slot: &Slot) -> i64 {
     LEVEL.settled.load(Relaxed).wrapping_sub(slot.settled.load(Relaxed))
+}
+
+/// The level at a new peak. Among many threads it leaves out what each has allocated since its last event,
+/// so that no allocation costs more for their number.
+pub(super) fn closely(slot: &Slot) -> i64 {
+    if slots::all().len() <= FEW_THREADS { exact() } else { of_others(slot).wrapping_add(slot.level()) }
 }
 
 /// The sum over all threads, which also puts right what races have left in the settled level.

@@ -7,9 +7,10 @@ static CLASSES: [[AtomicU64; 2]; 65] = [const { [const { AtomicU64::new(0) }; 2]
 
 #[cold]
 pub(super) fn add(lifetime_ns: u64, bytes: u64) {
-    let [count, total] = &CLASSES[(u64::BITS - lifetime_ns.leading_zeros()) as usize];
-    count.fetch_add(1, Relaxed);
-    total.fetch_add(bytes, Relaxed);
+    if let Some([count, total]) = CLASSES.get((u64::BITS - lifetime_ns.leading_zeros()) as usize) {
+        count.fetch_add(1, Relaxed);
+        total.fetch_add(bytes, Relaxed);
+    }
 }
 
 /// Takes away each class that has blocks, as its shortest lifetime, its count and its bytes.

@@ -18,12 +18,12 @@ impl Mode {
     pub const WATCH: Self = Self(1 << 1);
     pub const LIFETIMES: Self = Self(1 << 2);
 
-    #[inline(always)]
+    #[inline]
     pub fn now() -> Self {
         Self(MODE.load(Relaxed))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn has(self, flag: Self) -> bool {
         self.0 & flag.0 != 0
     }

@@ -1,11 +1,10 @@
 //! The highest level of the process's heap since it was last restarted.
 
-use super::events::{self, Caller};
+use super::large::{self, Held};
 use super::slots::{self, Slot};
-use super::{LARGE_BYTES, Owner, large, level};
-use crate::place::Place;
-use crate::steps;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+use super::{LARGE_BYTES, NO_OWNER, Owner, level, others};
+use crate::clock;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 
 /// A peak is recorded anew once it has grown by this part of its rise, so that a heap which grows in
 /// small blocks is not held up at each of them.
@@ -20,9 +19,11 @@ struct Record {
     bytes: AtomicI64,
     at_ns: AtomicU64,
     step: AtomicU64,
-    place: Owner,
-    /// A thread with no open span set it, and the span that takes that thread's bytes will take this.
-    is_orphan: AtomicBool,
+    /// If a thread with no open call set it, the call that is charged with that thread's bytes takes it.
+    owner: AtomicU64,
+    /// The count of other threads' publications at the peak, and when that call last looked before it.
+    published: AtomicU64,
+    adopted_since: AtomicU64,
 }
 
 static RECORD: Record = Record {
@@ -31,8 +32,9 @@ static RECORD: Record = Record {
     bytes: AtomicI64::new(0),
     at_ns: AtomicU64::new(0),
     step: AtomicU64::new(0),
-    place: Owner::none(),
-    is_orphan: AtomicBool::new(false),
+    owner: AtomicU64::new(NO_OWNER),
+    published: AtomicU64::new(0),
+    adopted_since: AtomicU64::new(u64::MAX),
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -41,54 +43,61 @@ pub(crate) struct Peak {
     pub at_ns: u64,
     /// The step that was under way.
     pub step: u64,
-    pub place: Option<&'static Place>,
+    pub owner: Owner,
 }
 
 /// Looks for a new peak, and tells the thread how far it may rise before it looks again.
-#[inline(always)]
-pub(super) fn observe(slot: &Slot, caller: Caller) {
+#[inline]
+pub(super) fn observe(slot: &Slot, owner: Owner) {
     let ceiling = || RECORD.threshold.load(Relaxed).saturating_sub(level::of_others(slot));
     let mut allowed = ceiling();
     if slot.level() > allowed {
-        confirm(caller);
+        confirm(slot, owner);
         allowed = ceiling();
     }
     slot.ceiling.store(allowed, Relaxed);
 }
 
 #[cold]
-fn confirm(caller: Caller) {
-    let bytes = level::exact();
+fn confirm(slot: &Slot, owner: Owner) {
+    let bytes = level::closely(slot);
     if bytes > RECORD.threshold.load(Relaxed) && RECORD.bytes.fetch_max(bytes, Relaxed) < bytes {
         let rise = bytes.saturating_sub(RECORD.start_bytes.load(Relaxed));
         let slack = (rise / PRECISION).min(LARGE_BYTES as i64 - 1);
         RECORD.threshold.fetch_max(bytes.saturating_add(slack), Relaxed);
-        describe(events::now_ns(), caller.place, caller.is_orphan);
+        describe(clock::peek_ns(), owner, others::changes().wrapping_add(1));
     }
 }
 
-fn describe(at_ns: u64, place: Option<&'static Place>, is_orphan: bool) {
+fn describe(at_ns: u64, owner: Owner, published: u64) {
     large::on_peak();
     RECORD.at_ns.store(at_ns, Relaxed);
-    RECORD.step.store(steps::ended() + 1, Relaxed);
-    RECORD.place.set(place);
-    RECORD.is_orphan.store(is_orphan, Relaxed);
+    RECORD.step.store(clock::steps_ended() + 1, Relaxed);
+    RECORD.owner.store(owner, Relaxed);
+    RECORD.published.store(published, Relaxed);
+    RECORD.adopted_since.store(u64::MAX, Relaxed);
 }
 
-pub(super) fn adopt(place: Option<&'static Place>) {
-    if RECORD.is_orphan.load(Relaxed) && RECORD.is_orphan.swap(false, Relaxed) {
-        RECORD.place.set(place);
+/// Takes a peak that has no owner and came after the publication `seen`.
+pub(super) fn adopt(seen: u64, owner: Owner) {
+    if RECORD.published.load(Relaxed) > seen
+        && RECORD.owner.load(Relaxed) == NO_OWNER
+        && RECORD.owner.compare_exchange(NO_OWNER, owner, Relaxed, Relaxed).is_ok()
+    {
+        RECORD.adopted_since.store(seen, Relaxed);
     }
 }
 
 /// Makes the present level the peak.
 pub(crate) fn restart(now_ns: u64) {
-    describe(now_ns, None, false);
+    describe(now_ns, NO_OWNER, 0);
     let bytes = level::exact();
-    [&RECORD.start_bytes, &RECORD.bytes, &RECORD.threshold]
-        .iter()
-        .for_each(|level| level.store(bytes, Relaxed));
-    slots::all().iter().for_each(|slot| slot.ceiling.store(i64::MIN, Relaxed));
+    for level in [&RECORD.start_bytes, &RECORD.bytes, &RECORD.threshold] {
+        level.store(bytes, Relaxed);
+    }
+    for slot in slots::all() {
+        slot.ceiling.store(i64::MIN, Relaxed);
+    }
 }
 
 pub(crate) fn read() -> Peak {
@@ -96,11 +105,11 @@ pub(crate) fn read() -> Peak {
         bytes: (RECORD.bytes.load(Relaxed).max(0) as u64).max(slots::live_bytes()),
         at_ns: RECORD.at_ns.load(Relaxed),
         step: RECORD.step.load(Relaxed),
-        place: RECORD.place.get(),
+        owner: RECORD.owner.load(Relaxed),
     }
 }
 
-/// The owner and the size of each large block that was live at the peak.
-pub(crate) fn blocks() -> impl Iterator<Item = (&'static Place, u64)> {
-    large::live_at_peak(RECORD.place.get())
+/// The large blocks that were live at the peak.
+pub(crate) fn blocks() -> impl Iterator<Item = Held> {
+    large::live_at_peak(RECORD.owner.load(Relaxed), RECORD.adopted_since.load(Relaxed))
 }

@@ -48,25 +48,26 @@ impl Slot {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_shared(&self) -> bool {
-        std::ptr::eq(self, &SLOTS[0])
+        std::ptr::eq(self, shared())
     }
 
     /// Frees are read last, so that a reader that is held up between the two sees too little.
-    #[inline(always)]
+    #[inline]
     pub fn level(&self) -> i64 {
         let allocated = self.allocated.load(std::sync::atomic::Ordering::Acquire);
         allocated.wrapping_sub(self.freed.load(Relaxed)) as i64
     }
 
-    #[inline(always)]
+    #[inline]
+    #[expect(clippy::indexing_slicing, reason = "the remainder is in range")]
     pub fn class_of(&self, size: u64) -> &AtomicU64 {
         &self.sizes[logarithm::<0>(size) % SIZE_CLASSES]
     }
 
     /// Adds to some of this slot's counters.
-    #[inline(always)]
+    #[inline]
     pub fn add<const N: usize>(&self, changes: [(&AtomicU64, u64); N]) {
         if self.is_shared() {
             changes.into_iter().for_each(|(counter, amount)| _ = counter.fetch_add(amount, Relaxed));
@@ -77,7 +78,7 @@ impl Slot {
 }
 
 /// Adds to a counter that no other thread writes.
-#[inline(always)]
+#[inline]
 pub(super) fn add_alone(counter: &AtomicU64, amount: u64) {
     counter.store(counter.load(Relaxed).wrapping_add(amount), Relaxed);
 }
@@ -86,15 +87,20 @@ pub(super) fn add_alone(counter: &AtomicU64, amount: u64) {
 pub(super) fn claim(thread: usize) -> &'static Slot {
     let fresh = || {
         let next = |claimed: usize| (claimed < MAX_SLOTS).then_some(claimed + 1);
-        let slot = &SLOTS[CLAIMED.fetch_update(Relaxed, Relaxed, next).ok()?];
+        let slot = SLOTS.get(CLAIMED.fetch_update(Relaxed, Relaxed, next).ok()?)?;
         slot.thread.store(thread, Relaxed);
         Some(slot)
     };
-    all().iter().find(|slot| slot.thread.load(Relaxed) == thread).or_else(fresh).unwrap_or(&SLOTS[0])
+    all().iter().find(|slot| slot.thread.load(Relaxed) == thread).or_else(fresh).unwrap_or(shared())
+}
+
+#[inline]
+fn shared() -> &'static Slot {
+    &SLOTS[0]
 }
 
 pub(super) fn all() -> &'static [Slot] {
-    &SLOTS[..CLAIMED.load(Relaxed)]
+    SLOTS.get(..CLAIMED.load(Relaxed)).unwrap_or_default()
 }
 
 pub(super) fn position_of(slot: &Slot) -> usize {
@@ -142,11 +148,15 @@ impl Totals {
     }
 
     fn join(&self, other: &Self, join: impl Fn(u64, u64) -> u64) -> Self {
+        let mut sizes = self.sizes;
+        for (count, &more) in sizes.iter_mut().zip(&other.sizes) {
+            *count = join(*count, more);
+        }
         Self {
             allocated_bytes: join(self.allocated_bytes, other.allocated_bytes),
             freed_bytes: join(self.freed_bytes, other.freed_bytes),
             frees: join(self.frees, other.frees),
-            sizes: std::array::from_fn(|class| join(self.sizes[class], other.sizes[class])),
+            sizes,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use profiler_model::history::{self, History};
 use profiler_model::profile::{GpuMoment, Moment};
 
 use super::meter::{Gauge, float};
@@ -12,11 +13,7 @@ use super::usage_meter::Interval;
 const MOST_STRETCHES: usize = 512;
 
 #[derive(Debug, Clone, Default)]
-pub struct Timeline {
-    stretches: Vec<Stretch>,
-    /// A stretch takes two to the power of this many samples.
-    halvings: u32,
-}
+pub struct Timeline(History<Stretch>);
 
 #[derive(Debug, Clone, Default)]
 struct Stretch {
@@ -41,30 +38,12 @@ impl Timeline {
     /// `window_ns` is the sample's time since the window opened, where the first stretch begins.
     pub fn add(&mut self, sample: &Sample, interval: Interval, window_ns: u64) {
         let start_ns =
-            self.stretches.last().map_or(sample.profile_ns.saturating_sub(window_ns), |last| last.end_ns);
-        let stretch = Stretch::of(sample, interval, start_ns);
-        match self.stretches.last_mut() {
-            Some(last) if last.samples < 1 << self.halvings => last.merge(stretch),
-            _ => {
-                if self.stretches.len() == MOST_STRETCHES {
-                    self.halve();
-                }
-                self.stretches.push(stretch);
-            }
-        }
-    }
-
-    fn halve(&mut self) {
-        let mut stretches = std::mem::take(&mut self.stretches).into_iter();
-        while let (Some(mut first), Some(second)) = (stretches.next(), stretches.next()) {
-            first.merge(second);
-            self.stretches.push(first);
-        }
-        self.halvings += 1;
+            self.0.stretches().last().map_or(sample.profile_ns.saturating_sub(window_ns), |last| last.end_ns);
+        self.0.add(Stretch::of(sample, interval, start_ns), MOST_STRETCHES);
     }
 
     pub fn moments(&self) -> Vec<Moment> {
-        self.stretches.iter().map(Stretch::moment).collect()
+        self.0.stretches().iter().map(Stretch::moment).collect()
     }
 }
 
@@ -95,20 +74,6 @@ impl Stretch {
         }
     }
 
-    fn merge(&mut self, next: Self) {
-        self.end_ns = next.end_ns;
-        self.samples += next.samples;
-        self.phase.take_if(|phase| Some(&*phase) != next.phase.as_ref());
-        self.cpu.merge(next.cpu);
-        self.heap.merge(next.heap);
-        self.rss.merge(next.rss);
-        for (gpu, next) in self.gpus.iter_mut().zip(next.gpus) {
-            gpu.utilization.merge(next.utilization);
-            gpu.memory.merge(next.memory);
-            gpu.power.merge(next.power);
-        }
-    }
-
     fn moment(&self) -> Moment {
         let gpu = |gpu: &GpuStretch| {
             record!(GpuMoment {
@@ -127,5 +92,25 @@ impl Stretch {
             rss_bytes: self.rss.level(),
             gpus: self.gpus.iter().map(gpu).collect(),
         })
+    }
+}
+
+impl history::Stretch for Stretch {
+    fn count(&self) -> u64 {
+        self.samples
+    }
+
+    fn join(&mut self, next: Self) {
+        self.end_ns = next.end_ns;
+        self.samples += next.samples;
+        self.phase.take_if(|phase| Some(&*phase) != next.phase.as_ref());
+        self.cpu.merge(next.cpu);
+        self.heap.merge(next.heap);
+        self.rss.merge(next.rss);
+        for (gpu, next) in self.gpus.iter_mut().zip(next.gpus) {
+            gpu.utilization.merge(next.utilization);
+            gpu.memory.merge(next.memory);
+            gpu.power.merge(next.power);
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 /// A lock-free list whose items live for ever.
-pub struct PushList<T: 'static> {
+pub(crate) struct PushList<T: 'static> {
     head: AtomicPtr<Link<T>>,
     shares: PhantomData<&'static T>,
 }

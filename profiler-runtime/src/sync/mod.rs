@@ -1,19 +1,15 @@
-//! The lock-free pieces that threads share. All of the registry's unsafe code is here, and loom
-//! checks it: `RUSTFLAGS="--cfg loom" cargo test -p layer-profiler-runtime --lib sync`.
+//! The lock-free pieces that threads share. Loom checks every line of them:
+//! `RUSTFLAGS="--cfg loom" cargo test -p layer-profiler-runtime --lib sync`.
 
 #![allow(unsafe_code)]
 
-mod barrier;
-mod exchange;
 mod list;
 #[cfg(all(test, loom))]
 mod loom_tests;
-mod parking;
+mod slot;
 
-pub use barrier::Barrier;
-pub use exchange::{Exchange, Retired, Writer};
-pub use list::PushList;
-pub use parking::Parking;
+pub(crate) use list::PushList;
+pub(crate) use slot::Slot;
 
 #[cfg(all(test, loom))]
 use loom::sync::atomic;

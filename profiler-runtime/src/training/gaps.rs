@@ -3,6 +3,7 @@
 use profiler_model::autograd::{Refusal, interleaved_framework, tapped_framework};
 use profiler_model::profile::{Layer, Note, NoteKind, Profile};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// The most places that one note names.
 const NAMED: usize = 3;
@@ -12,8 +13,8 @@ const NAMED: usize = 3;
 pub(crate) struct Gap {
     pub cause: Cause,
     /// Empty outside every layer.
-    pub path: &'static str,
-    pub op: Option<&'static str>,
+    pub path: Arc<str>,
+    pub op: Option<Arc<str>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +44,7 @@ pub(super) fn notes(gaps: &BTreeSet<Gap>, profile: &Profile) -> Vec<Note> {
 }
 
 fn list(gaps: &[&Gap]) -> String {
-    let name = |gap: &&Gap| match gap.op {
+    let name = |gap: &&Gap| match &gap.op {
         Some(op) => format!("`{op}` in `{}`", gap.path),
         None => format!("`{}`", gap.path),
     };

@@ -17,7 +17,7 @@ pub(crate) struct Moment {
 impl Moment {
     pub fn now() -> Self {
         static READINGS: AtomicU64 = AtomicU64::new(1);
-        Self { order: READINGS.fetch_add(1, Relaxed), step: crate::steps::ended() + 1 }
+        Self { order: READINGS.fetch_add(1, Relaxed), step: crate::clock::steps_ended() + 1 }
     }
 }
 

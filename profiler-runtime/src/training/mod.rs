@@ -1,6 +1,6 @@
 //! What is known of layers beside their calls: their tensors' values, and why backward time is missing.
 //!
-//! It goes by path and not by node, and travels from a bank to the ledgers like any other tally.
+//! It goes by path and not by node, and travels from a buffer to the ledgers like any other tally.
 
 mod gaps;
 mod health;
@@ -11,15 +11,16 @@ pub(crate) use health::{Moment, Sighting};
 use health::LayerHealth;
 use profiler_model::profile::{Layer, NonFinite, Profile, TensorRole, WARM_UP};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// An error's text is part of a gap, so paths alone do not bound them.
 const MAX_GAPS: usize = 1 << 12;
 
 /// A layer's path, and the phase that was open.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Subject {
-    pub path: &'static str,
-    pub phase: Option<&'static str>,
+    pub path: Arc<str>,
+    pub phase: Option<Arc<str>>,
 }
 
 #[derive(Debug, Default)]
@@ -36,16 +37,16 @@ impl Training {
     }
 
     pub fn add_values(&mut self, subject: Subject, sighting: &Sighting) {
-        self.layers.entry(subject).or_default().add(sighting);
         if !sighting.moments.is_finite() {
             let found = record!(NonFinite {
-                path: subject.path.into(),
+                path: subject.path.to_string(),
                 step: sighting.at.step,
                 tensor: sighting.role,
                 is_nan: sighting.moments.has_nan(),
             });
             self.keep_earlier(&(sighting.at, found));
         }
+        self.layers.entry(subject).or_default().add(sighting);
     }
 
     pub fn add_gradient_bytes(&mut self, subject: Subject, bytes: u64) {
@@ -62,7 +63,7 @@ impl Training {
         other
             .layers
             .iter()
-            .for_each(|(&subject, health)| self.layers.entry(subject).or_default().merge(health));
+            .for_each(|(subject, health)| self.layers.entry(subject.clone()).or_default().merge(health));
         other.first_non_finite.iter().flatten().for_each(|found| self.keep_earlier(found));
         other.gaps.iter().for_each(|gap| self.add_gap(gap.clone()));
     }
@@ -100,8 +101,8 @@ impl Training {
     fn fill(&self, layers: &mut [Layer], only_phase: Option<&str>) {
         let mut by_path: BTreeMap<&str, LayerHealth> = BTreeMap::new();
         for (subject, health) in &self.layers {
-            if only_phase.is_none() || subject.phase == only_phase {
-                by_path.entry(subject.path).or_default().merge(health);
+            if only_phase.is_none() || subject.phase.as_deref() == only_phase {
+                by_path.entry(&subject.path).or_default().merge(health);
             }
         }
         for layer in layers {

@@ -49,9 +49,9 @@ fn raise(signal: libc::c_int) {
 }
 
 /// Prints the child's wait status.
-fn in_child(work: fn()) {
+fn in_child(work: impl FnOnce()) {
     let mut status = 0;
-    // SAFETY: the child only raises a signal or exits, and `status` outlives the wait.
+    // SAFETY: the child uses only the profiler and the allocator, which are made for it, and `status` outlives the wait.
     unsafe {
         let child = libc::fork();
         if child == 0 {
@@ -61,4 +61,34 @@ fn in_child(work: fn()) {
         libc::waitpid(child, &raw mut status, 0);
     }
     println!("{status}");
+}
+
+/// Each child makes 5 passes and steps, and exits with 0 if its report has just those. Meanwhile another
+/// thread keeps taking the profiler's locks.
+pub fn count_in_children(pass: &(dyn Fn() + Sync)) {
+    let is_done = std::sync::atomic::AtomicBool::new(false);
+    let session = profiler::Session::new("from before").start();
+    let count = || {
+        for _ in 0..5 {
+            pass();
+            profiler::step(1);
+        }
+        let is_right = |report: profiler::Report| {
+            let steps = report.profile().steps.as_ref().map(|steps| steps.count);
+            (report.totals().calls, steps) == (15, Some(5))
+        };
+        let status = i32::from(!(is_right(session.snapshot()) && is_right(profiler::flush())));
+        // SAFETY: it has no preconditions.
+        unsafe { libc::_exit(status) }
+    };
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            while !is_done.load(std::sync::atomic::Ordering::SeqCst) {
+                pass();
+                drop(profiler::snapshot());
+            }
+        });
+        (0..20).for_each(|_| in_child(count));
+        is_done.store(true, std::sync::atomic::Ordering::SeqCst);
+    });
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-const CRATES: &[&str] = &["profiler-report/src"];
+const CRATES: &[&str] = &["profiler-report/src", "profiler-runtime/src"];
 
 /// Each top-level module with those that it names.
 type Imports = BTreeMap<String, BTreeSet<String>>;

@@ -31,7 +31,7 @@ pub fn net(leaves: usize) -> Net {
 }
 
 /// Rendering and exporting are part of what must fit in memory.
-fn flush_and_write() -> Report {
+pub fn flush_and_write() -> Report {
     let report = profiler::flush();
     black_box(report.to_string());
     report.export(profiler::Format::Json, std::io::sink()).unwrap();

@@ -1,6 +1,7 @@
 //! Runs each scenario in a process of its own, on the real clock, and checks that process's peak memory.
 
 mod loads;
+mod servers;
 mod threads;
 
 use std::process::{Command, ExitCode};
@@ -21,6 +22,13 @@ scenarios! {
     loads::nesting_3000_deep,
     loads::panics_through_spans,
     loads::a_million_steps,
+    servers::a_scope_for_each_request,
+    servers::a_phase_for_each_request,
+    servers::a_layer_name_for_each_request,
+    servers::names_and_flushes_without_end,
+    servers::two_thousand_overlapping_sessions,
+    servers::ten_thousand_tasks_with_guards,
+    threads::five_hundred_threads_at_once,
     threads::twenty_thousand_threads,
     threads::flushes_while_four_threads_record,
 }

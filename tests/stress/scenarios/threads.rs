@@ -48,3 +48,18 @@ pub fn flushes_while_four_threads_record() {
     assert_eq!(flushed, [passes; 4]);
     assert_eq!(session.finish().totals().calls, 4 * passes);
 }
+
+/// As many as tokio's blocking pool has.
+pub fn five_hundred_threads_at_once() {
+    const THREADS: usize = 512;
+    let net = net(100);
+    let barrier = std::sync::Barrier::new(THREADS);
+    let run = || {
+        (0..20).for_each(|_| net.forward(&[0; 4]));
+        barrier.wait();
+    };
+    thread::scope(|threads| (0..THREADS).for_each(|_| _ = threads.spawn(run)));
+    let report = profiler::flush();
+    assert_eq!(forward(&report, "Net.0.99").calls, 20 * THREADS as u64);
+    assert_whole(forward(&report, "Net.0.99"));
+}

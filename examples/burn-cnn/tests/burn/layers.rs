@@ -24,7 +24,7 @@ macro_rules! measure {
         let work = layer.work();
         let counted = count(work, $input, |input| layer.forward(input $(, $more)*)).expect("a count");
         assert_eq!(layer.work(), work, "the formula changed with initialisation");
-        (counted.flops / 2, params(&layer))
+        (counted.flops.get().unwrap() / 2, params(&layer))
     }};
 }
 
@@ -36,7 +36,7 @@ fn linear_counts_alike_in_both_layouts() {
         assert_eq!(measure!(linear(), ones([5])), (5 * 3, 18));
         let layer = linear();
         let counted = count(layer.work(), ones([2, 5]), |x| layer.forward(x)).unwrap();
-        assert_eq!(counted.bytes, Some(4 * (10 + 18 + 6)));
+        assert_eq!(counted.bytes.get(), Some(4 * (10 + 18 + 6)));
     }
 }
 
@@ -101,14 +101,14 @@ fn attention_counts_its_projections_and_both_products() {
     let attention = MultiHeadAttentionConfig::new(8, 2).init(&cpu());
     let input = MhaInput::new(ones([2, 3, 8]), ones([2, 5, 8]), ones([2, 5, 8]));
     let counted = count(attention.work(), 0, |_| attention.forward(input)).unwrap();
-    assert_eq!(counted.flops / 2, 2 * ((3 + 5 + 5 + 3) * 8 * 8 + 2 * 3 * 5 * 8));
+    assert_eq!(counted.flops.get().unwrap() / 2, 2 * ((3 + 5 + 5 + 3) * 8 * 8 + 2 * 3 * 5 * 8));
     assert_eq!(params(&attention), 4 * 72);
 
     // 4 query heads share 2 key heads, of size 3, over a context of 6 features.
     let grouped = CrossAttentionConfig::new(8, 6, 4, 2, 3).init(&cpu());
     let inputs = (ones([2, 3, 8]), ones([2, 5, 6]));
     let counted = count(grouped.work(), inputs, |(x, context)| grouped.forward(x, context, None)).unwrap();
-    assert_eq!(counted.flops / 2, 2 * (2 * 3 * 8 * 12 + 2 * 5 * 6 * 6 + 2 * 4 * 3 * 5 * 3));
+    assert_eq!(counted.flops.get().unwrap() / 2, 2 * (2 * 3 * 8 * 12 + 2 * 5 * 6 * 6 + 2 * 4 * 3 * 5 * 3));
     assert_eq!(params(&grouped), (8 * 12 + 12) + 2 * (6 * 6 + 6) + (12 * 8 + 8));
 }
 
@@ -120,7 +120,7 @@ fn an_encoder_is_the_sum_of_its_layers() {
     assert_eq!(measure!(encoder.layers[0].clone(), ones([2, 5, 8]), None, None), (multiply_adds, weights));
     let input = TransformerEncoderInput::new(ones([2, 5, 8]));
     let counted = count(encoder.work(), 0, |_| encoder.forward(input)).unwrap();
-    assert_eq!((counted.flops / 2, params(&encoder)), (3 * multiply_adds, 3 * weights));
+    assert_eq!((counted.flops.get().unwrap() / 2, params(&encoder)), (3 * multiply_adds, 3 * weights));
 }
 
 #[test]

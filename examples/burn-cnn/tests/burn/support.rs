@@ -2,9 +2,8 @@
 
 use burn_core::tensor::{Device, Tensor};
 use profiler::{LayerLike, TensorLike, Tensors};
-use profiler_model::signature::Packed;
 use profiler_model::tensor::{Parameter, Purpose};
-use profiler_model::work::{Counted, Work};
+use profiler_model::work::{Counts, Work};
 
 pub fn cpu() -> Device {
     Device::flex()
@@ -19,14 +18,14 @@ pub fn count<In: TensorLike, Out: TensorLike>(
     work: Option<Work>,
     input: In,
     call: impl FnOnce(In) -> Out,
-) -> Option<Counted> {
+) -> Option<Counts> {
     let mut tensors = profiler_model::Tensors::default();
     tensors.words.push_work(work?);
     Tensors::of(&mut tensors).add(&input);
     let output = call(input);
     tensors.words.push_outputs();
     Tensors::of(&mut tensors).add(&output);
-    Packed(tensors.words.since(0)).count()
+    tensors.words.since(0).count()
 }
 
 pub fn listed(list: impl FnOnce(&mut Tensors)) -> Vec<Parameter> {

@@ -6,14 +6,13 @@ use burn_core::tensor::{Bool, DType, Int, Tensor};
 use profiler_model::Tensors;
 use profiler_model::adapters::{Framework, as_layer};
 use profiler_model::profile::TensorShape;
-use profiler_model::signature::Packed;
 use std::any::type_name;
 
 /// Reads by type id, as a generic argument with no bound is read.
 fn read<T>(value: &T) -> TensorShape {
     let mut tensors = Tensors::default();
     assert!(tensors.add_if_known(value), "{}", type_name::<T>());
-    Packed(tensors.words.since(0)).unpack(&[]).inputs.remove(0)
+    tensors.words.since(0).unpack(&[]).inputs.remove(0)
 }
 
 #[test]

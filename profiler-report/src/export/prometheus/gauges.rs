@@ -28,7 +28,9 @@ pub(super) const TOTALS: &[Gauge<Profile>] = &[
 pub(super) const OF_A_PASS: &[Gauge<Pass>] = &[
     ("calls", "Finished calls.", |pass| Some(pass.calls as f64)),
     ("time_seconds", "Time with children included.", |pass| seconds(pass.total_ns)),
-    ("self_seconds", "Time less child layers, operations and scopes.", |pass| seconds(pass.self_ns)),
+    ("self_seconds", "Time less child layers, operations and scopes.", |pass| {
+        seconds(pass.self_ns).filter(|_| !pass.interleaved)
+    }),
     ("p50_seconds", "The median call.", |pass| seconds(pass.latency.as_ref()?.p50_ns)),
     ("p95_seconds", "The 95th percentile of calls.", |pass| seconds(pass.latency.as_ref()?.p95_ns)),
     ("p99_seconds", "The 99th percentile of calls.", |pass| seconds(pass.latency.as_ref()?.p99_ns)),

@@ -1,9 +1,10 @@
 //! Turns a table of fields and their rules into code.
 
 /// Implements `Merge` for each record, and `Keyed` for one with a `key`. A `before` function sees both
-/// records whole, for the fields that depend on others.
+/// records whole, for the fields that depend on others. `beside` names the fields whose rules that
+/// function takes from another table.
 macro_rules! merge_table {
-    ($($record:ident $(key($($key:ident: $key_type:ty),+))? $(before($before:path))? {
+    ($($record:ident $(key($($key:ident: $key_type:ty),+))? $(before($before:path))? $(beside($others:expr))? {
         $($field:ident: $rule:path,)*
     })*) => {
         $(
@@ -25,7 +26,7 @@ macro_rules! merge_table {
 
         #[test]
         fn every_field_has_a_rule() {
-            $(super::declare::assert_ruled($record::default(), &[$(stringify!($field)),*]);)*
+            $(super::declare::assert_ruled($record::default(), &[&[$(stringify!($field)),*][..], $({ use profiler_model::stats::Stats; $others })?].concat());)*
         }
     };
 }

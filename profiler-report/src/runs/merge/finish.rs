@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use profiler_model::profile::{Latency, Layer, Op, Pass, Profile, Scope, TensorShape, Totals};
+use profiler_model::profile::{Latency, Layer, Op, Pass, Profile, Scope, Totals};
 
 use crate::rows::parents;
 
@@ -40,10 +40,6 @@ fn rows(layers: &mut Vec<Layer>, ops: &mut [Op], scopes: &mut [Scope]) {
 
 fn pass(pass: &mut Pass) {
     percentiles(&mut pass.latency);
-    if let Some(commonest) = pass.signatures.iter().find(|signature| !signature.other) {
-        let shapes = |tensors: &[TensorShape]| tensors.iter().map(|tensor| tensor.shape.clone()).collect();
-        (pass.input_shapes, pass.output_shapes) = (shapes(&commonest.inputs), shapes(&commonest.outputs));
-    }
 }
 
 /// Layers that only later runs had are at the end. This moves each below its parent.

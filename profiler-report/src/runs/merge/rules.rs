@@ -1,9 +1,12 @@
-//! The ways in which two values of a field become one.
+//! The ways in which two values of a field become one, beside those that the recorder uses too.
 //!
 //! Every rule is associative, since runs are merged in groups.
 
 use std::collections::HashMap;
 use std::hash::Hash;
+
+use profiler_model::rules::{Sum, where_known};
+pub(super) use profiler_model::rules::{any, highest, lowest, lowest_known, sum, sum_known};
 
 /// A record that can take in another of its type. `merge_table!` implements it.
 pub(super) trait Merge {
@@ -19,63 +22,13 @@ pub(super) trait Keyed: Merge {
     fn key(&self) -> Self::Key<'_>;
 }
 
-pub(super) trait Sum: Copy {
-    fn plus(self, other: Self) -> Self;
-}
-
-macro_rules! saturating_sums {
-    ($($integer:ty),*) => {$(
-        impl Sum for $integer {
-            fn plus(self, other: Self) -> Self {
-                self.saturating_add(other)
-            }
-        }
-    )*};
-}
-saturating_sums!(u64, i64, u128);
-
-impl Sum for f64 {
-    fn plus(self, other: Self) -> Self {
-        (self + other).min(Self::MAX)
-    }
-}
-
-pub(super) fn sum<T: Sum>(ours: &mut T, theirs: T) {
-    *ours = ours.plus(theirs);
-}
-
-/// For a figure whose absence means that there was nothing to count.
-pub(super) fn sum_known<T: Sum>(ours: &mut Option<T>, theirs: Option<T>) {
-    where_known(ours, theirs, sum);
-}
-
 /// For a figure whose absence means that it was not measured: a part of the sum would pass for all.
 pub(super) fn sum_if_all<T: Sum>(ours: &mut Option<T>, theirs: Option<T>) {
     if_all(ours, theirs, sum);
 }
 
-pub(super) fn highest<T: PartialOrd>(ours: &mut T, theirs: T) {
-    if theirs > *ours {
-        *ours = theirs;
-    }
-}
-
 pub(super) fn highest_if_all<T: PartialOrd>(ours: &mut Option<T>, theirs: Option<T>) {
     if_all(ours, theirs, highest);
-}
-
-pub(super) fn lowest<T: PartialOrd>(ours: &mut T, theirs: T) {
-    if theirs < *ours {
-        *ours = theirs;
-    }
-}
-
-pub(super) fn lowest_known<T: PartialOrd>(ours: &mut Option<T>, theirs: Option<T>) {
-    where_known(ours, theirs, lowest);
-}
-
-pub(super) fn any(ours: &mut bool, theirs: bool) {
-    *ours |= theirs;
 }
 
 pub(super) fn first_known<T>(ours: &mut Option<T>, theirs: Option<T>) {
@@ -128,14 +81,6 @@ pub(super) fn computed<T>(_: &mut T, _: T) {}
 /// The field means nothing across runs.
 pub(super) fn dropped<T: Default>(ours: &mut T, _: T) {
     *ours = T::default();
-}
-
-fn where_known<T>(ours: &mut Option<T>, theirs: Option<T>, rule: fn(&mut T, T)) {
-    match (ours.as_mut(), theirs) {
-        (Some(ours), Some(theirs)) => rule(ours, theirs),
-        (None, theirs) => *ours = theirs,
-        (Some(_), None) => {}
-    }
 }
 
 fn if_all<T>(ours: &mut Option<T>, theirs: Option<T>, rule: fn(&mut T, T)) {

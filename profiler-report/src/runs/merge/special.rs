@@ -1,14 +1,11 @@
 //! Rules that fit one field only.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use profiler_model::profile::{
-    Caller, Function, Latency, Metric, Note, Pass, Signature, System, Totals, Unmeasured,
-};
-
-use super::rules::{Merge, by_key};
-use crate::runs::stats::Moments;
+use profiler_model::histogram;
+use profiler_model::population::Population;
+use profiler_model::profile::{Caller, Function, Latency, Metric, Note, Pass, System, Totals, Unmeasured};
+use profiler_model::stats::Stats;
 
 /// The recorder's default limit for one row.
 const MOST_SIGNATURES: usize = 1024;
@@ -49,10 +46,18 @@ pub(super) fn slowest_site(ours: &mut Caller, theirs: &mut Caller) {
     }
 }
 
-pub(super) fn pool_latencies(ours: &mut Pass, theirs: &mut Pass) {
-    let [our_calls, their_calls] =
-        [&ours, &theirs].map(|pass| pass.calls.saturating_sub(pass.recursive_calls));
-    pool((&mut ours.latency, our_calls), (&mut theirs.latency, their_calls));
+pub(super) fn add_calls(ours: &mut Pass, theirs: &mut Pass) {
+    let mut stats = Stats::of(ours);
+    let their_stats = Stats::of(theirs);
+    pool((&mut ours.latency, stats.timed_calls()), (&mut theirs.latency, their_stats.timed_calls()));
+    stats.merge(&their_stats);
+    stats.write_to(ours);
+
+    let listed = |pass: &Pass| pass.signatures.iter().filter(|signature| !signature.other).count();
+    let limit = MOST_SIGNATURES.max(listed(ours)).max(listed(theirs));
+    let mut all = std::mem::take(&mut ours.signatures);
+    all.append(&mut theirs.signatures);
+    ours.set_signatures(all, limit);
 }
 
 /// Each distribution comes with the number of its calls.
@@ -68,9 +73,10 @@ pub(super) fn pool(
         *theirs = ours.as_ref().map(empty_like);
     }
     if let (Some(ours), Some(theirs)) = (ours, theirs) {
-        let moments = |of: &Latency, count| Moments { count, mean: of.mean_ns, std_dev: of.std_dev_ns };
-        let pooled = moments(ours, our_calls as f64).pool(moments(theirs, their_calls as f64));
-        (ours.mean_ns, ours.std_dev_ns) = (pooled.mean, pooled.std_dev);
+        let mut pooled = Population::with_std_dev(our_calls, ours.mean_ns, ours.std_dev_ns);
+        pooled.merge(Population::with_std_dev(their_calls, theirs.mean_ns, theirs.std_dev_ns));
+        ours.mean_ns = pooled.mean;
+        ours.std_dev_ns = pooled.std_dev();
     }
 }
 
@@ -81,32 +87,9 @@ fn empty_like(latency: &Latency) -> Latency {
 }
 
 pub(super) fn add_buckets(ours: &mut Vec<(u64, u64)>, theirs: Vec<(u64, u64)>) {
-    ours.extend(theirs);
-    ours.sort_by_key(|&(lowest_ns, _)| lowest_ns);
-    ours.dedup_by(|(lowest_ns, count), (kept_ns, kept)| {
-        let same_bucket = lowest_ns == kept_ns;
-        if same_bucket {
-            *kept = kept.saturating_add(*count);
-        }
-        same_bucket
-    });
-}
-
-/// Keeps the most frequent signatures. The rest go to the `other` entry, so the counts stay exact.
-pub(super) fn bounded_signatures(ours: &mut Vec<Signature>, theirs: Vec<Signature>) {
-    let limit = MOST_SIGNATURES.max(listed(ours)).max(listed(&theirs));
-    by_key(ours, theirs);
-    ours.sort_by_key(|signature| (signature.other, Reverse(signature.calls)));
-    if listed(ours) > limit {
-        let mut other = Signature::default();
-        other.other = true;
-        ours.drain(limit..).for_each(|signature| other.merge(signature));
-        ours.push(other);
+    for (lowest_ns, calls) in theirs {
+        histogram::add(ours, lowest_ns, calls);
     }
-}
-
-fn listed(signatures: &[Signature]) -> usize {
-    signatures.iter().filter(|signature| !signature.other).count()
 }
 
 pub(super) fn add_metric_sums(ours: &mut Metric, theirs: &mut Metric) {

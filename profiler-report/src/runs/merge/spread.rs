@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use profiler_model::population::Population;
 use profiler_model::profile::{Member, Merged, Profile, Spread, Straggler};
 
 use crate::runs::halves::{halves, model_passes, outer_calls};
-use crate::runs::stats::{Moments, centre_and_spread};
+use crate::runs::stats::centre_and_spread;
 
 /// A straggler is slower than the others' median by this share,
 const LEAST_LAG: f64 = 0.1;
@@ -43,9 +44,11 @@ pub(super) fn renumber(ours: &mut Merged, theirs: &mut Merged) {
 }
 
 pub(super) fn pool(ours: &mut Spread, theirs: &mut Spread) {
-    let moments = |of: &Spread| Moments { count: of.runs as f64, mean: of.mean_ns, std_dev: of.std_dev_ns };
-    let pooled = moments(ours).pool(moments(theirs));
-    (ours.mean_ns, ours.std_dev_ns) = (pooled.mean, pooled.std_dev);
+    let population = |of: &Spread| Population::with_std_dev(of.runs, of.mean_ns, of.std_dev_ns);
+    let mut pooled = population(ours);
+    pooled.merge(population(theirs));
+    ours.mean_ns = pooled.mean;
+    ours.std_dev_ns = pooled.std_dev();
     if theirs.min_ns < ours.min_ns {
         ours.fastest = theirs.fastest;
     }

@@ -106,31 +106,18 @@ merge_table! {
         total_ns: sum,
         self_ns: sum,
     }
-    Pass before(pool_latencies) {
-        calls: sum,
-        recursive_calls: sum,
-        total_ns: sum,
-        self_ns: sum,
+    Pass before(add_calls) beside(Stats::FIGURES) {
         busy_ns: sum_known,
-        cpu_ns: sum_if_all,
-        supplied_calls: sum,
-        launch_time: any,
         latency: nested_if_all,
         too_short: any,
         input_shapes: computed,
         output_shapes: computed,
-        signatures: bounded_signatures,
+        signatures: computed,
         flops: sum_known,
         elementwise_flops: sum_known,
         bytes_moved: sum_known,
         counted_ns: sum,
         rates: computed,
-        allocated_bytes: sum_if_all,
-        allocations: sum_if_all,
-        self_allocated_bytes: sum_if_all,
-        other_thread_bytes: sum_if_all,
-        net_bytes: sum_if_all,
-        peak_bytes: highest_if_all,
         metrics: by_key,
     }
     Latency {
@@ -144,18 +131,6 @@ merge_table! {
         p95_ns: computed,
         p99_ns: computed,
         histogram: add_buckets,
-    }
-    Signature key(
-        inputs: Vec<TensorShape>, outputs: Vec<TensorShape>, settings: Vec<Setting>, truncated: bool, other: bool
-    ) {
-        inputs: first,
-        outputs: first,
-        settings: first,
-        truncated: first,
-        other: first,
-        calls: sum,
-        total_ns: sum,
-        flops: sum_known,
     }
     Metric key(name: String) before(add_metric_sums) {
         name: first,

@@ -143,6 +143,12 @@ fn a_forked_child_ends_by_itself_and_reports_nothing() {
 }
 
 #[test]
+fn a_forked_child_has_its_own_calls_and_steps_whatever_locks_were_held() {
+    let (mut command, _dir) = job("forward forward fork-and-count");
+    assert_eq!(String::from_utf8(output_of(&mut command).stdout).unwrap(), "0\n".repeat(20));
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn no_thread_of_the_profiler_takes_a_signal() {
     let (mut command, dir) = job("forward ready read");

@@ -1,0 +1,40 @@
+//! Running sums, as plain data: a thread's [`Buffer`], and the [`Ledger`] that a drain makes of it.
+
+mod buffer;
+mod devices;
+mod events;
+mod ledger;
+mod named;
+mod octaves;
+mod rare;
+mod steps;
+
+pub(crate) use buffer::{Buffer, RowId, renew_allowances};
+pub(crate) use events::{Event, Events, claim_events};
+pub(crate) use ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
+pub(crate) use named::Named;
+pub(crate) use rare::MetricTally;
+pub(crate) use steps::{Lap, MAX_NAMED_PARTS, Parts};
+
+/// The signatures that a row gets in each report, however many the others have.
+const ALWAYS_KEPT: usize = 2;
+/// The most pairs of row and metric's name.
+const MAX_METRICS: usize = 1 << 16;
+
+/// Which limits have folded signatures.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Folded {
+    pub in_a_row: bool,
+    pub in_all: bool,
+}
+
+impl Folded {
+    /// Whether a row that has `kept` signatures may have another. `has_room` answers for all rows.
+    fn admits(&mut self, kept: usize, most_in_a_row: usize, has_room: impl FnOnce() -> bool) -> bool {
+        let is_row_full = kept >= most_in_a_row;
+        let is_all_full = !is_row_full && kept >= ALWAYS_KEPT && !has_room();
+        self.in_a_row |= is_row_full;
+        self.in_all |= is_all_full;
+        !is_row_full && !is_all_full
+    }
+}

@@ -1,0 +1,233 @@
+//! The call tree of the whole process, in terms that any thread can use.
+//!
+//! A scope or a phase is a place like a layer, so that its FLOPs and its nesting follow from the tree.
+//! Each new name thus repeats the places below it, and `places` bounds that.
+
+pub(crate) mod places;
+
+use crate::heap::{FIRST_OWNER, Owner};
+use crate::site::{FunctionSite, Line, OpSite};
+use once_cell::race::OnceBox;
+use profiler_model::RowKind;
+use profiler_model::hash::mix;
+use profiler_model::tensor::Parameter;
+use std::panic::Location;
+use std::sync::Arc;
+
+/// A hash of the keys from the root down to a place, and so the same on every thread.
+pub(crate) type PlaceId = Owner;
+
+/// What tells a call from its siblings.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    /// The address of the site's static, or one of the small constants below.
+    pub site: usize,
+    /// The indexes of a child, or a hash of a type and a name.
+    pub detail: u64,
+}
+
+impl Key {
+    pub const SCOPE: usize = 1;
+    pub const PHASE: usize = 2;
+    pub const SUPPLIED: usize = 3;
+    pub const SAME_LAYER: usize = 4;
+    pub const AUTOGRAD: usize = 5;
+    pub const SURPLUS_PATHS: usize = 6;
+    pub const SURPLUS_NAMES: usize = 7;
+    /// The detail of a function's row on a thread that runs only its closures.
+    pub const STAND_IN: u64 = 1;
+
+    #[inline]
+    pub fn new<S>(site: &'static S, detail: u64) -> Self {
+        Self { site: std::ptr::from_ref(site).addr(), detail }
+    }
+
+    pub fn hash(self) -> u64 {
+        mix(self.detail, self.site as u64)
+    }
+
+    pub fn below(self, parent: PlaceId) -> PlaceId {
+        mix(parent, self.hash()) | FIRST_OWNER
+    }
+}
+
+/// What sort of thing a place is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    /// The place above all calls.
+    Root,
+    Layer,
+    Op,
+    Scope,
+    Phase,
+}
+
+impl Role {
+    /// A phase is no row: it splits the others.
+    pub fn row_kind(self) -> Option<RowKind> {
+        match self {
+            Self::Layer => Some(RowKind::Layer),
+            Self::Op => Some(RowKind::Op),
+            Self::Scope => Some(RowKind::Scope),
+            Self::Root | Self::Phase => None,
+        }
+    }
+
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Layer | Self::Op)
+    }
+}
+
+/// Where a place's name comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Naming {
+    /// A field, a function or a type.
+    Fixed,
+    /// A variable, which may hold several instances.
+    Variable,
+    /// The program gives it as it runs, so there may be no end of them.
+    Given,
+    /// It takes the calls past the limit on such names.
+    SurplusNames,
+    /// It takes the calls past the limit on paths, and all below them.
+    SurplusPaths,
+}
+
+/// What a place adds to its parent's path.
+#[derive(Debug, Clone)]
+pub(crate) struct Label {
+    pub role: Role,
+    /// Empty for a layer that is its parent's instance again, in the other direction.
+    pub name: Arc<str>,
+    pub naming: Naming,
+    pub backward: bool,
+    pub line: Option<Line>,
+    /// The site of a tensor operation that was found in a body.
+    pub op: Option<&'static OpSite>,
+    /// The name of the method or function that a site calls.
+    pub method: &'static str,
+    /// A hash of the function and its type, or of the line, that opens it under any parent and name. 0
+    /// for a call that was found in a body.
+    pub origin: u64,
+}
+
+impl Label {
+    pub fn new(role: Role, name: &str) -> Self {
+        let naming = Naming::Fixed;
+        Self { role, name: name.into(), naming, backward: false, line: None, op: None, method: "", origin: 0 }
+    }
+
+    pub fn of_function(site: &FunctionSite, name: &str) -> Self {
+        let role = if site.info.is_op { Role::Op } else { Role::Layer };
+        Self { backward: site.info.backward, line: Some(site.line()), ..Self::new(role, name) }
+    }
+
+    /// Of something that the program names at `at`.
+    pub fn given(role: Role, name: &str, at: &'static Location<'static>) -> Self {
+        Self { naming: Naming::Given, line: Some(at.into()), origin: origin_of(at), ..Self::new(role, name) }
+    }
+
+    pub fn is_surplus(&self) -> bool {
+        self.naming == Naming::SurplusPaths
+    }
+}
+
+/// The [`Label::origin`] of a call in the program's source.
+pub(crate) fn origin_of(at: &Location<'_>) -> u64 {
+    mix(at.file().as_ptr().addr() as u64, u64::from(at.line()) << 32 | u64::from(at.column()))
+}
+
+/// What a layer said of itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Description {
+    pub kind: Box<str>,
+    pub parameters: Option<Vec<Parameter>>,
+    /// The layer's own annotated function.
+    pub defined_at: Option<Line>,
+}
+
+/// One step of a call path.
+#[derive(Debug)]
+pub(crate) struct Place {
+    pub id: PlaceId,
+    /// Rises in the order in which places were first reached.
+    pub number: u64,
+    /// `None` for the root.
+    pub parent: Option<Arc<Place>>,
+    pub key: Key,
+    pub label: Label,
+    pub depth: usize,
+    /// It or a place above it has a given name.
+    is_named: bool,
+    /// The path of the innermost layer, which may be this place, and whether it is a backward call.
+    pub layer: Option<(Arc<str>, bool)>,
+    first_description: OnceBox<Arc<Description>>,
+}
+
+impl Place {
+    fn new(parent: Option<&Arc<Self>>, key: Key, label: Label, number: u64) -> Self {
+        let outer = parent.and_then(|parent| parent.layer.as_ref());
+        let path = || match outer {
+            Some((path, _)) if label.name.is_empty() => path.clone(),
+            Some((path, _)) if !path.is_empty() => format!("{path}.{}", label.name).into(),
+            _ => label.name.clone(),
+        };
+        Self {
+            id: key.below(parent.map_or(0, |parent| parent.id)),
+            number,
+            parent: parent.cloned(),
+            key,
+            depth: parent.map_or(0, |parent| parent.depth + 1),
+            is_named: label.naming == Naming::Given || parent.is_some_and(|parent| parent.is_named),
+            layer: if label.role == Role::Layer { Some((path(), label.backward)) } else { outer.cloned() },
+            label,
+            first_description: OnceBox::new(),
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        self.label.role
+    }
+
+    /// This place, then each one above it but the root.
+    pub fn ancestry(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+        std::iter::successors(Some(self), |place| place.parent.as_ref())
+            .filter(|place| place.parent.is_some())
+    }
+
+    /// The innermost place of this role, which may be this one.
+    pub fn innermost(self: &Arc<Self>, role: Role) -> Option<&Arc<Self>> {
+        self.ancestry().find(|place| place.role() == role)
+    }
+
+    pub fn is_outermost_layer(&self) -> bool {
+        self.role() == Role::Layer && self.parent.as_ref().is_some_and(|parent| parent.layer.is_none())
+    }
+
+    /// The path of the innermost layer. Operations and scopes are no part of a path.
+    pub fn layer_path(&self) -> Option<&Arc<str>> {
+        self.layer.as_ref().map(|(path, _)| path)
+    }
+
+    /// Whether it is, or is in, the backward pass of a layer.
+    pub fn is_backward(&self) -> bool {
+        self.layer.as_ref().is_some_and(|&(_, backward)| backward)
+    }
+
+    /// A layer's path, or the name of anything else.
+    pub fn row_name(&self) -> &Arc<str> {
+        self.layer_path().filter(|_| self.role() == Role::Layer).unwrap_or(&self.label.name)
+    }
+
+    /// For a layer none of whose calls has finished.
+    pub fn first_description(&self) -> Option<&Description> {
+        self.first_description.get().map(|known| &**known)
+    }
+
+    /// Lets threads that describe a layer alike share one copy.
+    pub fn share(&self, description: Description) -> Arc<Description> {
+        let own = Arc::new(description);
+        let first = self.first_description.get_or_init(|| Box::new(own.clone()));
+        if *first == own { first.clone() } else { own }
+    }
+}

@@ -1,0 +1,152 @@
+//! The one copy of each place, and the limit on the names that a program gives as it runs.
+//!
+//! A thread comes here, and takes the lock, only for a place that it has not reached before.
+
+use super::{Key, Label, Naming, Place, PlaceId, Role};
+use crate::fork::PerProcess;
+use crate::stamp::Stamp;
+use profiler_model::config::Settings;
+use profiler_model::hash::{FastMap, WordHasher};
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// The names that each line of the program gets even past the limit, so that one line's surplus folds
+/// no other's few.
+pub(crate) const ALWAYS_KEPT: u32 = 16;
+
+static PLACES: PerProcess<Mutex<Places>> = PerProcess::new(|_| Mutex::default());
+static RELEASES: AtomicU64 = AtomicU64::new(0);
+static KNOWN: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Default)]
+struct Places {
+    by_id: FastMap<PlaceId, Arc<Place>>,
+    made: u64,
+    names: Names,
+    /// By origin, whether it was first seen outside every layer and operation.
+    is_outermost: FastMap<u64, bool>,
+}
+
+#[derive(Default)]
+struct Names {
+    admitted: FastMap<u64, ()>,
+    by_origin: FastMap<u64, u32>,
+    /// The places at or below them.
+    places: usize,
+}
+
+fn lock() -> MutexGuard<'static, Places> {
+    PLACES.get().lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The most places at or below given names.
+pub(crate) fn named_limit(settings: &Settings) -> usize {
+    settings.max_paths / 32
+}
+
+/// How many places a thread should make room for. Tables that grow by doubling leave as much again behind.
+pub(crate) fn expected() -> usize {
+    KNOWN.load(Relaxed).min(256)
+}
+
+/// Changes whenever threads must forget the places that they know.
+pub(crate) fn generation() -> (u32, u64) {
+    (crate::fork::count(), RELEASES.load(Relaxed))
+}
+
+pub(crate) fn root() -> Arc<Place> {
+    lock().get_or_make(None, Key::default(), Label::new(Role::Root, ""))
+}
+
+pub(crate) fn child(parent: &Arc<Place>, key: Key, label: Label) -> Arc<Place> {
+    lock().get_or_make(Some(parent), key, label)
+}
+
+pub(crate) fn find(id: PlaceId) -> Option<Arc<Place>> {
+    lock().by_id.get(&id).cloned()
+}
+
+/// `None` for a function or a line that has no place yet.
+pub(crate) fn began_outermost(origin: u64) -> Option<bool> {
+    lock().is_outermost.get(&origin).copied()
+}
+
+/// Whether a given name may have places of its own. Once it may, it may everywhere, so no row is partial.
+pub(crate) fn admits(label: &Label, settings: &Settings) -> bool {
+    let names = &lock().names;
+    names.places < named_limit(settings)
+        || names.admitted.contains_key(&Names::hash(label))
+        || names.by_origin.get(&label.origin).is_none_or(|&names| names < ALWAYS_KEPT)
+}
+
+/// Whether a [`release`] could be worth making every thread start anew.
+pub(crate) fn is_crowded(settings: &Settings) -> bool {
+    lock().names.places > named_limit(settings) / 2
+}
+
+/// Makes room for new names, by forgetting those that no report has yet to show.
+pub(crate) fn release<'a>(unreported: impl Iterator<Item = &'a Arc<Place>>) {
+    let kept: FastMap<_, _> =
+        unreported.filter(|place| place.is_named).map(|place| (place.id, place)).collect();
+    let mut names = Names::default();
+    for place in kept.values() {
+        names.add(place);
+    }
+    let places = &mut *lock();
+    if names.places > places.names.places / 2 {
+        return;
+    }
+    places.names = names;
+    // Children first, since each holds its parent. What a thread still holds goes at the next release.
+    let mut named: Vec<_> = places
+        .by_id
+        .values()
+        .filter(|place| place.is_named)
+        .map(|place| (Reverse(place.depth), place.id))
+        .collect();
+    named.sort_unstable();
+    for (_, id) in named {
+        if places.by_id.get(&id).is_some_and(|place| Arc::strong_count(place) == 1) {
+            places.by_id.remove(&id);
+        }
+    }
+    RELEASES.fetch_add(1, Relaxed);
+    Stamp::invalidate();
+}
+
+impl Places {
+    fn get_or_make(&mut self, parent: Option<&Arc<Place>>, key: Key, label: Label) -> Arc<Place> {
+        if let Some(known) = self.by_id.get(&key.below(parent.map_or(0, |parent| parent.id))) {
+            self.names.admit(&known.label);
+            return known.clone();
+        }
+        self.made += 1;
+        let place = Arc::new(Place::new(parent, key, label, self.made));
+        if place.label.origin != 0 {
+            let is_outermost = || place.ancestry().skip(1).all(|above| !above.role().is_call());
+            self.is_outermost.entry(place.label.origin).or_insert_with(is_outermost);
+        }
+        self.names.add(&place);
+        self.by_id.insert(place.id, place.clone());
+        KNOWN.store(self.by_id.len(), Relaxed);
+        place
+    }
+}
+
+impl Names {
+    fn hash(label: &Label) -> u64 {
+        WordHasher::of((label.role, &label.name))
+    }
+
+    fn add(&mut self, place: &Place) {
+        self.places += usize::from(place.is_named);
+        self.admit(&place.label);
+    }
+
+    fn admit(&mut self, label: &Label) {
+        if label.naming == Naming::Given && self.admitted.insert(Self::hash(label), ()).is_none() {
+            *self.by_origin.entry(label.origin).or_default() += 1;
+        }
+    }
+}
