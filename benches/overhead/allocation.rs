@@ -4,6 +4,7 @@ use crate::harness::{Burst, print_heading, print_row, repeat, rounds};
 use profiler::Allocator;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
+use std::sync::Barrier;
 
 #[inline(never)]
 fn allocate(allocator: &impl GlobalAlloc, layout: Layout) -> *mut u8 {
@@ -34,6 +35,33 @@ fn pairs<const IS_FILLED: bool>(allocator: &impl GlobalAlloc, bytes: usize) -> B
 }
 
 pub fn run() {
+    in_a_scope();
+    beside_idle_threads();
+}
+
+/// Outside every call, where a large block may be work for another thread's.
+fn beside_idle_threads() {
+    print_heading("32 kB, beside threads that have recorded", "of system");
+    let counting = Allocator::new(System);
+    for threads in [1, 512] {
+        let barrier = Barrier::new(threads + 1);
+        let idle = || {
+            drop(profiler::scope("idle"));
+            barrier.wait();
+            barrier.wait();
+        };
+        std::thread::scope(|scope| {
+            (0..threads).for_each(|_| _ = scope.spawn(idle));
+            barrier.wait();
+            let times =
+                rounds(300, &mut [pairs::<false>(&System, 32_000), pairs::<false>(&counting, 32_000)]);
+            print_row(&threads.to_string(), &times[1], &times[0], None);
+            barrier.wait();
+        });
+    }
+}
+
+fn in_a_scope() {
     print_heading("Allocating and freeing, in a scope", "of system");
     let (counting, _scope) = (Allocator::new(System), profiler::scope("allocation"));
     for bytes in [64, 1000, 4096, 100_000] {

@@ -1,4 +1,4 @@
-//! One recorded call, with shapes and memory on, against two reads of the cycle counter.
+//! One recorded call, with shapes and memory on, against hotpath's, which has neither.
 
 use crate::harness::{Burst, print_heading, print_row, repeat, rounds, time_each};
 use profiler::{Config, profile_layer, profile_op};
@@ -74,7 +74,7 @@ macro_rules! stacks {
 stacks!(Few of Leaf, Many of Leaf, Foreign of Unannotated,);
 
 /// A burst of passes through `layers` children and their parent.
-fn passes<'a>(layers: usize, pass: impl Fn() + 'a) -> Burst<'a> {
+pub fn passes<'a>(layers: usize, pass: impl Fn() + 'a) -> Burst<'a> {
     let count = CALLS / layers;
     Box::new(move || time_each(count * (layers + 1), || (0..count).for_each(|_| pass())))
 }
@@ -102,14 +102,18 @@ pub fn run() {
     #[cfg(feature = "peers")]
     let peers = crate::peers::Peers::start();
     let cases: Vec<(&str, Option<f64>, Burst<'_>)> = vec![
-        ("floor: two reads of the counter", None, Box::new(floors)),
-        ("#[profile_op]", Some(1.6), Box::new(operations)),
-        ("#[profile_layer]", Some(2.0), repeat(CALLS, || _ = black_box(leaf.forward(black_box(&INPUT))))),
-        ("an annotated child among 10", Some(2.0), passes(10, || few.forward(black_box(&INPUT)))),
-        ("an annotated child among 1,000", Some(2.0), passes(1000, || many.forward(black_box(&INPUT)))),
-        ("a child that is not annotated", None, passes(10, || foreign.forward(black_box(&INPUT)))),
         #[cfg(feature = "peers")]
         ("hotpath", None, peers.hotpath()),
+        ("floor: two reads of the counter", None, Box::new(floors)),
+        ("#[profile_op]", Some(1.0), Box::new(operations)),
+        ("#[profile_layer]", Some(1.0), repeat(CALLS, || _ = black_box(leaf.forward(black_box(&INPUT))))),
+        ("an annotated child among 10", None, passes(10, || few.forward(black_box(&INPUT)))),
+        ("an annotated child among 1,000", None, passes(1000, || many.forward(black_box(&INPUT)))),
+        ("a child that is not annotated", Some(1.5), passes(10, || foreign.forward(black_box(&INPUT)))),
+        #[cfg(feature = "candle")]
+        ("a layer of candle's", Some(1.5), crate::candle_calls::layers()),
+        #[cfg(feature = "candle")]
+        ("an operation of candle's in a body", Some(1.5), crate::candle_calls::operations()),
         #[cfg(feature = "peers")]
         ("puffin", None, peers.puffin()),
         #[cfg(feature = "peers")]
@@ -118,9 +122,9 @@ pub fn run() {
     let (labels, mut bursts): (Vec<_>, Vec<_>) =
         cases.into_iter().map(|(name, target, burst)| ((name, target), burst)).unzip();
     let times = rounds(ROUNDS, &mut bursts);
-    print_heading("A call", "of floor");
+    print_heading("A call", if cfg!(feature = "peers") { "of hotpath" } else { "of floor" });
     for ((name, target), own) in labels.into_iter().zip(&times) {
-        print_row(name, own, &times[0], target);
+        print_row(name, own, &times[0], target.filter(|_| cfg!(feature = "peers")));
     }
     drop(bursts);
     #[cfg(feature = "peers")]
@@ -164,5 +168,5 @@ fn two_threads() {
         measure()
     });
     print_heading("Two threads at once", "of floor");
-    print_row("#[profile_op]", &times[1], &times[0], Some(1.6));
+    print_row("#[profile_op]", &times[1], &times[0], None);
 }

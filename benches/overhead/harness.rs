@@ -31,6 +31,10 @@ pub fn rounds(count: usize, cases: &mut [Burst<'_>]) -> Vec<Vec<f64>> {
     times.into_iter().map(|mut times| times.split_off(count.div_ceil(10))).collect()
 }
 
+pub fn median(values: &[f64]) -> f64 {
+    quantile(values, 0.5)
+}
+
 fn quantile(values: &[f64], share: f64) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
@@ -45,8 +49,7 @@ pub fn print_heading(title: &str, base: &str) {
 /// "At best" compares the 5th percentiles, in which no other guest of the host was in the way.
 pub fn print_row(name: &str, times: &[f64], base: &[f64], target: Option<f64>) {
     let ratios: Vec<_> = times.iter().zip(base).map(|(time, base)| time / base).collect();
-    let (ns, ratio, best) =
-        (quantile(times, 0.5), quantile(&ratios, 0.5), quantile(times, 0.05) / quantile(base, 0.05));
+    let (ns, ratio, best) = (median(times), median(&ratios), quantile(times, 0.05) / quantile(base, 0.05));
     let time = if ns < 1e5 { format!("{ns:.1} ns") } else { format!("{:.2} ms", ns / 1e6) };
     let verdict = |most: f64| format!("  {most:.2}× {}", if ratio <= most { "met" } else { "MISSED" });
     println!("{name:<40}{time:>12}{ratio:>11.3}×{best:>9.3}×{}", target.map(verdict).unwrap_or_default());
