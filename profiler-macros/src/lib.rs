@@ -27,7 +27,8 @@ enum Attribute {
     Op,
 }
 
-#[doc = include_str!("../attributes.md")]
+// The examples need the crates that depend on this one, so tests/manual compiles them.
+#[cfg_attr(not(doctest), doc = include_str!("../attributes.md"))]
 #[proc_macro_attribute]
 pub fn profile_layer(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Attribute::Layer, options, item)

@@ -45,7 +45,12 @@ impl Project {
 
     /// Saves a run as `report()` would have at this second.
     pub fn save(&self, second: u32, profile: Value) -> &Self {
-        self.write(&format!("profiles/2020-01-01T00-00-{second:02}.000Z/profile.json"), profile)
+        let name = format!("profiles/2020-01-01T00-00-{second:02}.000Z/profile.json");
+        // A run that does not say when it ended goes by its file's time.
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_577_836_800 + u64::from(second));
+        let file = fs::File::options().write(true).open(self.write(&name, profile).path(&name));
+        file.unwrap().set_modified(time).unwrap();
+        self
     }
 
     pub fn read(&self, name: &str) -> String {
