@@ -172,3 +172,23 @@ fn guards_that_a_helper_opens_nest() {
     assert_eq!((note(&report), report.totals().total_ns), (None, 10));
     assert_eq!(times(&report.scope("batch").unwrap().pass), (1, 10, 0));
 }
+
+#[test]
+fn phases_of_futures_that_are_joined_on_the_stack_are_unknown() {
+    async fn guarded(task: usize) {
+        let _phase = profiler::phase(name_of(task));
+        request().await;
+        if task == 0 {
+            pause().await;
+        }
+    }
+
+    let _turn = begin();
+    let (first, second) = (std::pin::pin!(guarded(0)), std::pin::pin!(guarded(1)));
+    let mut joined = vec![first, second];
+    while !joined.is_empty() {
+        joined.retain_mut(|task| !is_done(task.as_mut()));
+    }
+    let report = profiler::flush();
+    assert!(report.profile().phases.is_empty() && note(&report).is_some());
+}

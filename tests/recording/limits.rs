@@ -1,6 +1,7 @@
 //! Programs that have ever new names or shapes.
 
 use crate::support::{begin, begin_with, forward, paths, spend, times};
+use crate::tasks::{is_done, pause};
 use profiler::profile::{NoteKind, OTHER};
 use profiler::{Report, Session, profile_layer};
 
@@ -138,4 +139,76 @@ fn sessions_that_overlap_in_any_order_have_their_own_calls() {
     for (start, session) in open {
         assert_eq!(forward(&session.finish(), "Net").calls, 400 - start);
     }
+}
+
+#[test]
+fn names_that_all_begin_before_any_runs_fold_too() {
+    let _turn = begin_with(|config| config.max_paths(MAX_PATHS));
+    let net = net(50);
+    let request = |number| {
+        let work = profiler::in_scope("request", async {
+            pause().await;
+            net.forward(&[]);
+        });
+        Box::pin(profiler::in_phase(format!("req-{number}"), work))
+    };
+    let mut requests = Vec::from_iter((0..100).map(request));
+    while !requests.is_empty() {
+        requests.retain_mut(|request| !is_done(request.as_mut()));
+    }
+    let report = profiler::flush();
+
+    assert_eq!((report.layers().len(), times(forward(&report, "Net.0.49"))), (51, (100, 100, 100)));
+    let calls = |phase: &str| forward(&report.phase(phase).unwrap(), "Net.0.49").calls;
+    assert_eq!((report.profile().phases.len(), calls("req-15"), calls(OTHER)), (17, 1, 84));
+    assert_eq!(report.scope("request").unwrap().pass.calls, 100);
+}
+
+#[test]
+fn a_name_that_folds_after_its_first_call_leaves_no_partial_row() {
+    let _turn = begin_with(|config| config.max_paths(MAX_PATHS));
+    let net = net(50);
+    for leaves in [None, Some(&net)] {
+        for request in 0..100 {
+            let _scope = profiler::scope(format_args!("req-{request}"));
+            leaves.inspect(|net| net.forward(&[]));
+        }
+    }
+    let report = profiler::flush();
+
+    assert_eq!((report.layers().len(), forward(&report, "Net.0.49").calls), (51, 100));
+    let scope = |name: &str| times(&report.scope(name).unwrap().pass);
+    assert_eq!(
+        (report.profile().scopes.len(), scope("req-15"), scope(OTHER)),
+        (17, (2, 50, 0), (168, 84 * 50, 0))
+    );
+}
+
+#[test]
+fn a_phase_around_a_large_model_leaves_room_for_other_names() {
+    let _turn = begin_with(|config| config.max_paths(MAX_PATHS));
+    let _phase = profiler::phase("decode");
+    net(500).forward(&[]);
+    (0..32).for_each(|kernel| drop(profiler::scope(format_args!("gpu.{kernel}"))));
+    let report = profiler::flush();
+    assert_eq!((report.profile().scopes.len(), limit_notes(&report)), (32, vec![]));
+}
+
+#[test]
+fn threads_that_see_the_same_shapes_keep_them_up_to_a_limit_of_their_own() {
+    let _turn = begin();
+    let net = net(150);
+    let decode_on_16_threads = |lengths: usize| {
+        let barrier = std::sync::Barrier::new(16);
+        let decode = || {
+            (1..=lengths).for_each(|length| net.forward(&[0; 100][..length]));
+            barrier.wait();
+        };
+        std::thread::scope(|threads| (0..16).for_each(|_| _ = threads.spawn(decode)));
+        profiler::flush()
+    };
+    let report = decode_on_16_threads(30);
+    assert_eq!((forward(&report, "Net.0.149").signatures.len(), limit_notes(&report)), (30, vec![]));
+    let report = decode_on_16_threads(70);
+    assert!(matches!(limit_notes(&report)[..], [only] if only.starts_with("The threads together")));
 }

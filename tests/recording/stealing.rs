@@ -108,17 +108,46 @@ fn a_stolen_job_has_its_own_scope_and_phase() {
         let _scope = profiler::scope("request");
         model.forward(wait);
     };
+    let outside = profiler::context();
+    for has_context in [false, true] {
+        let job = |phase, wait: &dyn Fn()| match has_context {
+            true => outside.run(|| request(phase, wait)),
+            false => request(phase, wait),
+        };
+        on_one_pool_thread(|jobs| {
+            jobs.spawn(|_| job("b", &|| ()));
+            job("a", &steal);
+        });
+        let report = profiler::flush();
+
+        let scope = &report.scope("request").unwrap().pass;
+        assert_eq!((times(scope), scope.recursive_calls, report.totals().total_ns), ((2, 22, 0), 0, 22));
+        for phase in ["a", "b"] {
+            assert_eq!(times(forward(&report.phase(phase).unwrap(), "Model")), (1, 11, 0));
+        }
+    }
+}
+
+#[test]
+fn a_helpers_scopes_nest_unless_they_differ_by_a_requests_number() {
+    fn timed(name: &str, work: &dyn Fn()) {
+        let _scope = profiler::scope(name);
+        work();
+    }
+
+    let _turn = begin();
+    let model = model();
     on_one_pool_thread(|jobs| {
-        jobs.spawn(|_| request("b", &|| ()));
-        request("a", &steal);
+        timed("data", &|| spend(1000));
+        jobs.spawn(|_| timed("req-2", &|| model.forward(&|| ())));
+        timed("req-1", &|| model.forward(&steal));
+        timed("epoch", &|| timed("batch", &|| model.forward(&|| timed("inner", &|| spend(100)))));
     });
     let report = profiler::flush();
 
-    let scope = &report.scope("request").unwrap().pass;
-    assert_eq!((times(scope), scope.recursive_calls), ((2, 22, 0), 0));
-    for phase in ["a", "b"] {
-        assert_eq!(times(forward(&report.phase(phase).unwrap(), "Model")), (1, 11, 0));
-    }
+    let total = |name| report.scope(name).unwrap().pass.total_ns;
+    assert_eq!(["req-1", "req-2", "epoch", "batch", "inner"].map(total), [11, 11, 211, 211, 200]);
+    assert_eq!(times(forward(&report, "Model")), (3, 233, 0));
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn phases<'a>(recorded: &'a Recorded, whole: &View<'a>, rows: &Rows<'_>) -> Vec<
     let mut members: FastMap<&str, Vec<_>> = FastMap::default();
     for item in &whole.items {
         if let Some((phase, sums)) = item.phase.zip(item.sums) {
-            members.entry(&whole.items[phase].label().name).or_default().push(sums);
+            members.entry(whole.items[phase].row_name()).or_default().push(sums);
         }
     }
     let warmup = (circumstances.settings().show_warmup && !recorded.warmup.rows.is_empty())

@@ -5,8 +5,8 @@ use super::view::View;
 use crate::collect::Recorded;
 use crate::options::Stage;
 use crate::site::Injection;
-use crate::tally::MAX_SIGNATURES_IN_ALL;
-use crate::tree::{Naming, Role, places};
+use crate::tally::{MAX_SIGNATURES_IN_ALL, MAX_SIGNATURES_OF_THREADS};
+use crate::tree::{Naming, Role, names};
 use profiler_model::adapters::Framework;
 use profiler_model::config::Settings;
 use profiler_model::profile::{Note, NoteKind, OTHER};
@@ -59,7 +59,7 @@ fn limits(recorded: &Recorded, view: &View<'_>, settings: &Settings) -> impl Ite
     let has = |naming| view.items.iter().any(|item| item.label().naming == naming);
     let ledger = &recorded.ledger;
     let dropped = ledger.events.dropped;
-    let named = places::named_limit(settings);
+    let named = names::limit(settings);
     [
         (dropped > 0).then(|| {
             format!(
@@ -75,8 +75,8 @@ fn limits(recorded: &Recorded, view: &View<'_>, settings: &Settings) -> impl Ite
         }),
         has(Naming::SurplusNames).then(|| {
             format!(
-                "Names of scopes, phases or `name =` took {named} paths, so later names are one, {OTHER}, with \
-                 all their layers. Totals are right. Leave a request's number out of its name, or raise \
+                "Names of scopes, phases, `name =` or supplied calls took {named} paths, so later names are one, \
+                 {OTHER}, with all their layers. Totals are right. Leave a request's number out of its name, or raise \
                  PROFILER_MAX_PATHS, of which names get one part in 32."
             )
         }),
@@ -91,6 +91,16 @@ fn limits(recorded: &Recorded, view: &View<'_>, settings: &Settings) -> impl Ite
                 "The rows together had more shape signatures than a report keeps ({MAX_SIGNATURES_IN_ALL}). Each \
                  row has its first ones, the rest share one entry, and totals are right. A flush starts anew."
             )
+        }),
+        ledger.folded.in_threads.then(|| {
+            format!(
+                "The threads together had more shape signatures than are kept between two reports \
+                 ({MAX_SIGNATURES_OF_THREADS}, with each thread's counted apart). Each row has its first ones, \
+                 the rest share one entry, and totals are right. A flush starts anew."
+            )
+        }),
+        view.items.iter().any(|item| item.role() == Role::Layer && item.place.is_folded()).then(|| {
+            format!("Layers whose `name =` was folded after it had been used have only their earlier calls; {OTHER} has the rest.")
         }),
     ]
     .into_iter()

@@ -50,7 +50,7 @@ impl<'a> View<'a> {
                 None => view.outside = Some(sums),
             }
             if sums.stats.interleaved {
-                view.interleaved.insert((sums.place.role(), &sums.place.label.name), ());
+                view.interleaved.insert((sums.place.role(), sums.place.row_name()), ());
             }
         }
         view.pass_up();
@@ -78,7 +78,7 @@ impl<'a> View<'a> {
     fn pass_up(&mut self) {
         for position in (0..self.items.len()).rev() {
             let place = self.items[position].place;
-            self.items[position].is_interleaved = self.is_interleaved(place.role(), &place.label.name);
+            self.items[position].is_interleaved = self.is_interleaved(place.role(), place.row_name());
             let [.., child] = &self.items[..=position] else { continue };
             let Some(parent) = child.parent else { continue };
             let first_start = child.first_start;

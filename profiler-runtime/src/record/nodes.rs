@@ -98,9 +98,8 @@ impl Nodes {
         let has_room = !above.label.is_surplus()
             && self.hot.len() <= settings.max_paths
             && above.depth < settings.max_depth;
-        let sort = (label.role as u64) << 1 | u64::from(label.backward);
         let (key, label) = if !has_room {
-            let key = Key { site: Key::SURPLUS_PATHS, detail: sort };
+            let key = Key { site: Key::SURPLUS_PATHS, detail: label.sort() };
             // Below such an entry there is one for each sort of row, however deep the calls go.
             let same =
                 above.ancestry().take_while(|place| place.label.is_surplus()).find(|place| place.key == key);
@@ -110,8 +109,7 @@ impl Nodes {
             let naming = Naming::SurplusPaths;
             (key, Label { backward: label.backward, naming, ..Label::new(label.role, OTHER) })
         } else if label.naming == Naming::Given && !places::admits(&label, settings) {
-            let key = Key { site: Key::SURPLUS_NAMES, detail: label.origin << 4 | sort };
-            (key, Label { name: OTHER.into(), naming: Naming::SurplusNames, ..label })
+            label.folded()
         } else {
             (key, label)
         };
@@ -144,9 +142,20 @@ impl Nodes {
         if let Some(known) = self.known(place.id) {
             return known;
         }
+        self.along(place, parts, |_| false)
+    }
+
+    /// The node that `place` has once its late names are folded.
+    pub fn folding(&mut self, place: &Arc<Place>, parts: &mut PartNames) -> NodeId {
+        self.along(place, parts, Place::fold_if_late)
+    }
+
+    fn along(&mut self, place: &Arc<Place>, parts: &mut PartNames, folds: fn(&Place) -> bool) -> NodeId {
         let path: Vec<_> = place.ancestry().collect();
         path.into_iter().rev().fold(ROOT, |parent, step| {
-            self.known(step.id).unwrap_or_else(|| self.add_below(parent, step.key, step.label.clone(), parts))
+            let label = step.label.clone();
+            let (key, label) = if folds(step) { label.folded() } else { (step.key, label) };
+            self.known_child(parent, key).unwrap_or_else(|| self.add_below(parent, key, label, parts))
         })
     }
 }

@@ -12,7 +12,7 @@ use super::nodes::{NodeId, ROOT};
 use super::stack::Stack;
 use crate::options::pauses;
 use crate::tally::MetricTally;
-use crate::tree::{Key, Label, PlaceId, Role, origin_of};
+use crate::tree::{Key, Label, PlaceId, Role, job_of, origin_of};
 use profiler_model::stats::Stats;
 use std::fmt::Display;
 use std::panic::Location;
@@ -65,7 +65,7 @@ impl Recorder {
             self.open(frame(node))
         } else {
             if twins.first.is_none() {
-                self.stealing.begin_if_region_stolen(stack, origin_of(at));
+                self.stealing.begin_if_region_stolen(stack, || job_of(role, origin_of(at), &self.name));
             }
             // A name that is open already is re-entered, so that recursion does not nest without end.
             let is_open = stack.place().key == key;
@@ -164,7 +164,9 @@ impl Stack {
         }
         let twins =
             self.twins(position, own.opened_from, self.nodes.hot[self.frames[position].node as usize].key);
-        if let Some(first) = twins.first.filter(|_| twins.of_same_name > 0 || !is_local) {
+        // Under `join!` guards lie on the stack too. A helper may nest scopes, but hardly phases.
+        let may_be_nested = is_local && self.nodes.label(self.frames[position].node).role == Role::Scope;
+        if let Some(first) = twins.first.filter(|_| twins.of_same_name > 0 || !may_be_nested) {
             self.mark_interleaved(first);
         }
         // Regions in which nothing has happened yet are taking over from this one.

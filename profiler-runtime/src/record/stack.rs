@@ -166,8 +166,31 @@ impl Stack {
 
     /// The child of the top frame that has `key`.
     pub fn child_of_top(&mut self, key: Key, label: &dyn Fn() -> Label) -> NodeId {
+        if self.place().is_below_late_name()
+            && self.nodes.known_child(self.top().node, key).is_none()
+            && !places::has_room_for(key.below(self.place().id), self.settings())
+        {
+            self.fold_late_names();
+        }
         let node = self.child(self.top().node, key, label);
         self.expect(node)
+    }
+
+    /// Moves the open calls to the places that they would have had if their late names had been refused.
+    fn fold_late_names(&mut self) {
+        for position in 1..self.frames.len() {
+            let earlier = self.frames[position].node;
+            let Facts { place, description, .. } = &self.nodes.facts[earlier as usize];
+            let (place, description) = (place.clone(), description.clone());
+            let node = self.nodes.folding(&place, &mut self.step.names);
+            self.frames[position] = Frame { node, expected: ROOT, previous: ROOT, ..self.frames[position] };
+            let nodes = &mut self.nodes.hot;
+            nodes[earlier as usize].open = nodes[earlier as usize].open.wrapping_sub(1);
+            nodes[node as usize].open = nodes[node as usize].open.wrapping_add(1);
+            if let Some(description) = description {
+                self.set_description(node, description);
+            }
+        }
     }
 
     pub fn child(&mut self, parent: NodeId, key: Key, label: &dyn Fn() -> Label) -> NodeId {

@@ -27,9 +27,9 @@ fn is_on_pool() -> bool {
 }
 
 impl Stealing {
-    fn began_outermost(&mut self, origin: u64) -> bool {
-        let known = self.began_outermost.get(&origin).copied().or_else(|| places::began_outermost(origin));
-        known.inspect(|&known| _ = self.began_outermost.insert(origin, known)).unwrap_or(false)
+    fn began_outermost(&mut self, job: u64) -> bool {
+        let known = self.began_outermost.get(&job).copied().or_else(|| places::began_outermost(job));
+        known.inspect(|&known| _ = self.began_outermost.insert(job, known)).unwrap_or(false)
     }
 
     /// A function that no site has announced is stolen if it is a root, here or wherever it first ran. Then
@@ -49,18 +49,19 @@ impl Stealing {
         is_stolen
     }
 
-    /// The same for a scope or a phase, which is also stolen above one that its own line has opened.
-    pub fn begin_if_region_stolen(&mut self, stack: &mut Stack, origin: u64) {
+    /// The same for a scope or a phase, which is also stolen above one of the same job.
+    pub fn begin_if_region_stolen(&mut self, stack: &mut Stack, job: impl FnOnce() -> u64) {
         if !is_on_pool() {
             return;
         }
+        let job = job();
         let outer = stack.outer_regions();
-        let is_same_line = |&(position, frame): &(usize, &Frame)| {
-            position <= outer && stack.nodes.label(frame.node).origin == origin
+        let is_same_job = |&(position, frame): &(usize, &Frame)| {
+            position <= outer && stack.nodes.label(frame.node).job() == job
         };
-        let floor = stack.job().filter(is_same_line).last().map(|(position, _)| position - 1);
+        let floor = stack.job().filter(is_same_job).last().map(|(position, _)| position - 1);
         let is_in_call = outer + 1 < stack.frames.len();
-        if let Some(floor) = floor.or_else(|| (is_in_call && self.began_outermost(origin)).then_some(outer)) {
+        if let Some(floor) = floor.or_else(|| (is_in_call && self.began_outermost(job)).then_some(outer)) {
             stack.push_stolen(floor, stack.tensors.words.end() as u32);
         }
     }
@@ -159,7 +160,10 @@ impl Recorder {
             return Token::NONE;
         }
         let same = stack.job().find(|(_, frame)| frame.node == node).map(|(position, _)| position);
-        let floor = same.unwrap_or(0).max(stack.outer_regions());
+        // Jobs that each have a context are apart, with the scopes and phases that they have opened.
+        let barrier = stack.frames.iter().rposition(|frame| frame.flags.any(Flags::BARRIER));
+        let earlier_job = barrier.filter(|_| same.is_none() && is_on_pool());
+        let floor = earlier_job.unwrap_or_else(|| same.unwrap_or(0).max(stack.outer_regions()));
         stack.push_barrier(node, floor, Flags::NONE)
     }
 

@@ -4,7 +4,7 @@ use super::devices::DeviceSums;
 use super::ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
 use super::octaves::{Chains, Octaves};
 use super::rare::Rare;
-use super::{Events, Folded, MAX_METRICS, MetricTally};
+use super::{ALWAYS_KEPT, Events, Folded, MAX_METRICS, MetricTally};
 use crate::training::Training;
 use crate::tree::{Description, Place, places};
 use profiler_model::config::Settings;
@@ -16,6 +16,9 @@ use profiler_model::stats::Stats;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Threads often see the same signatures, and each has its own copy.
+pub(crate) const MAX_SIGNATURES_OF_THREADS: usize = 4 * MAX_SIGNATURES_IN_ALL;
 
 /// The signatures that all threads have added since the last drain, beyond each row's first few.
 static SIGNATURES: AtomicUsize = AtomicUsize::new(0);
@@ -113,14 +116,13 @@ impl Buffer {
     }
 
     fn keep(&mut self, row: RowId, words: Packed<'_>, hash: u64, settings: &Settings) -> Option<u32> {
-        // Threads often see the same signatures, so together they may have more than a report keeps.
-        let has_room = || {
-            self.signatures.len() < MAX_SIGNATURES_IN_ALL
-                && SIGNATURES.load(Relaxed) < 2 * MAX_SIGNATURES_IN_ALL
-                && SIGNATURES.fetch_add(1, Relaxed) < 2 * MAX_SIGNATURES_IN_ALL
-        };
         let kept = &mut self.rows[row as usize].signatures;
-        self.folded.admits(*kept as usize, settings.max_signatures, has_room).then_some(())?;
+        self.folded.admits(*kept as usize, settings.max_signatures, self.signatures.len()).then_some(())?;
+        let take_one = |taken| (taken < MAX_SIGNATURES_OF_THREADS).then_some(taken + 1);
+        if *kept as usize >= ALWAYS_KEPT && SIGNATURES.fetch_update(Relaxed, Relaxed, take_one).is_err() {
+            self.folded.in_threads = true;
+            return None;
+        }
         *kept += 1;
         let start = self.words.len() as u32;
         self.words.extend_from_slice(words.0);

@@ -91,6 +91,7 @@ impl Ledger {
         }
         self.folded.in_a_row |= later.folded.in_a_row;
         self.folded.in_all |= later.folded.in_all;
+        self.folded.in_threads |= later.folded.in_threads;
         self.events.append(&later.events, settings.max_trace_events);
         self.training.merge(&later.training);
         self.devices.merge(&later.devices);
@@ -122,9 +123,7 @@ impl Ledger {
             let kept = sums.signatures.len() - usize::from(self.positions.contains_key(&sums.place.id));
             let is_kept = signature.words.is_none()
                 || self.positions.contains_key(&signature.hash)
-                || self
-                    .folded
-                    .admits(kept, settings.max_signatures, || self.positions.len() < MAX_SIGNATURES_IN_ALL);
+                || self.folded.admits(kept, settings.max_signatures, self.positions.len());
             let (hash, words) =
                 if is_kept { (signature.hash, &signature.words) } else { (sums.place.id, &None) };
             if !is_kept && let Some(work) = signature.words().and_then(Packed::count) {

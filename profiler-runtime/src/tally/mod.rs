@@ -9,7 +9,7 @@ mod octaves;
 mod rare;
 mod steps;
 
-pub(crate) use buffer::{Buffer, RowId, renew_allowances};
+pub(crate) use buffer::{Buffer, MAX_SIGNATURES_OF_THREADS, RowId, renew_allowances};
 pub(crate) use events::{Event, Events, claim_events};
 pub(crate) use ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
 pub(crate) use named::Named;
@@ -26,13 +26,14 @@ const MAX_METRICS: usize = 1 << 16;
 pub(crate) struct Folded {
     pub in_a_row: bool,
     pub in_all: bool,
+    pub in_threads: bool,
 }
 
 impl Folded {
-    /// Whether a row that has `kept` signatures may have another. `has_room` answers for all rows.
-    fn admits(&mut self, kept: usize, most_in_a_row: usize, has_room: impl FnOnce() -> bool) -> bool {
+    /// Whether a row that has `kept` signatures may have another. All rows have `in_all`.
+    fn admits(&mut self, kept: usize, most_in_a_row: usize, in_all: usize) -> bool {
         let is_row_full = kept >= most_in_a_row;
-        let is_all_full = !is_row_full && kept >= ALWAYS_KEPT && !has_room();
+        let is_all_full = !is_row_full && kept >= ALWAYS_KEPT && in_all >= MAX_SIGNATURES_IN_ALL;
         self.in_a_row |= is_row_full;
         self.in_all |= is_all_full;
         !is_row_full && !is_all_full

@@ -1,18 +1,23 @@
 //! The call tree of the whole process, in terms that any thread can use.
 //!
 //! A scope or a phase is a place like a layer, so that its FLOPs and its nesting follow from the tree.
-//! Each new name thus repeats the places below it, and `places` bounds that.
+//! Each new name thus repeats the places below it, and `names` bounds that.
 
+pub(crate) mod names;
 pub(crate) mod places;
 
 use crate::heap::{FIRST_OWNER, Owner};
 use crate::site::{FunctionSite, Line, OpSite};
+use names::{GivenName, Rank};
 use once_cell::race::OnceBox;
+use once_cell::sync::Lazy;
 use profiler_model::RowKind;
-use profiler_model::hash::mix;
+use profiler_model::hash::{WordHasher, mix};
+use profiler_model::profile::OTHER;
 use profiler_model::tensor::Parameter;
 use std::panic::Location;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A hash of the keys from the root down to a place, and so the same on every thread.
 pub(crate) type PlaceId = Owner;
@@ -127,6 +132,22 @@ impl Label {
         Self { naming: Naming::Given, line: Some(at.into()), origin: origin_of(at), ..Self::new(role, name) }
     }
 
+    /// What it shares with the same job's labels on other threads, and under other parents.
+    pub fn job(&self) -> u64 {
+        job_of(self.role, self.origin, &self.name)
+    }
+
+    /// What takes its place past the limit on names.
+    pub fn folded(self) -> (Key, Self) {
+        let key = Key { site: Key::SURPLUS_NAMES, detail: self.origin << 4 | self.sort() };
+        (key, Self { name: OTHER.into(), naming: Naming::SurplusNames, ..self })
+    }
+
+    /// Labels of one sort can share a row.
+    pub fn sort(&self) -> u64 {
+        (self.role as u64) << 1 | u64::from(self.backward)
+    }
+
     pub fn is_surplus(&self) -> bool {
         self.naming == Naming::SurplusPaths
     }
@@ -135,6 +156,12 @@ impl Label {
 /// The [`Label::origin`] of a call in the program's source.
 pub(crate) fn origin_of(at: &Location<'_>) -> u64 {
     mix(at.file().as_ptr().addr() as u64, u64::from(at.line()) << 32 | u64::from(at.column()))
+}
+
+/// A helper opens unrelated scopes from one line, so their names count, but for a request's number.
+pub(crate) fn job_of(role: Role, origin: u64, name: &str) -> u64 {
+    let is_end = |letter: char| !letter.is_alphabetic() && name.contains(char::is_numeric);
+    if role == Role::Scope { mix(origin, WordHasher::of(name.split(is_end).next())) } else { origin }
 }
 
 /// What a layer said of itself.
@@ -157,15 +184,22 @@ pub(crate) struct Place {
     pub key: Key,
     pub label: Label,
     pub depth: usize,
-    /// It or a place above it has a given name.
-    is_named: bool,
+    given: Option<Arc<GivenName>>,
+    /// The latest among the given names at or above it.
+    rank: Option<Rank>,
     /// The path of the innermost layer, which may be this place, and whether it is a backward call.
     pub layer: Option<(Arc<str>, bool)>,
     first_description: OnceBox<Arc<Description>>,
 }
 
 impl Place {
-    fn new(parent: Option<&Arc<Self>>, key: Key, label: Label, number: u64) -> Self {
+    fn new(
+        parent: Option<&Arc<Self>>,
+        key: Key,
+        label: Label,
+        given: Option<Arc<GivenName>>,
+        number: u64,
+    ) -> Self {
         let outer = parent.and_then(|parent| parent.layer.as_ref());
         let path = || match outer {
             Some((path, _)) if label.name.is_empty() => path.clone(),
@@ -178,7 +212,8 @@ impl Place {
             parent: parent.cloned(),
             key,
             depth: parent.map_or(0, |parent| parent.depth + 1),
-            is_named: label.naming == Naming::Given || parent.is_some_and(|parent| parent.is_named),
+            rank: given.as_ref().map(|name| name.rank).max(parent.and_then(|parent| parent.rank)),
+            given,
             layer: if label.role == Role::Layer { Some((path(), label.backward)) } else { outer.cloned() },
             label,
             first_description: OnceBox::new(),
@@ -216,7 +251,26 @@ impl Place {
 
     /// A layer's path, or the name of anything else.
     pub fn row_name(&self) -> &Arc<str> {
-        self.layer_path().filter(|_| self.role() == Role::Layer).unwrap_or(&self.label.name)
+        static FOLDED: Lazy<Arc<str>> = Lazy::new(|| OTHER.into());
+        match self.layer_path().filter(|_| self.role() == Role::Layer) {
+            Some(path) => path,
+            None if self.is_folded() => &FOLDED,
+            None => &self.label.name,
+        }
+    }
+
+    pub fn is_below_late_name(&self) -> bool {
+        self.rank == Some(Rank::Late)
+    }
+
+    /// Gives up its name, here and everywhere, if that is a late one. Says whether it is.
+    pub fn fold_if_late(&self) -> bool {
+        let late = self.given.as_ref().filter(|name| name.rank == Rank::Late);
+        late.inspect(|name| name.is_folded.store(true, Relaxed)).is_some()
+    }
+
+    pub fn is_folded(&self) -> bool {
+        self.given.as_ref().is_some_and(|name| name.is_folded.load(Relaxed))
     }
 
     /// For a layer none of whose calls has finished.

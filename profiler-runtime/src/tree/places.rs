@@ -1,19 +1,19 @@
-//! The one copy of each place, and the limit on the names that a program gives as it runs.
+//! The one copy of each place.
 //!
 //! A thread comes here, and takes the lock, only for a place that it has not reached before.
 
-use super::{Key, Label, Naming, Place, PlaceId, Role};
+use super::names::{self, Names};
+use super::{Key, Label, Place, PlaceId, Role};
 use crate::fork::PerProcess;
 use crate::stamp::Stamp;
 use profiler_model::config::Settings;
-use profiler_model::hash::{FastMap, WordHasher};
+use profiler_model::hash::FastMap;
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// The names that each line of the program gets even past the limit, so that one line's surplus folds
-/// no other's few.
-pub(crate) const ALWAYS_KEPT: u32 = 16;
+/// Scopes can have new names without end.
+const MAX_JOBS: usize = 1 << 14;
 
 static PLACES: PerProcess<Mutex<Places>> = PerProcess::new(|_| Mutex::default());
 static RELEASES: AtomicU64 = AtomicU64::new(0);
@@ -24,25 +24,12 @@ struct Places {
     by_id: FastMap<PlaceId, Arc<Place>>,
     made: u64,
     names: Names,
-    /// By origin, whether it was first seen outside every layer and operation.
+    /// By [`Label::job`], whether it was first seen outside every layer and operation.
     is_outermost: FastMap<u64, bool>,
-}
-
-#[derive(Default)]
-struct Names {
-    admitted: FastMap<u64, ()>,
-    by_origin: FastMap<u64, u32>,
-    /// The places at or below them.
-    places: usize,
 }
 
 fn lock() -> MutexGuard<'static, Places> {
     PLACES.get().lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The most places at or below given names.
-pub(crate) fn named_limit(settings: &Settings) -> usize {
-    settings.max_paths / 32
 }
 
 /// How many places a thread should make room for. Tables that grow by doubling leave as much again behind.
@@ -68,27 +55,30 @@ pub(crate) fn find(id: PlaceId) -> Option<Arc<Place>> {
 }
 
 /// `None` for a function or a line that has no place yet.
-pub(crate) fn began_outermost(origin: u64) -> Option<bool> {
-    lock().is_outermost.get(&origin).copied()
+pub(crate) fn began_outermost(job: u64) -> Option<bool> {
+    lock().is_outermost.get(&job).copied()
 }
 
-/// Whether a given name may have places of its own. Once it may, it may everywhere, so no row is partial.
 pub(crate) fn admits(label: &Label, settings: &Settings) -> bool {
-    let names = &lock().names;
-    names.places < named_limit(settings)
-        || names.admitted.contains_key(&Names::hash(label))
-        || names.by_origin.get(&label.origin).is_none_or(|&names| names < ALWAYS_KEPT)
+    lock().names.admits(label, settings)
+}
+
+/// Whether a place below a late name may be made. A name costs one place when it is admitted, so many
+/// can be before the first has its layers.
+pub(crate) fn has_room_for(id: PlaceId, settings: &Settings) -> bool {
+    let places = lock();
+    places.names.places < names::limit(settings) * 5 / 4 || places.by_id.contains_key(&id)
 }
 
 /// Whether a [`release`] could be worth making every thread start anew.
 pub(crate) fn is_crowded(settings: &Settings) -> bool {
-    lock().names.places > named_limit(settings) / 2
+    lock().names.places > names::limit(settings) / 2
 }
 
 /// Makes room for new names, by forgetting those that no report has yet to show.
 pub(crate) fn release<'a>(unreported: impl Iterator<Item = &'a Arc<Place>>) {
     let kept: FastMap<_, _> =
-        unreported.filter(|place| place.is_named).map(|place| (place.id, place)).collect();
+        unreported.filter(|place| place.rank.is_some()).map(|place| (place.id, place)).collect();
     let mut names = Names::default();
     for place in kept.values() {
         names.add(place);
@@ -102,7 +92,7 @@ pub(crate) fn release<'a>(unreported: impl Iterator<Item = &'a Arc<Place>>) {
     let mut named: Vec<_> = places
         .by_id
         .values()
-        .filter(|place| place.is_named)
+        .filter(|place| place.rank.is_some())
         .map(|place| (Reverse(place.depth), place.id))
         .collect();
     named.sort_unstable();
@@ -118,35 +108,19 @@ pub(crate) fn release<'a>(unreported: impl Iterator<Item = &'a Arc<Place>>) {
 impl Places {
     fn get_or_make(&mut self, parent: Option<&Arc<Place>>, key: Key, label: Label) -> Arc<Place> {
         if let Some(known) = self.by_id.get(&key.below(parent.map_or(0, |parent| parent.id))) {
-            self.names.admit(&known.label);
+            self.names.admit(known);
             return known.clone();
         }
         self.made += 1;
-        let place = Arc::new(Place::new(parent, key, label, self.made));
-        if place.label.origin != 0 {
+        let given = self.names.name_for(&label);
+        let place = Arc::new(Place::new(parent, key, label, given, self.made));
+        if place.label.origin != 0 && self.is_outermost.len() < MAX_JOBS {
             let is_outermost = || place.ancestry().skip(1).all(|above| !above.role().is_call());
-            self.is_outermost.entry(place.label.origin).or_insert_with(is_outermost);
+            self.is_outermost.entry(place.label.job()).or_insert_with(is_outermost);
         }
         self.names.add(&place);
         self.by_id.insert(place.id, place.clone());
         KNOWN.store(self.by_id.len(), Relaxed);
         place
-    }
-}
-
-impl Names {
-    fn hash(label: &Label) -> u64 {
-        WordHasher::of((label.role, &label.name))
-    }
-
-    fn add(&mut self, place: &Place) {
-        self.places += usize::from(place.is_named);
-        self.admit(&place.label);
-    }
-
-    fn admit(&mut self, label: &Label) {
-        if label.naming == Naming::Given && self.admitted.insert(Self::hash(label), ()).is_none() {
-            *self.by_origin.entry(label.origin).or_default() += 1;
-        }
     }
 }

@@ -25,6 +25,7 @@ scenarios! {
     servers::a_scope_for_each_request,
     servers::a_phase_for_each_request,
     servers::a_layer_name_for_each_request,
+    servers::names_before_their_layers,
     servers::names_and_flushes_without_end,
     servers::two_thousand_overlapping_sessions,
     servers::ten_thousand_tasks_with_guards,

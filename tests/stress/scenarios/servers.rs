@@ -45,6 +45,19 @@ pub fn a_layer_name_for_each_request() {
     assert!(report.layer(&format!("{OTHER}.net.0.49")).is_some());
 }
 
+/// Every name is known before the first has a layer below it.
+pub fn names_before_their_layers() {
+    let net = net(50);
+    for net in [None, Some(&net)] {
+        for number in 0..4000 {
+            let _phase = profiler::phase(format_args!("req-{number}"));
+            net.inspect(|net| net.forward(&[0; 4]));
+        }
+    }
+    let report = flush_and_write();
+    assert_eq!((report.layers().len(), forward(&report, "Net.0.49").calls), (51, 4000));
+}
+
 pub fn names_and_flushes_without_end() {
     let net = net(50);
     for number in 0..10_000 {
