@@ -36,33 +36,21 @@ impl<T> Slot<T> {
     /// Fails only beside another loan, never beside [`take`](Self::take).
     #[inline]
     pub fn borrow(&self) -> Result<Loan<'_, T>, Lent> {
-        match self.value.swap(Self::LENT, Acquire) {
-            lent if lent == Self::LENT => Err(Lent),
-            // SAFETY: the swap has taken the pointer out of the slot.
-            value => Ok(Loan { slot: self, value: unsafe { boxed(value) } }),
-        }
+        Ok(Loan { slot: self, value: self.exchange(Self::LENT)? })
     }
 
     /// Leaves the slot empty.
     pub fn take(&self) -> Result<Option<Box<T>>, Lent> {
-        let mut value = self.value.load(Relaxed);
-        while value != Self::LENT {
-            match self.value.compare_exchange(value, null_mut(), Acquire, Relaxed) {
-                // SAFETY: the exchange has taken the pointer out of the slot.
-                Ok(taken) => return Ok(unsafe { boxed(taken) }),
-                Err(changed) => value = changed,
-            }
-        }
-        Err(Lent)
+        self.exchange(null_mut())
     }
-}
 
-/// # Safety
-/// `value` must be null, or a box that the caller has taken out of a slot with acquire order.
-#[inline]
-unsafe fn boxed<T>(value: *mut T) -> Option<Box<T>> {
-    // SAFETY: the caller's promise. The release that stored it makes its contents visible.
-    (!value.is_null()).then(|| unsafe { Box::from_raw(value) })
+    #[inline]
+    fn exchange(&self, marker: *mut T) -> Result<Option<Box<T>>, Lent> {
+        let unless_lent = |value| (value != Self::LENT).then_some(marker);
+        let taken = self.value.fetch_update(Acquire, Relaxed, unless_lent).map_err(|_| Lent)?;
+        // SAFETY: it is a box that this has taken out. The release that stored it makes its contents visible.
+        Ok((!taken.is_null()).then(|| unsafe { Box::from_raw(taken) }))
+    }
 }
 
 impl<T> Drop for Loan<'_, T> {
