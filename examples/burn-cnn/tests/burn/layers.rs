@@ -150,7 +150,7 @@ fn layers_without_a_matrix_product_count_as_zero() {
         (0, 30)
     );
     let pool = MaxPool2dConfig::new([2, 2]).init();
-    assert_eq!(count(pool.work(), x(), |x| pool.forward(x)).unwrap().elementwise_flops, 128);
+    assert_eq!(count(pool.work(), x(), |x| pool.forward(x)).unwrap().elementwise_flops.get(), Some(128));
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn what_cannot_be_counted_has_no_formula() {
 fn the_formulas_of_operations_fit_burns_argument_order() {
     macro_rules! multiply_adds {
         ($formula:ident, $inputs:expr, $call:expr) => {
-            count(Some(Work::new(Formula::$formula)), $inputs, $call).unwrap().flops / 2
+            count(Some(Work::new(Formula::$formula)), $inputs, $call).unwrap().flops.get().unwrap() / 2
         };
     }
     assert_eq!(multiply_adds!(Matmul, (ones([2, 1, 4, 8]), ones([1, 3, 8, 5])), |(a, b)| a.matmul(b)), 960);
