@@ -105,8 +105,10 @@ fn across_calls(facts: &Facts) -> Option<Draft> {
         return None;
     }
     let saving = facts.time_saving(in_kernel * facts.whole_ns)?;
-    let hungriest = heaviest(&facts.measured, |node| facts.own_bytes(node).unwrap_or(0.0))
-        .filter(|node| facts.own_bytes(node) > Some(0.0));
+    // The faults are the whole process's, and `allocated` may be mostly a loader's.
+    let own_bytes = |node: &&LayerRow| facts.own_bytes(node).unwrap_or(0.0);
+    let is_from_layers = total(&facts.measured, own_bytes) > (REFAULTED * resident).max(allocated / 2.0);
+    let hungriest = heaviest(&facts.measured, own_bytes).filter(|_| is_from_layers);
     let message = format!(
         "The run allocated {} but never held more than {}. It took {} page faults, and {} of its CPU time was \
          in the kernel.",

@@ -65,6 +65,11 @@ fn any_root_pass(facts: &Facts, applies: fn(&Row) -> bool) -> bool {
     facts.roots.iter().any(|root| root.passes.iter().any(applies))
 }
 
+/// Without what other threads allocated while the layer was open.
+fn own_bytes(holder: &Holder) -> f64 {
+    holder.bytes.saturating_sub(holder.other_thread_bytes) as f64
+}
+
 pub(super) fn leaks(facts: &Facts) -> Vec<Draft> {
     let memory = &facts.profile.memory;
     let room = limit_bytes(facts)
@@ -106,8 +111,11 @@ pub(super) fn near_limit(facts: &Facts) -> Option<Draft> {
     let peak = facts.profile.system.usage.process.rss_bytes.peak.filter(|peak| peak / limit >= NEAR_LIMIT)?;
     let message =
         format!("Resident memory reached {} of the {} that the process can have.", bytes(peak), bytes(limit));
+    // The layer that was open at the heap's peak need not have allocated any of it.
+    let holders = facts.profile.memory.peak.as_ref().map_or(&[][..], |heap| &heap.holders);
+    let filler = holders.iter().find(|of| own_bytes(of) >= SETS_THE_PEAK * peak);
     let draft = Draft::new(FindingKind::Memory, FindingRule::MemoryPressure, "Memory nearly full", message)
-        .at_path(facts.profile.memory.peak.as_ref().and_then(|peak| peak.layer.as_deref()), facts)
+        .at_path(filler.and_then(|of| of.layer.as_deref()), facts)
         .evidence("peak", peak, Unit::Bytes)
         .evidence("limit", limit, Unit::Bytes);
     Some(draft.advise(&LESS_MEMORY, None).severity(Severity::High))
@@ -131,11 +139,10 @@ pub(super) fn activation_peak(facts: &Facts) -> Option<Draft> {
         let is_growing = profile.memory.growth.iter().any(|growth| growth.layer == of.layer);
         (of.layer.is_some() && !of.backward && !is_growing && of.bytes > of.other_thread_bytes).then_some(of)
     });
-    let own_bytes = |of: &&Holder| of.bytes.saturating_sub(of.other_thread_bytes) as f64;
-    let size = total(&holders, own_bytes);
+    let size = total(&holders, |of| own_bytes(of));
     let peak_bytes = peak.bytes as f64;
-    let largest =
-        heaviest(&holders, own_bytes).filter(|_| size >= LEAST_BYTES.max(SETS_THE_PEAK * peak_bytes))?;
+    let largest = heaviest(&holders, |of| own_bytes(of))
+        .filter(|_| size >= LEAST_BYTES.max(SETS_THE_PEAK * peak_bytes))?;
     // One layer's activations are live in any case.
     let saving = facts.memory_saving(size - own_bytes(largest), peak_bytes)?;
     let message = format!(

@@ -119,3 +119,45 @@ fn pages_that_are_faulted_in_again_and_again_are_churn() {
     });
     assert_eq!(saving(&finding), 20 * MS);
 }
+
+/// The layer at which the finding of `rule` points.
+fn blamed(rule: FindingRule, profile: Profile) -> Option<String> {
+    analysed(profile).findings.into_iter().find(|finding| finding.rule == rule).unwrap().path
+}
+
+#[test]
+fn faulted_pages_point_at_a_layer_only_if_layers_allocated_the_bytes_themselves() {
+    for (by_others, expected) in [(0, Some("Net.blocks.1")), (3_000 * MB, None), (3_999 * MB, None)] {
+        let mut profile = sampled(even(), 1.0);
+        profile.totals.allocated_bytes = Some(4_000 * MB);
+        for position in [0, 2] {
+            let pass = forward(&mut profile, position);
+            (pass.allocated_bytes, pass.other_thread_bytes) = (Some(4_000 * MB), Some(by_others));
+            pass.peak_bytes = Some(90 * MB);
+        }
+        let process = &mut profile.system.usage.process;
+        (process.user_ns, process.system_ns) = (Some(30 * MS), Some(20 * MS));
+        (process.rss_bytes, process.minor_faults.total) = (level(100e6), Some(900_000));
+        assert_eq!(blamed(FindingRule::AllocationChurn, profile).as_deref(), expected, "{by_others}");
+    }
+}
+
+#[test]
+fn full_memory_points_at_the_layer_that_filled_it_and_not_at_the_open_one() {
+    for (by_others, expected) in [(0, Some("Net.blocks.1")), (1_799 * MB, None)] {
+        let mut profile = even();
+        profile.system.memory_limit_bytes = Some(2_000 * MB);
+        profile.system.usage.process.rss_bytes = level(1.9e9);
+        let holder = make!(Holder {
+            layer: Some("Net.blocks.1".into()),
+            bytes: 1_800 * MB,
+            other_thread_bytes: by_others
+        });
+        profile.memory.peak = Some(make!(HeapPeak {
+            bytes: 1_800 * MB,
+            layer: Some("Net.blocks.4".into()),
+            holders: vec![holder]
+        }));
+        assert_eq!(blamed(FindingRule::MemoryPressure, profile).as_deref(), expected);
+    }
+}
