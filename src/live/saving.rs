@@ -5,20 +5,20 @@ use crate::{Error, Report};
 use profiler_model::config::Settings;
 use profiler_report::RunFolder;
 use profiler_runtime::machine::spawn_without_signals;
-use profiler_runtime::{Account, Service, exit, settings, unrecorded, warn};
+use profiler_runtime::{Account, PerProcess, Service, exit, settings, unrecorded, warn};
 use std::mem::replace;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, Thread};
 use std::time::Instant;
 
 profiler_runtime::submit! { Service(follow_settings) }
 
-static SAVER: Mutex<Saver> =
-    Mutex::new(Saver { folder: RunFolder::new(), account: None, has_warned: false, has_announced: false });
-static PERIODIC: OnceLock<Option<Thread>> = OnceLock::new();
+// A forked child has neither its parent's thread nor a claim to its folder, and the lock may be held.
+static SAVER: PerProcess<Mutex<Saver>> = PerProcess::new(|_| Mutex::default());
+static PERIODIC: PerProcess<OnceLock<Option<Thread>>> = PerProcess::new(|_| OnceLock::new());
 
+#[derive(Default)]
 pub(super) struct Saver {
     folder: RunFolder,
     /// Everything since the last report, while periodic saving is on.
@@ -29,40 +29,26 @@ pub(super) struct Saver {
 
 /// Held from a flush until its report is saved, so that neither a periodic save nor the end of the
 /// process comes between them.
-pub(super) struct Locked(Option<MutexGuard<'static, Saver>>);
+pub(super) type Locked = MutexGuard<'static, Saver>;
 
-/// A forked child goes without, since it might wait for ever for a thread of its parent's.
 pub(super) fn lock() -> Locked {
-    static PROCESS: AtomicU32 = AtomicU32::new(0);
-    let process = std::process::id();
-    let is_ours =
-        PROCESS.compare_exchange(0, process, Relaxed, Relaxed).err().is_none_or(|first| first == process);
-    Locked(is_ours.then(|| SAVER.lock().unwrap_or_else(PoisonError::into_inner)))
+    unrecorded(|| SAVER.get()).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Locked {
+impl Saver {
     pub fn save_final(&mut self, report: &Report, dir: &Path) -> Result<PathBuf, Error> {
-        match &mut self.0 {
-            Some(saver) => saver.finish(report, dir),
-            None => report.save(dir),
-        }
+        self.restart();
+        self.folder.save(report, dir)
     }
 
     /// Ends a job that has been saved, and has nothing left to report. Returns what to print.
     pub fn close(&mut self, settings: &Settings) -> String {
-        let Some(saver) = self.0.as_mut().filter(|saver| saver.folder.is_unfinished()) else {
+        if !self.folder.is_unfinished() {
             return String::new();
-        };
-        let text = saver.save_account(settings, false);
-        saver.restart();
-        text
-    }
-}
-
-impl Saver {
-    fn finish(&mut self, report: &Report, dir: &Path) -> Result<PathBuf, Error> {
+        }
+        let text = self.save_account(settings, false);
         self.restart();
-        self.folder.save(report, dir)
+        text
     }
 
     fn restart(&mut self) {
@@ -93,21 +79,23 @@ impl Saver {
 }
 
 fn follow_settings(settings: &Settings) {
-    if settings.save_interval.is_zero() && PERIODIC.get().is_none() {
+    let periodic = unrecorded(|| PERIODIC.get());
+    if settings.save_interval.is_zero() && periodic.get().is_none() {
         return;
     }
     let spawn = || {
         let spawned = spawn_without_signals("profiler-saver", || unrecorded(save_periodically));
         spawned.inspect_err(|cause| warn(format_args!("cannot start periodic saves: {cause}"))).ok()
     };
-    if let Some(thread) = PERIODIC.get_or_init(spawn) {
+    if let Some(thread) = periodic.get_or_init(spawn) {
         thread.unpark();
     }
 }
 
 fn save_periodically() {
     let mut last = Instant::now();
-    while let Locked(Some(mut saver)) = lock() {
+    loop {
+        let mut saver = lock();
         let settings = settings();
         let interval = settings.save_interval;
         let mut text = String::new();

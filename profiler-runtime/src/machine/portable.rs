@@ -1,7 +1,7 @@
 //! What sysinfo knows on every system: the machine's name and memory, and without `/proc` the CPU,
 //! resident memory and disk bytes too.
 
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 use std::time::Instant;
 
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
@@ -20,7 +20,8 @@ pub struct Identity {
 
 /// This machine. The first call reads it, on the caller's thread.
 pub fn identity() -> &'static Identity {
-    static IDENTITY: OnceLock<Identity> = OnceLock::new();
+    // Nobody waits for it: a forked child would do so for ever, if its parent was reading it.
+    static IDENTITY: OnceBox<Identity> = OnceBox::new();
     IDENTITY.get_or_init(|| {
         let one_line = |text: &str| text.split_whitespace().map(String::from).reduce(|a, b| a + " " + &b);
         let read = || {
@@ -29,7 +30,7 @@ pub fn identity() -> &'static Identity {
             let cpu = system.cpus().first().and_then(|cpu| one_line(cpu.brand()));
             Identity { host: System::host_name().and_then(|name| one_line(&name)), cpu }
         };
-        std::panic::catch_unwind(read).unwrap_or_default()
+        Box::new(std::panic::catch_unwind(read).unwrap_or_default())
     })
 }
 

@@ -8,32 +8,32 @@ use once_cell::race::OnceRef;
 use profiler_model::profile::Function;
 use std::sync::{Mutex, PoisonError};
 
+static FIRST: OnceRef<'static, Listed> = OnceRef::new();
+/// Only joining locks it. A reader may be a forked child, whose parent was reading too.
 static LAST: Mutex<Option<&'static Listed>> = Mutex::new(None);
 
 /// A link of the list. It is a static, since nothing should allocate before `main`.
 #[derive(Debug)]
 pub struct Listed {
     site: &'static FunctionSite,
-    previous: OnceRef<'static, Listed>,
+    next: OnceRef<'static, Listed>,
 }
 
 impl Listed {
     /// A link that is not in the list yet.
     pub const fn new(site: &'static FunctionSite) -> Self {
-        Self { site, previous: OnceRef::new() }
+        Self { site, next: OnceRef::new() }
     }
 
     /// Adds it to the list, which must happen only once.
     pub fn join(&'static self) {
-        if let Some(previous) = LAST.lock().unwrap_or_else(PoisonError::into_inner).replace(self) {
-            let _ = self.previous.set(previous);
-        }
+        let previous = LAST.lock().unwrap_or_else(PoisonError::into_inner).replace(self);
+        let _ = previous.map_or(&FIRST, |link| &link.next).set(self);
     }
 }
 
 pub(crate) fn sites() -> impl Iterator<Item = &'static FunctionSite> {
-    let last = *LAST.lock().unwrap_or_else(PoisonError::into_inner);
-    std::iter::successors(last, |link| link.previous.get()).map(|link| link.site)
+    std::iter::successors(FIRST.get(), |link| link.next.get()).map(|link| link.site)
 }
 
 /// The annotated functions that have not run, in the order of the source.

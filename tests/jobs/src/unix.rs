@@ -92,3 +92,11 @@ pub fn count_in_children(pass: &(dyn Fn() + Sync)) {
         is_done.store(true, std::sync::atomic::Ordering::SeqCst);
     });
 }
+
+/// The child makes 5 passes, waits for a line or the end of its input, and ends with no report.
+pub fn save_in_child(pass: &dyn Fn()) {
+    in_child(|| {
+        (0..5).for_each(|_| pass());
+        std::io::stdin().read_line(&mut String::new()).unwrap();
+    });
+}

@@ -99,3 +99,25 @@ fn variables_set_the_switches_and_name_the_rank() {
     assert!(pass["allocated_bytes"].is_null() && pass["input_shapes"][0][0] == 4);
     assert!(runs(&dir)[0].join("trace.json").is_file());
 }
+
+#[test]
+#[cfg(unix)]
+fn a_forked_child_saves_its_own_calls_in_its_own_folder() {
+    use std::io::Write;
+
+    let (mut command, dir) = job("forward read fork-and-save");
+    // At this interval the parent is nearly always saving, and holds its lock, as it forks.
+    let mut job = command.envs([("PROFILER_SAVE_INTERVAL", "1ms"), ("PROFILER_PRINT", "0")]).spawn().unwrap();
+    wait_for_save(&dir, 3);
+    job.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
+    let saved = || {
+        let summary =
+            |one: &serde_json::Value| (one["totals"]["calls"].as_u64(), one["run"]["in_progress"] == true);
+        let mut saved: Vec<_> = profiles(&dir).iter().map(summary).collect();
+        saved.sort_unstable();
+        saved
+    };
+    crate::wait_for(|| saved().contains(&(Some(15), true)).then_some(()));
+    assert_eq!(job.wait_with_output().unwrap().stdout, b"0\n");
+    assert_eq!(saved(), [(Some(3), false), (Some(15), true)]);
+}
