@@ -158,8 +158,8 @@ impl Stats {
     /// The figures of the heap that include children.
     #[must_use]
     pub fn only_heap(&self) -> Self {
-        let Self { allocated_bytes, allocations, net_bytes, peak_bytes, .. } = *self;
-        Self { allocated_bytes, allocations, net_bytes, peak_bytes, ..Self::default() }
+        let Self { allocated_bytes, allocations, other_thread_bytes, net_bytes, peak_bytes, .. } = *self;
+        Self { allocated_bytes, allocations, other_thread_bytes, net_bytes, peak_bytes, ..Self::default() }
     }
 
     /// With the CPU time, if that was measured.

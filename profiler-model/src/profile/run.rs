@@ -87,7 +87,10 @@ record! {
         pub backward_ns: u64,
         /// Heap bytes allocated in the outermost calls.
         pub allocated_bytes: Option<u64>,
-        /// Those bytes less the ones freed.
+        /// The part of them that threads with no open call allocated meanwhile.
+        pub other_thread_bytes: Option<u64>,
+        /// The bytes allocated less the ones freed in those calls. It is not the heap's growth, since
+        /// what is freed between calls is not in it.
         pub net_bytes: Option<i64>,
         /// The highest rise of the heap within one call.
         pub peak_bytes: Option<u64>,

@@ -5,6 +5,18 @@ use profiler_model::profile::{NonFinite, Source, TensorRole};
 use crate::redact::paths::in_download;
 use crate::units;
 
+/// Follows a list of the peak's holders.
+pub(crate) const OTHER_HOLDERS: &str =
+    "The other threads had no open call: they may be the layers' workers, or unrelated.";
+
+/// Follows the total of allocated bytes.
+pub(crate) fn other_threads(bytes: u64) -> String {
+    format!(
+        "The total and the rows include {} from threads with no open call: the layers' workers, or unrelated ones.",
+        units::bytes(bytes as f64)
+    )
+}
+
 /// Such as `src/model.rs:12`. A file that Cargo downloaded starts at its package.
 pub(crate) fn place(source: &Source) -> String {
     format!("{}:{}", in_download(&source.file).as_ref().unwrap_or(&source.file), source.line)

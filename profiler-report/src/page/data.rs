@@ -8,7 +8,8 @@ use profiler_model::profile::{OTHER, Profile, Signature, TensorShape, Totals};
 use serde::Serialize;
 
 use super::roofline::Roofline;
-use crate::rows::{LayerRow, Row, Rows, Sums, bound};
+use crate::document::phrases::{OTHER_HOLDERS, other_threads};
+use crate::rows::{LayerRow, Row, Rows, Sums, bound, heap};
 use crate::slices::{pick, sort_falling};
 use crate::units;
 
@@ -36,6 +37,10 @@ pub(super) fn of(profile: &Profile) -> impl Serialize {
         critical_path: &profile.critical_path,
         steps: &profile.steps,
         memory: &profile.memory,
+        held: profile.memory.peak.as_ref().map(|peak| object! {
+            parts: heap::held(peak),
+            caveat: heap::is_shared(peak).then_some(OTHER_HOLDERS),
+        }),
         first_non_finite: &profile.first_non_finite,
         system: &profile.system,
         merged: &profile.merged,
@@ -50,6 +55,7 @@ fn tables<'a>(phase: Option<&'a str>, totals: &'a Totals, rows: &Rows<'a>) -> im
     object! {
         phase: phase,
         totals: totals,
+        heap_caveat: heap::other_thread_bytes(totals, rows).map(other_threads),
         whole_ns: rows.whole_ns,
         layers: pick(&rows.layers, |row| Some(layer(row))),
         operations: pick(rows.ops_and_scopes(), |row| Some(operation(row, rows))),

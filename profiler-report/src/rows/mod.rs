@@ -3,6 +3,7 @@
 mod devices;
 pub(crate) mod filter;
 mod graph;
+pub(crate) mod heap;
 mod levels;
 pub(crate) mod pattern;
 pub(crate) mod rates;

@@ -4,8 +4,9 @@ use profiler_model::profile::{NoteKind, Peak, PeakOrigin, Profile, Run};
 
 use super::cells::lead;
 use super::{Context, ops};
-use crate::document::phrases::first_non_finite;
+use crate::document::phrases::{first_non_finite, other_threads};
 use crate::document::{Document, Style, Text};
+use crate::rows;
 use crate::units::{self, joined};
 
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
@@ -36,7 +37,7 @@ pub(super) fn write(context: &Context, out: &mut Document) {
     if !profile.layers.is_empty() || profile.totals.params.is_some() {
         out.field("Params", params(profile));
     }
-    out.field("Heap", heap(profile));
+    out.field("Heap", heap(context));
     out.field("Limits", peaks(profile));
     out.field("Overhead", overhead(context));
     if let Some(pattern) = &context.view.filter {
@@ -144,8 +145,8 @@ fn params(profile: &Profile) -> Text {
     lead(units::exact(params), size.unwrap_or_default() + covers)
 }
 
-fn heap(profile: &Profile) -> Text {
-    let totals = &profile.totals;
+fn heap(context: &Context) -> Text {
+    let totals = &context.profile.totals;
     let Some(allocated) = totals.allocated_bytes else { return Text::plain("not measured") };
     let mut rest = String::from(" allocated");
     if let Some(net) = totals.net_bytes {
@@ -153,6 +154,9 @@ fn heap(profile: &Profile) -> Text {
     }
     if let Some(peak) = totals.peak_bytes {
         rest += &format!(", {} peak within a call", units::bytes(peak as f64));
+    }
+    if let Some(bytes) = rows::heap::other_thread_bytes(totals, context.rows) {
+        rest += &format!(". {}", other_threads(bytes));
     }
     lead(units::bytes(allocated as f64), rest)
 }

@@ -30,6 +30,12 @@ onPage("training", "a finding has its evidence and its advice", async (page) => 
   assert.match(await text(page, ".stages"), /^backward 6.00 ms 60% Mlp ?6.00 ms layers.0 ?4.00 ms$/);
 });
 
+onPage("loader", "other threads' bytes are said to be theirs", async (page) => {
+  assert.match(await text(page, "#summary"), /include 54.0.?MB from threads with no open call/);
+  const timelines = await text(page, "#timelines");
+  assert.match(timelines, /other threads 54.0 MB Net 2.00 MB The other threads had no open call/);
+});
+
 onPage("merged", "a healthy job has nothing to report, and names its straggler", async (page) => {
   assert.match(await text(page, "#findings"), /Nothing to report/);
   assert.match(

@@ -99,3 +99,34 @@ fn colour_changes_nothing_but_colour() {
     let stripped = pieces.fold(start, |text, piece| text + piece.split_once('m').unwrap().1);
     assert!(coloured != plain && stripped == plain);
 }
+
+/// A loader allocated `by_others` of the 100 MB in calls, and as much of the peak while `Net.a` was open.
+pub fn beside_a_loader(by_others: u64) -> Profile {
+    let mut profile = profile(&layer("Net", "Net", 1, [leaf("a", "Linear", 500)]));
+    (profile.totals.allocated_bytes, profile.totals.other_thread_bytes) =
+        (Some(100_000_000), Some(by_others));
+    let holder = |path: &str, bytes: u64, by_others: u64| {
+        make!(Holder { layer: Some(path.into()), bytes: bytes, other_thread_bytes: by_others })
+    };
+    let holders = vec![holder("Net.a", by_others, by_others), holder("Net", 2_000_000, 0)];
+    profile.memory.peak = Some(make!(HeapPeak { bytes: by_others + 2_000_000, holders: holders }));
+    profile
+}
+
+#[test]
+fn other_threads_bytes_are_said_to_be_theirs_and_no_layer_holds_them() {
+    let in_rows = "The total and the rows include 54.0MB from threads with no open call";
+    let at_peak = "other threads 54.0MB, `Net` 2.00MB. The other threads had no open call";
+    let profile = beside_a_loader(54_000_000);
+    assert_says(&profile, &[in_rows, at_peak]);
+    assert_rows(&render(&profile, View::new().full(true)), "At the peak", &["(other threads)", "Net"]);
+    assert!(!prose(&render(&beside_a_loader(20_000), View::new())).contains("no open call"));
+}
+
+#[test]
+fn other_threads_bytes_are_mentioned_where_they_fill_a_single_row() {
+    let mut profile = beside_a_loader(3_000_000);
+    let pass = profile.layers[1].forward.as_mut().unwrap();
+    (pass.allocated_bytes, pass.other_thread_bytes) = (Some(3_000_000), Some(3_000_000));
+    assert_says(&profile, &["the rows include 3.00MB from threads with no open call"]);
+}

@@ -56,6 +56,7 @@ pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, params: Option<Size>) -> Tota
         forward_ns: forward_ns,
         backward_ns: backward_ns,
         allocated_bytes: has_heap.then_some(sum.heap.allocated_bytes),
+        other_thread_bytes: has_heap.then_some(sum.heap.other_thread_bytes),
         net_bytes: has_heap.then_some(sum.heap.net_bytes),
         peak_bytes: has_heap.then_some(sum.heap.peak_bytes),
     })

@@ -4,8 +4,8 @@ function heapPeakCard() {
   const { peak, growth } = data.memory;
   if (!peak?.holders.length) return null;
   const owner = (layer) => (layer == null ? faint("outside every layer") : layerLink(layer));
-  const holder = ({ layer, backward, bytes: held }) => [
-    [owner(layer), backward && faint(" backward")],
+  const holder = ({ layer, backward, by_other_threads, bytes: held }) => [
+    [by_other_threads ? faint("other threads") : owner(layer), backward && faint(" backward")],
     bar([ratio(held, peak.bytes), layer == null ? NEUTRAL : `var(--${DIRECTIONS[+backward]})`]),
     bytes(held),
   ];
@@ -25,7 +25,8 @@ function heapPeakCard() {
   return card(
     "What held the heap's peak",
     caption,
-    smallTable(["Allocated by", "", "live"], peak.holders.slice(0, LONGEST_LIST).map(holder)),
+    smallTable(["Allocated by", "", "live"], data.held.parts.slice(0, LONGEST_LIST).map(holder)),
+    data.held.caveat && hint(data.held.caveat),
     smallTable(["Keeps growing", "since step", "a step"], growth.slice(0, LONGEST_LIST).map(grower)),
   );
 }

@@ -123,5 +123,6 @@ function summarySection(view) {
       ),
       timeByKind(view),
     ),
+    view.heap_caveat && hint(`Heap: ${view.heap_caveat}`),
   ];
 }

@@ -93,6 +93,7 @@ function viewOf(rows, passName) {
   return {
     phase: rows.phase,
     totals: rows.totals,
+    heap_caveat: rows.heap_caveat,
     directions,
     layers,
     roots,

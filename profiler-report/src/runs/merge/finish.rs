@@ -20,6 +20,7 @@ pub(super) fn profile(profile: &mut Profile) {
 fn totals(totals: &mut Totals) {
     if totals.calls == 0 {
         (totals.allocated_bytes, totals.net_bytes, totals.peak_bytes) = (None, None, None);
+        totals.other_thread_bytes = None;
     }
 }
 

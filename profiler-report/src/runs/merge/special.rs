@@ -35,6 +35,7 @@ pub(super) fn weigh_totals(ours: &mut Totals, theirs: &mut Totals) {
     // A run that recorded nothing used no memory, whether or not it says so.
     for totals in [ours, theirs].into_iter().filter(|totals| totals.calls == 0) {
         totals.allocated_bytes.get_or_insert(0);
+        totals.other_thread_bytes.get_or_insert(0);
         totals.net_bytes.get_or_insert(0);
         totals.peak_bytes.get_or_insert(0);
     }

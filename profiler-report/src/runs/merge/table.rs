@@ -68,6 +68,7 @@ merge_table! {
         forward_ns: sum,
         backward_ns: sum,
         allocated_bytes: sum_if_all,
+        other_thread_bytes: sum_if_all,
         net_bytes: sum_if_all,
         peak_bytes: highest_if_all,
     }

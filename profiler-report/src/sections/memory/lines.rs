@@ -1,8 +1,10 @@
 //! The heap as a whole, in sentences.
 
-use profiler_model::profile::{Growth, HeapPeak, Holder, LifetimeClass, Memory, Pool, SizeClass};
+use profiler_model::profile::{Growth, HeapPeak, LifetimeClass, Memory, Pool, SizeClass};
 
+use crate::document::phrases::OTHER_HOLDERS;
 use crate::document::{Document, Text};
+use crate::rows::heap::{self, Held};
 use crate::rows::levels;
 use crate::sections::cells::lead;
 use crate::slices::sum;
@@ -15,7 +17,7 @@ pub(crate) fn fields(memory: &Memory) -> Document {
     let mut out = Document::default();
     if let Some(highest) = &memory.peak {
         out.field("Peak", peak(highest));
-        out.field("Held by", listed(&highest.holders, holder));
+        out.field("Held by", holders(highest));
     }
     out.field("Growing", listed(&memory.growth, growth));
     out.field("Blocks", blocks(memory));
@@ -50,8 +52,16 @@ fn peak(peak: &HeapPeak) -> Text {
     lead(bytes(peak.bytes), format!(" live at {}{step}, under {under}", units::time(peak.at_ns)))
 }
 
-fn holder(holder: &Holder) -> String {
-    format!("{} {}", owner(holder.layer.as_deref(), holder.backward), bytes(holder.bytes))
+fn holders(peak: &HeapPeak) -> String {
+    let parts = heap::held(peak);
+    let list = listed(&parts, holder);
+    let names_others = parts.iter().take(NAMED).any(|part| part.by_other_threads);
+    if names_others && heap::is_shared(peak) { format!("{list}. {OTHER_HOLDERS}") } else { list }
+}
+
+fn holder(part: &Held) -> String {
+    let who = if part.by_other_threads { "other threads".into() } else { owner(part.layer, part.backward) };
+    format!("{who} {}", bytes(part.bytes))
 }
 
 fn growth(growth: &Growth) -> String {

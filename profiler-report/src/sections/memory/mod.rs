@@ -7,6 +7,7 @@ use profiler_model::profile::{HeapPeak, Layer, Memory, Pass};
 pub(super) use self::lines::fields;
 use super::{Context, Room, cells, lists};
 use crate::document::{Document, Table, Text};
+use crate::rows::heap;
 use crate::slices::{Groups, pick, sum};
 use crate::units;
 
@@ -68,8 +69,9 @@ fn owner(layer: Option<&str>, backward: bool) -> Text {
 
 fn write_holders(peak: &HeapPeak, out: &mut Document) {
     let mut table = Table::new("layer", PATH_COLUMNS);
-    for holder in &peak.holders {
-        table.row(owner(holder.layer.as_deref(), holder.backward));
+    for holder in heap::held(peak) {
+        let name = if holder.by_other_threads { Some("(other threads)") } else { holder.layer };
+        table.row(owner(name, holder.backward));
         table.right("live", units::bytes(holder.bytes as f64));
         table.left("share", cells::bar(holder.bytes as f64 / peak.bytes.max(1) as f64));
     }

@@ -27,6 +27,15 @@ fn a_pass_is_a_row_and_empty_columns_are_left_out() {
 }
 
 #[test]
+fn other_threads_bytes_are_said_to_be_theirs() {
+    let markdown = text(&crate::sections::beside_a_loader(54_000_000), Format::Markdown);
+    for part in ["54.0MB from threads with no open call", "**Held by:** other threads 54.0MB, `Net` 2.00MB."]
+    {
+        assert!(markdown.contains(part), "{markdown}");
+    }
+}
+
+#[test]
 fn github_reads_the_tables_of_a_real_model() {
     let Some(html) = html(&crate::models::bert()) else { return };
     assert_eq!((html.matches("<table>").count(), html.matches("<tr>").count()), (2, 1 + 139 + 1 + 7));

@@ -90,6 +90,7 @@ fn the_page_works_in_chromium() {
     write("merged", merged());
     write("waited", crate::launches::product(false));
     write("launched", crate::launches::product(true));
+    write("loader", crate::sections::beside_a_loader(54_000_000));
     write("empty", Profile::default());
     let mut runner = TestRunner::deterministic();
     for index in 0..6 {
