@@ -3,6 +3,7 @@
 use crate::support::{MB, Worker, block, spend};
 use profiler::profile::{FindingKind, Unit};
 use profiler::{Report, profile_layer};
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
 /// A leaf that is not annotated. It does `work` with the step's number, and gives a large output.
@@ -47,6 +48,28 @@ fn named(report: &Report) -> Vec<(Option<&str>, u64, u64)> {
     growth.map(|of| (of.layer.as_deref(), of.bytes_per_step.round() as u64, of.since_step)).collect()
 }
 
+/// Stands for eight threads that take turns. As a step ends, each holds a passing block of some layer's.
+/// Gives what the reports after every ten steps name.
+fn train_in_turns(steps: usize, leaked_bytes: usize) -> Vec<Vec<String>> {
+    let held = RefCell::new([const { Vec::new() }; 8]);
+    let seed = Cell::new(1_u64);
+    let draw = |below: u64| {
+        seed.set(seed.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+        ((seed.get() >> 33) % below) as usize
+    };
+    let hold = |most_bytes| held.borrow_mut()[draw(8)] = block(1 + draw(most_bytes));
+    let first = |_| {
+        hold(3_000);
+        leak(leaked_bytes);
+    };
+    let mut names = Vec::with_capacity(steps / 10);
+    for _ in 0..steps / 10 {
+        let report = train(10, first, |_| hold(20_000));
+        names.push(named(&report).iter().map(|of| of.0.unwrap_or("").into()).collect());
+    }
+    names
+}
+
 /// A cache that takes an entry of 50 kB in each step, and drops the oldest once it is full.
 fn cache(entries: usize) -> impl FnMut(usize) {
     let mut cache = VecDeque::with_capacity(entries + 1);
@@ -80,6 +103,21 @@ crate::scenarios! {
         let mut kept = Vec::new();
         let vary = |step: usize| kept = block(1000 + step * step * 7919 % 90_001);
         assert_eq!(named(&train(60, vary, |_| leak(400))).iter().map(|of| (of.0, of.1)).collect::<Vec<_>>(), [(Some("Net.second"), 400)]);
+    }
+
+    fn blocks_that_pass_in_a_level_heap_are_no_leak() {
+        assert_eq!(train_in_turns(600, 0).concat(), [""; 0]);
+    }
+
+    fn blocks_that_pass_hide_no_leak_and_add_none() {
+        let names = train_in_turns(300, 100_000);
+        assert!(names[2..].iter().all(|names| names == &["Net.first"]), "{names:?}");
+    }
+
+    fn a_cache_that_levels_off_in_a_noisy_heap_is_no_leak() {
+        let mut kept = Vec::new();
+        let vary = |step: usize| kept = block(1000 + step * step * 7919 % 90_001);
+        assert_eq!(named(&train(80, cache(70), vary)), []);
     }
 
     fn a_cache_that_levels_off_is_no_leak() {
@@ -138,6 +176,8 @@ crate::scenarios! {
         let holders = &report.profile().memory.peak.as_ref().unwrap().holders;
         let waiting = holders.iter().find(|holder| holder.layer.as_deref() == Some("Net.first")).unwrap();
         assert_eq!(waiting.other_thread_bytes, waiting.bytes);
+        let by_others = report.profile().totals.other_thread_bytes.unwrap();
+        assert!(by_others.abs_diff(20 * 98_200_000) < 100_000, "{by_others}");
     }
 
     fn a_leak_outside_every_layer_has_no_path() {

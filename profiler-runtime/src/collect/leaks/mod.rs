@@ -2,6 +2,7 @@
 //!
 //! Reading the process's level at each step is cheap. Once that rises, a watch follows every block for
 //! some steps and names suspects. Between watches, a suspect stands as long as the level keeps up with it.
+//! None is named unless the process has grown accordingly since its rise began.
 
 mod onset;
 mod series;
@@ -10,7 +11,7 @@ mod trend;
 use crate::heap::watch::Watch;
 use onset::Onset;
 use profiler_model::profile::Growth;
-use series::{Series, Suspect};
+use series::{Recent, Series, Suspect};
 
 /// The rest after a watch doubles from the first of these to the second.
 const REST_STEPS: (u64, u64) = (8, 1024);
@@ -25,6 +26,7 @@ pub(crate) struct Leaks {
     rest_until: u64,
     step: u64,
     level: i64,
+    recent: Recent,
     has_overflowed: bool,
 }
 
@@ -45,6 +47,7 @@ impl Leaks {
             self.end_watch();
         }
         (self.step, self.level) = (step, level);
+        self.recent.add(level);
         self.suspects.retain_mut(|suspect| suspect.stands(step, level));
         let rising_since = self.onset.add(step, level);
         match (&mut self.watching, rising_since) {
@@ -71,9 +74,14 @@ impl Leaks {
     }
 
     fn suspects(&self) -> Vec<Suspect> {
+        let borne_out = |mut suspects: Vec<Suspect>| {
+            suspects.retain(|suspect| suspect.is_borne_out(self.step, &self.recent));
+            suspects
+        };
+        let earlier = borne_out(self.suspects.clone());
         match &self.watching {
-            Some((_, series)) => series.judge(&self.suspects),
-            None => self.suspects.clone(),
+            Some((_, series)) => borne_out(series.judge(&earlier)),
+            None => earlier,
         }
     }
 

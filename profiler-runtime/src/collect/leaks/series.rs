@@ -4,10 +4,14 @@ use super::trend::{self, MIN_READINGS, Trend};
 use crate::collect::memory::layer_of;
 use crate::heap::Owner;
 use profiler_model::profile::Growth;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 const MAX_READINGS: usize = 64;
+/// A rise with falls in it, or within the process's noise, must go on for this many readings.
+const LONG_READINGS: usize = 2 * MIN_READINGS;
+/// A rise must be this many times its deepest fall.
+const RISE_TO_FALL: f64 = 8.0;
 /// Bytes that one layer gains as fast as another loses them, give or take this share, only changed hands.
 const SAME_RATE: f64 = 0.25;
 
@@ -33,6 +37,27 @@ pub(super) struct Suspect {
     patience: u64,
     /// That of the process's level.
     noise: i64,
+    /// The process's lowest level in the first steps of the rise.
+    base: Low,
+}
+
+/// The process's lowest level in some steps in a row.
+#[derive(Debug, Clone, Copy)]
+struct Low {
+    first_step: u64,
+    steps: usize,
+    level: i64,
+}
+
+/// The process's latest levels, the newest first.
+#[derive(Default)]
+pub(super) struct Recent(VecDeque<i64>);
+
+impl Recent {
+    pub fn add(&mut self, level: i64) {
+        self.0.push_front(level);
+        self.0.truncate(MAX_READINGS / 2);
+    }
 }
 
 impl Series {
@@ -63,7 +88,9 @@ impl Series {
 
     /// The layers that grow in this watch, and the earlier suspects that it is too short to clear.
     pub fn judge(&self, earlier: &[Suspect]) -> Vec<Suspect> {
-        let growing = self.layers.iter().filter_map(|(layer, levels)| Some((layer, trend::of(levels)?)));
+        let growing = self.layers.iter().filter_map(|(layer, levels)| {
+            Some((layer, trend::of(levels).filter(|trend| self.stands_out(levels, trend))?))
+        });
         let suspect = |(layer, trend): (&Layer, _)| {
             self.suspect(layer.clone(), trend, earlier.iter().find(|known| known.layer == *layer))
         };
@@ -76,6 +103,16 @@ impl Series {
         let open: Vec<_> = earlier.iter().filter(is_open).cloned().collect();
         suspects.extend(open);
         suspects
+    }
+
+    /// A step that ends while other threads are in the middle of calls reads their passing blocks too. Those
+    /// come and go in every layer, so that some layer's level rises for a while by chance.
+    fn stands_out(&self, levels: &[i64], trend: &Trend) -> bool {
+        let rising = &levels[trend.first_rise - 1..];
+        let rise = trend.bytes_per_step * rising.len() as f64;
+        let fall = trend::deepest_fall(rising);
+        let is_plain = fall == 0 && rise / 2.0 > trend::noise(&self.process) as f64;
+        is_plain || (rising.len() >= LONG_READINGS && rise >= RISE_TO_FALL * fall as f64)
     }
 
     /// A layer seems to grow, too, while its blocks replace older ones that another layer frees.
@@ -92,8 +129,13 @@ impl Series {
         let step_at = |position: usize| self.first_step + position as u64;
         let rose_from_the_start = trend.first_rise <= trend.patience / 2;
         let before_watch = earlier.map_or(self.rising_since, |known| known.since_step);
+        let from = trend.first_rise - 1;
+        let early = &self.process[from..from.midpoint(self.process.len())];
+        let lowest = early.iter().copied().min().unwrap_or(i64::MAX);
+        let base = Low { first_step: step_at(from), steps: early.len(), level: lowest };
         Suspect {
             layer,
+            base: earlier.filter(|_| rose_from_the_start).map_or(base, |known| known.base),
             bytes_per_step: trend.bytes_per_step,
             fit: trend.fit,
             since_step: if rose_from_the_start { before_watch } else { step_at(trend.first_rise) },
@@ -108,12 +150,28 @@ impl Suspect {
     /// Whether the process still gains at least half of what this layer should add.
     pub fn stands(&mut self, step: u64, level: i64) -> bool {
         let (steps, gain) = (step.saturating_sub(self.last_rise.0), level.saturating_sub(self.last_rise.1));
-        if gain.saturating_add(self.noise.saturating_mul(2)) as f64
-            >= self.bytes_per_step * steps as f64 / 2.0
-        {
+        let least = self.least_gain(steps);
+        if gain as f64 >= least {
             (self.last_rise, self.patience) = ((step, level), self.patience.max(2 * steps));
         }
-        step.saturating_sub(self.last_rise.0) <= self.patience
+        // Noise is no rise. If it counted as one, it would excuse a level heap anew in each step.
+        steps <= self.patience || gain.saturating_add(self.noise.saturating_mul(2)) as f64 >= least
+    }
+
+    /// Whether the process has gained at least half of all that this layer is said to have kept. It
+    /// compares lowest levels, which passing blocks disturb least.
+    pub fn is_borne_out(&self, step: u64, recent: &Recent) -> bool {
+        let Low { first_step, steps, level } = self.base;
+        let between = (step + 1).saturating_sub(first_step + steps as u64);
+        let Some(lowest) = recent.0.iter().take(steps).min() else { return false };
+        let gain = lowest.saturating_sub(level);
+        // The lowest of n levels still has about an nth of the noise in it.
+        let leeway = 2.0 * self.noise as f64 / steps as f64;
+        gain > 0 && gain as f64 + leeway >= self.least_gain(between)
+    }
+
+    fn least_gain(&self, steps: u64) -> f64 {
+        self.bytes_per_step * steps as f64 / 2.0
     }
 
     pub fn growth(&self, step: u64, level: i64) -> Growth {

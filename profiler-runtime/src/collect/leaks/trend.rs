@@ -37,6 +37,12 @@ pub(super) fn noise(levels: &[i64]) -> i64 {
     excess.get(excess.len() * 4 / 5).copied().unwrap_or(0)
 }
 
+/// The furthest that the level has been below an earlier one.
+pub(super) fn deepest_fall(levels: &[i64]) -> i64 {
+    let falls = levels.iter().zip(floor(levels)).map(|(level, floor)| level.saturating_sub(floor));
+    falls.max().unwrap_or(0)
+}
+
 /// `None` unless it keeps rising. The later half counts alone if something else went on in the earlier.
 pub(super) fn of(levels: &[i64]) -> Option<Trend> {
     let (floor, noise) = (floor(levels), noise(levels));
