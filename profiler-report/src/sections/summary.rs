@@ -150,7 +150,9 @@ fn heap(context: &Context) -> Text {
     let Some(allocated) = totals.allocated_bytes else { return Text::plain("not measured") };
     let mut rest = String::from(" allocated");
     if let Some(net) = totals.net_bytes {
-        rest += &format!(", {} net", units::signed_bytes(net));
+        // The difference alone would read as the heap's growth, which frees between calls undo.
+        let freed = allocated.saturating_sub_signed(net);
+        rest += &format!(" and {} freed in calls", units::bytes(freed as f64));
     }
     if let Some(peak) = totals.peak_bytes {
         rest += &format!(", {} peak within a call", units::bytes(peak as f64));

@@ -130,3 +130,10 @@ fn other_threads_bytes_are_mentioned_where_they_fill_a_single_row() {
     (pass.allocated_bytes, pass.other_thread_bytes) = (Some(3_000_000), Some(3_000_000));
     assert_says(&profile, &["the rows include 3.00MB from threads with no open call"]);
 }
+
+#[test]
+fn the_summary_says_what_calls_freed_and_claims_no_growth() {
+    let mut profile = beside_a_loader(0);
+    profile.totals.net_bytes = Some(4_500_000);
+    assert_says(&profile, &["Heap 100MB allocated and 95.5MB freed in calls"]);
+}

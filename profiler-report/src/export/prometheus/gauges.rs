@@ -21,7 +21,7 @@ pub(super) const TOTALS: &[Gauge<Profile>] = &[
     ("backward_flops", "FLOPs in backward passes.", |run| Some(run.totals.backward_flops? as f64)),
     ("flop_coverage_ratio", "The share of the time whose FLOPs are known.", |run| run.totals.flop_coverage),
     ("allocated_bytes", "Heap bytes allocated in calls.", |run| Some(run.totals.allocated_bytes? as f64)),
-    ("net_bytes", "Heap bytes allocated less those freed.", |run| Some(run.totals.net_bytes? as f64)),
+    ("net_bytes", "Heap bytes allocated less freed, in calls.", |run| Some(run.totals.net_bytes? as f64)),
     ("peak_bytes", "The highest rise of the heap within a call.", |run| Some(run.totals.peak_bytes? as f64)),
 ];
 

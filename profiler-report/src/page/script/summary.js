@@ -80,8 +80,9 @@ function heapTile({ totals, phase }) {
       inCall,
     );
   }
-  const net = totals.net_bytes != null && `${signedBytes(totals.net_bytes)} net`;
-  return tile("Allocated", bytes(totals.allocated_bytes), net, inCall);
+  const freed =
+    totals.net_bytes != null && `${bytes(totals.allocated_bytes - totals.net_bytes)} freed in calls`;
+  return tile("Allocated", bytes(totals.allocated_bytes), freed, inCall);
 }
 
 function overheadTile() {
