@@ -1,7 +1,6 @@
 //! Tells the bytes that a layer allocated from those that other threads did while it was open.
 
 use profiler_model::profile::{HeapPeak, Totals};
-use serde::Serialize;
 
 use super::{Row, Rows};
 use crate::slices::{pick, sort_falling, sum};
@@ -12,7 +11,7 @@ const NOTABLE: f64 = 0.1;
 const LEAST_BYTES_IN_A_ROW: u64 = 1_000_000;
 
 /// A part of the heap's peak.
-#[derive(Serialize)]
+#[cfg_attr(feature = "enabled", derive(serde::Serialize))]
 pub(crate) struct Held<'a> {
     pub layer: Option<&'a str>,
     pub backward: bool,
