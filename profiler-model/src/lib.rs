@@ -29,6 +29,7 @@ pub mod profile;
 pub mod reflect;
 pub mod rules;
 pub mod signature;
+pub mod sort;
 pub mod stats;
 pub mod tensor;
 pub mod work;

@@ -3,36 +3,10 @@
 //! Every `sort_by`, every type of `HashMap` and every chain of iterators is compiled anew where it is
 //! used, in each user's build. One sort alone is as much code as a whole section of the report.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// The positions below `count`, in order. Equals keep theirs.
-#[inline(never)]
-pub(crate) fn order(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
-    let mut positions: Vec<usize> = (0..count).collect();
-    positions.sort_unstable_by(|&one, &other| compare(one, other).then(one.cmp(&other)));
-    positions
-}
-
-/// A stable sort.
-pub(crate) fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
-    let order = order(items.len(), &|one, other| compare(&items[one], &items[other]));
-    arrange(order, &mut |one, other| items.swap(one, other));
-}
-
-#[inline(never)]
-fn arrange(mut order: Vec<usize>, swap: &mut dyn FnMut(usize, usize)) {
-    for start in 0..order.len() {
-        let mut place = start;
-        while order[place] != start {
-            let next = std::mem::replace(&mut order[place], place);
-            swap(place, next);
-            place = next;
-        }
-        order[place] = place;
-    }
-}
+pub(crate) use profiler_model::sort::{order, sort_by};
 
 /// Sorts the heaviest first.
 pub(crate) fn sort_falling<T>(items: &mut [T], weight: impl Fn(&T) -> f64) {

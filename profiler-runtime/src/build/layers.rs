@@ -7,6 +7,7 @@ use crate::site::Line;
 use crate::tree::{Description, Key, Naming, Place, Role};
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{Layer, Pass};
+use profiler_model::sort::sort_by_key;
 use profiler_model::tensor::Parameter;
 
 /// One path, in both directions. A parent comes before its children.
@@ -115,7 +116,7 @@ fn origin(place: &Place) -> u64 {
 
 fn depth_first(branches: &[Branch<'_>]) -> Vec<usize> {
     let mut in_order: Vec<usize> = (0..branches.len()).collect();
-    in_order.sort_by_key(|&position| branches[position].order);
+    sort_by_key(&mut in_order, |&position| branches[position].order);
     let (mut children, mut pending) = (vec![Vec::new(); branches.len()], Vec::new());
     for position in in_order.into_iter().rev() {
         branches[position].parent.map_or(&mut pending, |parent| &mut children[parent]).push(position);

@@ -5,6 +5,7 @@ use crate::clock;
 use crate::collect::{self, Gathered, HeapSums};
 use crate::heap::Totals;
 use profiler_model::profile::{HeapPeak, Holder, Memory, Note, NoteKind, Profile, Scope, SizeClass};
+use profiler_model::sort::sort_by_key;
 use std::cmp::Reverse;
 
 pub(super) fn add(profile: &mut Profile, gathered: &Gathered<'_>, circumstances: &Circumstances) {
@@ -62,7 +63,7 @@ fn heap_peak(collect::HeapPeak { moment, layer, holders }: &collect::HeapPeak) -
     let order = |holder: &Holder| {
         (Reverse(holder.bytes), holder.layer.is_none(), holder.layer.clone(), holder.backward)
     };
-    holders.sort_unstable_by_key(order);
+    sort_by_key(&mut holders, order);
     record!(HeapPeak {
         bytes: moment.bytes,
         at_ns: moment.at_ns,

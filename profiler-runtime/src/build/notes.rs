@@ -10,6 +10,7 @@ use crate::tree::{Naming, Role, names};
 use profiler_model::adapters::Framework;
 use profiler_model::config::Settings;
 use profiler_model::profile::{Note, NoteKind, OTHER};
+use profiler_model::sort::sort_by;
 
 pub(super) fn all(recorded: &Recorded, view: &View<'_>, circumstances: &Circumstances) -> Vec<Note> {
     let settings = circumstances.settings();
@@ -116,7 +117,7 @@ fn interleaved(view: &View<'_>) -> impl Iterator<Item = String> {
     missing.into_iter().filter_map(|(role, what, consequence)| {
         let crossed = view.items.iter().filter(|item| item.is_interleaved && item.role() == role);
         let mut names: Vec<_> = crossed.map(|item| item.row_name()).collect();
-        names.sort_unstable();
+        sort_by(&mut names, Ord::cmp);
         names.dedup();
         let first = names.get(..names.len().clamp(1, NAMED))?.join("`, `");
         let more = if names.len() > NAMED { format!(" and {} more", names.len() - NAMED) } else { String::new() };

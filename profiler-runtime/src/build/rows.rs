@@ -8,6 +8,7 @@ use crate::tally::Named;
 use crate::tree::Role;
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{Caller, Metric, Op, OpCategory, Pass, Scope};
+use profiler_model::sort::sort_by_key;
 use std::cmp::Reverse;
 
 pub(super) struct Rows<'a> {
@@ -81,7 +82,7 @@ impl<'a> Rows<'a> {
     /// The rows of one role, in the order in which they first ran.
     pub fn in_order(&self, role: Role) -> Vec<&Row<'a>> {
         let mut rows: Vec<_> = self.rows.iter().filter(|row| row.role == role).collect();
-        rows.sort_by_key(|row| row.first_start);
+        sort_by_key(&mut rows, |row| row.first_start);
         rows
     }
 
@@ -114,7 +115,7 @@ impl<'a> Rows<'a> {
             }))
         };
         let mut ops: Vec<_> = self.in_order(Role::Op).into_iter().filter_map(op).collect();
-        ops.sort_by_key(|op| Reverse(op.pass.self_ns));
+        sort_by_key(&mut ops, |op| Reverse(op.pass.self_ns));
         ops
     }
 
@@ -166,7 +167,7 @@ impl<'a> Rows<'a> {
                 *line = item.label().line;
             }
         }
-        callers.sort_by_key(|(caller, ..)| Reverse(caller.total_ns));
+        sort_by_key(&mut callers, |(caller, ..)| Reverse(caller.total_ns));
         let with_source = |(mut caller, _, line): (Caller, u64, Option<Line>)| {
             caller.source = line.map(Into::into);
             caller

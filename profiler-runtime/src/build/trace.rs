@@ -5,6 +5,7 @@ use crate::tally::{Event, Ledger};
 use crate::tree::Role;
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{SubjectKind, TensorShape, Trace, TraceEvent, TraceSubject};
+use profiler_model::sort::sort_by_key;
 
 pub(super) fn of(ledger: &Ledger, circumstances: &Circumstances) -> Option<Trace> {
     let settings = circumstances.settings();
@@ -14,7 +15,7 @@ pub(super) fn of(ledger: &Ledger, circumstances: &Circumstances) -> Option<Trace
     }
     let mut trace = record!(Trace { capacity: settings.max_trace_events as u64, dropped: events.dropped });
     let mut in_order: Vec<_> = events.kept.iter().collect();
-    in_order.sort_by_key(|event| event.start);
+    sort_by_key(&mut in_order, |event| event.start);
     let (mut subjects, mut threads) = (FastMap::default(), FastMap::default());
     for event in in_order {
         let subject = *subjects.entry((event.place, event.signature_hash)).or_insert_with(|| {

@@ -4,6 +4,7 @@ use super::work::{self, Work};
 use crate::tally::{Ledger, Sums};
 use crate::tree::{Description, Key, Label, Place, PlaceId, Role};
 use profiler_model::hash::FastMap;
+use profiler_model::sort::sort_by_key;
 use profiler_model::stats::Stats;
 
 pub(super) struct View<'a> {
@@ -34,7 +35,7 @@ pub(super) struct Item<'a> {
 impl<'a> View<'a> {
     /// `members` are some of the ledger's rows.
     pub fn of(ledger: &'a Ledger, mut members: Vec<&'a Sums>) -> Self {
-        members.sort_unstable_by_key(|sums| sums.place.number);
+        sort_by_key(&mut members, |sums| sums.place.number);
         let mut view =
             Self { items: Vec::with_capacity(members.len()), outside: None, interleaved: FastMap::default() };
         let mut positions = FastMap::default();

@@ -6,6 +6,7 @@
 use super::{FunctionSite, Injection};
 use once_cell::race::OnceRef;
 use profiler_model::profile::Function;
+use profiler_model::sort::sort_by;
 use std::sync::{Mutex, PoisonError};
 
 static FIRST: OnceRef<'static, Listed> = OnceRef::new();
@@ -46,6 +47,6 @@ pub(crate) fn never_ran() -> Vec<Function> {
     let is_injected = |site| Injection::current().is_some_and(|injection| injection.covers(site));
     let mut functions: Vec<_> =
         sites().filter(|site| !site.has_run() && !is_injected(site)).map(describe).collect();
-    functions.sort();
+    sort_by(&mut functions, Ord::cmp);
     functions
 }

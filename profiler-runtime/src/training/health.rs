@@ -1,6 +1,7 @@
 //! The running statistics of one layer's tensors.
 
 use profiler_model::profile::{Health, NormAt, TensorRole, Values};
+use profiler_model::sort::sort_by_key;
 use profiler_model::tensor::{Moments, Reading};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -124,7 +125,7 @@ struct Norms {
 impl Norms {
     fn extend(&mut self, norms: &[(Moment, Option<f64>)], halvings: u32) {
         self.kept.extend(norms);
-        self.kept.sort_by_key(|&(at, _)| at);
+        sort_by_key(&mut self.kept, |&(at, _)| at);
         self.halvings = self.halvings.max(halvings);
         loop {
             self.kept.dedup_by_key(|(at, _)| (at.step - 1).unbounded_shr(self.halvings));

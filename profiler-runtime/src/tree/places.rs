@@ -8,6 +8,7 @@ use crate::fork::PerProcess;
 use crate::stamp::Stamp;
 use profiler_model::config::Settings;
 use profiler_model::hash::FastMap;
+use profiler_model::sort::sort_by;
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -95,7 +96,7 @@ pub(crate) fn release<'a>(unreported: impl Iterator<Item = &'a Arc<Place>>) {
         .filter(|place| place.rank.is_some())
         .map(|place| (Reverse(place.depth), place.id))
         .collect();
-    named.sort_unstable();
+    sort_by(&mut named, Ord::cmp);
     for (_, id) in named {
         if places.by_id.get(&id).is_some_and(|place| Arc::strong_count(place) == 1) {
             places.by_id.remove(&id);

@@ -11,6 +11,7 @@ mod trend;
 use crate::heap::watch::Watch;
 use onset::Onset;
 use profiler_model::profile::Growth;
+use profiler_model::sort::sort_by;
 use series::{Recent, Series, Suspect};
 
 /// The rest after a watch doubles from the first of these to the second.
@@ -88,7 +89,7 @@ impl Leaks {
     pub fn verdict(&self) -> Verdict {
         let mut growing: Vec<_> =
             self.suspects().iter().map(|suspect| suspect.growth(self.step, self.level)).collect();
-        growing.sort_by(|one, other| other.bytes_per_step.total_cmp(&one.bytes_per_step));
+        sort_by(&mut growing, |one, other| other.bytes_per_step.total_cmp(&one.bytes_per_step));
         Verdict { growing, has_overflowed: self.has_overflowed }
     }
 }
