@@ -60,53 +60,27 @@ impl<T: TensorLike + ToOwned + ?Sized> TensorLike for Cow<'_, T> {
     }
 }
 
-impl<T: TensorLike> TensorLike for [T] {
-    #[inline]
-    fn describe(&self, tensors: &mut Tensors) {
-        T::describe_slice(self, tensors);
-    }
+macro_rules! sequences {
+    ($($sequence:ty $(where const $length:ident)?,)*) => {$(
+        impl<T: TensorLike $(, const $length: usize)?> TensorLike for $sequence {
+            #[inline]
+            fn describe(&self, tensors: &mut Tensors) {
+                T::describe_slice(self, tensors);
+            }
 
-    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
-        self.iter_mut().for_each(|item| item.visit_mut(visit));
-    }
+            fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+                self.iter_mut().for_each(|item| item.visit_mut(visit));
+            }
 
-    #[inline]
-    fn tensor_form(&self) -> Form {
-        Form::holding(self.first().map(T::tensor_form))
-    }
+            #[inline]
+            fn tensor_form(&self) -> Form {
+                Form::holding(self.first().map(T::tensor_form))
+            }
+        }
+    )*};
 }
 
-impl<T: TensorLike, const N: usize> TensorLike for [T; N] {
-    #[inline]
-    fn describe(&self, tensors: &mut Tensors) {
-        T::describe_slice(self, tensors);
-    }
-
-    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
-        self.iter_mut().for_each(|item| item.visit_mut(visit));
-    }
-
-    #[inline]
-    fn tensor_form(&self) -> Form {
-        Form::holding(self.first().map(T::tensor_form))
-    }
-}
-
-impl<T: TensorLike> TensorLike for Vec<T> {
-    #[inline]
-    fn describe(&self, tensors: &mut Tensors) {
-        T::describe_slice(self, tensors);
-    }
-
-    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
-        self.iter_mut().for_each(|item| item.visit_mut(visit));
-    }
-
-    #[inline]
-    fn tensor_form(&self) -> Form {
-        Form::holding(self.first().map(T::tensor_form))
-    }
-}
+sequences!([T], [T; N] where const N, Vec<T>,);
 
 impl<T: TensorLike> TensorLike for Option<T> {
     #[inline]

@@ -45,7 +45,7 @@ fn hash(label: &Label) -> u64 {
 }
 
 impl Names {
-    /// Whether a given name may have places of its own. Once it may, it may everywhere, so no row is partial.
+    /// Whether a given name may have places of its own. Once it may, it may everywhere, until it is folded.
     pub fn admits(&self, label: &Label, settings: &Settings) -> bool {
         self.places < limit(settings)
             || self.admitted.contains_key(&hash(label))

@@ -29,18 +29,21 @@ fn floor(levels: &[i64]) -> Vec<i64> {
     floor
 }
 
+/// How far each reading is above the floor, and so the furthest that the level falls after it.
+fn excess(levels: &[i64]) -> impl Iterator<Item = i64> {
+    levels.iter().zip(floor(levels)).map(|(level, floor)| level.saturating_sub(floor))
+}
+
 /// How far the level usually is above its floor.
 pub(super) fn noise(levels: &[i64]) -> i64 {
-    let mut excess: Vec<_> =
-        levels.iter().zip(floor(levels)).map(|(level, floor)| level.saturating_sub(floor)).collect();
+    let mut excess: Vec<_> = excess(levels).collect();
     excess.sort_unstable();
     excess.get(excess.len() * 4 / 5).copied().unwrap_or(0)
 }
 
 /// The furthest that the level has been below an earlier one.
 pub(super) fn deepest_fall(levels: &[i64]) -> i64 {
-    let falls = levels.iter().zip(floor(levels)).map(|(level, floor)| level.saturating_sub(floor));
-    falls.max().unwrap_or(0)
+    excess(levels).max().unwrap_or(0)
 }
 
 /// `None` unless it keeps rising. The later half counts alone if something else went on in the earlier.
