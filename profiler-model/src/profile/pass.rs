@@ -30,6 +30,8 @@ macro_rules! declare_pass {
                 #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
                 #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
                 pub flops: Option<u128>,
+                /// Whether `flops` has all the products of the calls and of their children.
+                pub flops_complete: Option<bool>,
                 /// An estimate for element-wise work, norms, softmax and reductions, apart from `flops`.
                 #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
                 #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]

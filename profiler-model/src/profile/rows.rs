@@ -19,6 +19,11 @@ record! {
         pub param_bytes: Option<u64>,
         /// The parameters of this layer and all below it, with a shared tensor counted once.
         pub total_params: Option<u64>,
+        /// Whether `total_params` has all the weights of this layer and of those below it.
+        pub params_complete: Option<bool>,
+        /// What the names of its weights, and of those below it, begin with in the checkpoint:
+        /// `model.layers.3.mlp`. `None` where their loading was not seen, or they have nothing in common.
+        pub checkpoint_name: Option<String>,
         /// The size of the tensors that one forward call gives, at its largest.
         pub activation_bytes: Option<u64>,
         /// The size of the gradients of its own parameters.

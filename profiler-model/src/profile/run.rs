@@ -63,10 +63,17 @@ record! {
         pub params: Option<u64>,
         /// The size of those parameters.
         pub param_bytes: Option<u64>,
+        /// Whether `params` has all the weights of the layers that ran. If not, a note names the rows.
+        pub params_complete: Option<bool>,
+        /// The parameters that the models hold, those of layers that did not run included. `None` where
+        /// only the layers that ran can be seen.
+        pub loaded_params: Option<u64>,
         /// Matrix products and convolutions outside backward passes.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
         #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
         pub flops: Option<u128>,
+        /// Whether `flops` has all the products of the calls. If not, a note names the rows.
+        pub flops_complete: Option<bool>,
         /// Matrix products and convolutions in backward passes.
         #[cfg_attr(feature = "serde", serde(with = "super::wide_count"))]
         #[cfg_attr(feature = "schema", schemars(with = "Option<u128>"))]
@@ -149,6 +156,10 @@ names! {
         DeviceWait,
         /// Tasks that took turns on one thread held the guards of phases or scopes.
         Interleaved,
+        /// Some layers may hold weights that were not counted.
+        UnseenParams,
+        /// Some calls may compute products that were not counted.
+        UnseenFlops,
         /// A cause that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]
