@@ -29,29 +29,42 @@ impl<A> Allocator<A> {
     }
 }
 
-// SAFETY: every method hands its arguments to the inner allocator and returns what that returned.
-unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
-    #[inline]
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller keeps the contract, which is the inner allocator's too.
-        unsafe { self.0.alloc(layout) }
-    }
+/// Lets `layer-profiler run` count a program's own allocator, which stays in its static for the program to use.
+#[cfg(feature = "enabled")]
+#[derive(Debug)]
+pub struct Borrowed<A: 'static>(pub &'static A);
 
-    #[inline]
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: as for `alloc`.
-        unsafe { self.0.alloc_zeroed(layout) }
-    }
+macro_rules! forward_to_inner {
+    ($wrapper:ident) => {
+        // SAFETY: every method hands its arguments to the inner allocator and returns what that returned.
+        unsafe impl<A: GlobalAlloc> GlobalAlloc for $wrapper<A> {
+            #[inline]
+            unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+                // SAFETY: the caller keeps the contract, which is the inner allocator's too.
+                unsafe { self.0.alloc(layout) }
+            }
 
-    #[inline]
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: as for `alloc`.
-        unsafe { self.0.dealloc(block, layout) }
-    }
+            #[inline]
+            unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+                // SAFETY: as for `alloc`.
+                unsafe { self.0.alloc_zeroed(layout) }
+            }
 
-    #[inline]
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        // SAFETY: as for `alloc`.
-        unsafe { self.0.realloc(block, layout, new_size) }
-    }
+            #[inline]
+            unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+                // SAFETY: as for `alloc`.
+                unsafe { self.0.dealloc(block, layout) }
+            }
+
+            #[inline]
+            unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+                // SAFETY: as for `alloc`.
+                unsafe { self.0.realloc(block, layout, new_size) }
+            }
+        }
+    };
 }
+
+forward_to_inner!(Allocator);
+#[cfg(feature = "enabled")]
+forward_to_inner!(Borrowed);

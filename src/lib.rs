@@ -28,6 +28,7 @@
 //! |---|---|
 //! | `enabled` | Recording, and the counting allocator |
 //! | `candle`, `ndarray`, `burn` | That framework's shapes, parameters and FLOPs |
+//! | `candle-08`, `candle-09`, `candle-010`, `ndarray-016` | The same for an older version |
 //! | `own-allocator` | Leaves the global allocator to the program, which wraps its own in [`Allocator`] |
 //! | `serde` | `Serialize` and `Deserialize` for the [`profile`] records; `enabled` implies it |
 //! | `msgpack`, `pprof` | Those export [`Format`]s |
@@ -77,6 +78,7 @@ pub use tasks::{InRegion, in_phase, in_scope};
 #[cfg(feature = "enabled")]
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::allocator::Borrowed;
     pub use crate::expansion::*;
     pub use crate::live::ending::report_at_exit;
     pub use profiler_macros::profile_closure;

@@ -16,6 +16,6 @@ fn the_report_keeps_the_calls_and_names_the_second_version() {
     let product = &report.op("dot").unwrap().pass;
     assert_eq!((product.calls, product.flops), (1, None));
     let note = report.profile().notes.iter().find(|note| note.kind == NoteKind::FrameworkVersion);
-    assert!(note.unwrap().message.contains("Use ndarray 0.17"));
+    assert!(note.unwrap().message.contains("\"ndarray-016\" for 0.16. Or use ndarray 0.17"));
     assert!(report.to_string().contains("not counted: the framework's tensors could not be read"));
 }

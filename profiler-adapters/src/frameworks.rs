@@ -1,14 +1,21 @@
 //! The frameworks' names. They are known whether or not an adapter is on.
 
-use profiler_model::adapters::{Adapter, Framework, innermost, submit};
+use profiler_model::adapters::{Adapter, Feature, Framework, innermost, submit};
 use profiler_model::tensor::Form;
 use std::any::type_name;
 use std::sync::atomic::AtomicBool;
 
-pub(crate) static CANDLE: Framework = Framework {
+macro_rules! features {
+    ($($name:literal $version:literal),*) => {
+        &[$(Feature { name: $name, version: $version, is_on: cfg!(feature = $name) }),*]
+    };
+}
+
+/// candle.
+pub static CANDLE: Framework = Framework {
     name: "candle",
     package: "candle-core",
-    version: "0.11",
+    features: features!["candle" "0.11", "candle-010" "0.10", "candle-09" "0.9", "candle-08" "0.8"],
     tensors: &["candle_core::Tensor", "candle_core::Var"],
     form: Form::Tensor,
     closure_layers: &["candle_nn::Func", "candle_nn::FuncT"],
@@ -20,7 +27,7 @@ pub(crate) static CANDLE: Framework = Framework {
 pub(crate) static BURN: Framework = Framework {
     name: "burn",
     package: "burn-tensor",
-    version: "0.22",
+    features: features!["burn" "0.22"],
     tensors: &["burn_tensor::Tensor"],
     form: Form::Tensor,
     closure_layers: &[],
@@ -30,10 +37,11 @@ pub(crate) static BURN: Framework = Framework {
     met_other_version: AtomicBool::new(false),
 };
 
-pub(crate) static NDARRAY: Framework = Framework {
+/// ndarray.
+pub static NDARRAY: Framework = Framework {
     name: "ndarray",
     package: "ndarray",
-    version: "0.17",
+    features: features!["ndarray" "0.17", "ndarray-016" "0.16"],
     tensors: &["ndarray::ArrayBase", "ndarray::ArrayRef"],
     form: Form::Array,
     closure_layers: &[],
@@ -95,7 +103,13 @@ mod tests {
         let off = CANDLE.missing_adapter_note();
         assert!(off.kind == NoteKind::MissingAdapter && off.message.contains("Add \"candle\""));
         let on = CANDLE.other_version_note();
-        assert!(on.kind == NoteKind::FrameworkVersion && on.message.contains("Use candle-core 0.11"));
+        assert!(
+            on.kind == NoteKind::FrameworkVersion && on.message.contains("second version of candle-core")
+        );
+        assert!(
+            [off, on].iter().all(|note| note.message.contains("\"candle-09\" for 0.9"))
+                || cfg!(feature = "candle-09")
+        );
     }
 
     #[test]

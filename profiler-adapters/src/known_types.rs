@@ -3,6 +3,8 @@
 //! Write every lifetime as `'_`, or leave it out. The type then becomes a function's parameter, so the
 //! compiler checks that its impl holds for all lifetimes.
 
+#[doc(hidden)]
+#[macro_export]
 macro_rules! tensor_types {
     ($($type:ty),* $(,)?) => {
         &[$({
@@ -19,7 +21,8 @@ macro_rules! tensor_types {
     };
 }
 
-#[cfg(any(feature = "burn", feature = "candle"))]
+#[doc(hidden)]
+#[macro_export]
 macro_rules! layer_types {
     ($($type:ty),* $(,)?) => {
         &[$({

@@ -80,9 +80,10 @@ impl Tensors {
     }
 
     /// The same, for elements of any type.
+    #[doc(hidden)]
     #[inline]
     #[cfg_attr(not(feature = "enabled"), expect(unused_variables, reason = "nothing reads them"))]
-    pub(crate) fn push_elements<'a, A: 'a, I>(&mut self, tensor: TensorInfo<'_>, elements: impl FnOnce() -> I)
+    pub fn push_elements<'a, A: 'a, I>(&mut self, tensor: TensorInfo<'_>, elements: impl FnOnce() -> I)
     where
         I: Iterator<Item = &'a A>,
     {

@@ -10,7 +10,6 @@ pub(super) fn shapes(value: &impl TensorLike) -> Vec<TensorShape> {
     tensors.list.words.since(0).unpack(&[]).inputs
 }
 
-#[cfg(feature = "candle")]
 pub(super) fn count(
     work: profiler_model::work::Work,
     inputs: &impl TensorLike,

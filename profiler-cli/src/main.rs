@@ -36,9 +36,14 @@ struct Cli {
     global: GlobalOptions,
 }
 
-fn main() -> ExitCode {
+fn run() -> anyhow::Result<ExitCode> {
+    commands::run::wrapper::take_over()?;
     let cli = Cli::parse();
-    cli.command.run(&Context::new(cli.global)).unwrap_or_else(|error| {
+    cli.command.run(&Context::new(cli.global))
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
         output::tell(format_args!("error: {error:#}"));
         ExitCode::from(BAD_INPUT)
     })

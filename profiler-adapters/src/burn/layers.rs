@@ -26,7 +26,7 @@ macro_rules! layers {
         })+)*
 
         #[cfg(feature = "enabled")]
-        pub(super) const TYPES: &[profiler_model::reflect::KnownType] = layer_types![$($($layer,)+)*];
+        pub(super) const TYPES: &[profiler_model::reflect::KnownType] = crate::layer_types![$($($layer,)+)*];
     };
 }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 macro_rules! ranks {
     ($kind:ty: $($rank:literal)*) => {
-        tensor_types![$(Tensor<$rank, $kind>, &Tensor<$rank, $kind>, Option<Tensor<$rank, $kind>>,)*]
+        crate::tensor_types![$(Tensor<$rank, $kind>, &Tensor<$rank, $kind>, Option<Tensor<$rank, $kind>>,)*]
     };
 }
 

@@ -1,8 +1,8 @@
+use super::candle_core::quantized::{GgmlDType, QMatMul, QTensor};
+use super::candle_core::{DType, Device, ModuleT, Tensor, Var};
+use super::candle_nn::{self, Conv2dConfig, ConvTranspose2dConfig, Embedding, Linear, RNN, VarBuilder};
 use crate::LayerLike;
 use crate::testing::{count, parameters, shapes};
-use candle_core::quantized::{GgmlDType, QMatMul, QTensor};
-use candle_core::{DType, Device, ModuleT, Tensor, Var};
-use candle_nn::{Conv2dConfig, ConvTranspose2dConfig, Embedding, Linear, RNN, VarBuilder};
 
 fn ones(shape: &[usize]) -> Tensor {
     Tensor::ones(shape, DType::F32, &Device::Cpu).unwrap()
@@ -53,6 +53,7 @@ fn layers_count_from_their_weights() {
         measure(&candle_nn::conv_transpose2d(3, 1, 2, doubling, weights()).unwrap(), &[1, 3, 2, 2]),
         (48, 13)
     );
+    assert_eq!(measure(&candle_nn::rms_norm(4, 1e-5, weights()).unwrap(), &[2, 4]), (0, 4));
     assert_eq!(measure(&candle_nn::batch_norm(4, 1e-5, weights()).unwrap(), &[2, 4, 3]), (0, 8));
 }
 

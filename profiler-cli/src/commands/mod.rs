@@ -6,7 +6,7 @@ mod diff;
 mod export;
 mod list;
 mod merge;
-mod run;
+pub mod run;
 mod show;
 mod watch;
 

@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// A framework that has an adapter, whether or not that is on.
 #[derive(Debug)]
 pub struct Framework {
-    /// Its name, which is also that of the adapter's feature.
+    /// Its name, which is also that of the newest version's feature.
     pub name: &'static str,
     /// The package that defines its tensors.
     pub package: &'static str,
-    /// The version that the adapter is for.
-    pub version: &'static str,
+    /// The features that turn its adapter on, the newest version's first.
+    pub features: &'static [Feature],
     /// Its tensor types, each as `crate::Type`.
     pub tensors: &'static [&'static str],
     /// What those are to an operation.
@@ -27,6 +27,17 @@ pub struct Framework {
     pub met_without_adapter: AtomicBool,
     /// Set once a tensor of another version has been met.
     pub met_other_version: AtomicBool,
+}
+
+/// The feature for one version of a framework.
+#[derive(Debug)]
+pub struct Feature {
+    /// Its name in Cargo.toml.
+    pub name: &'static str,
+    /// The version of the framework.
+    pub version: &'static str,
+    /// Whether this build has it.
+    pub is_on: bool,
 }
 
 /// The name of what a type points to or holds, and whether it holds it. There is no loop, so that an
@@ -112,21 +123,38 @@ impl Framework {
     /// The note for a program that has the adapter off.
     pub fn missing_adapter_note(&self) -> Note {
         let name = self.name;
+        let older = Self::choices(self.features.iter().skip(1)).map(|older| format!(", or {older}"));
+        let older = older.unwrap_or_default();
         let message = format!(
             "The program uses {name} tensors, but their adapter is off, so shapes, parameters and FLOPs are \
-             missing. Add \"{name}\" to the features of layer-profiler in Cargo.toml."
+             missing. Add \"{name}\" to the features of layer-profiler in Cargo.toml{older}."
         );
         Note::new(NoteKind::MissingAdapter, message)
     }
 
     /// The note for a program that uses another version.
     pub fn other_version_note(&self) -> Note {
-        let Self { package, version, .. } = self;
+        let package = self.package;
+        let on = self.features.iter().find(|feature| feature.is_on).or(self.features.first());
+        let version = on.map_or("", |feature| feature.version);
+        let fix = match Self::choices(
+            self.features.iter().filter(|feature| feature.version != version && !feature.is_on),
+        ) {
+            Some(off) => format!("Add the feature for its version to those of layer-profiler: {off}. Or use"),
+            None => "Use".into(),
+        };
         let message = format!(
             "The program uses a second version of {package}, so its shapes, parameters and FLOPs are missing. \
-             Use {package} {version} from the same source as layer-profiler does; `cargo tree --duplicates` \
+             {fix} {package} {version} from the same source as layer-profiler does; `cargo tree --duplicates` \
              shows both copies."
         );
         Note::new(NoteKind::FrameworkVersion, message)
+    }
+
+    /// A type's name does not tell its version, so a note lists the features to choose from.
+    fn choices<'a>(features: impl Iterator<Item = &'a Feature>) -> Option<String> {
+        let choices =
+            Vec::from_iter(features.map(|feature| format!("{:?} for {}", feature.name, feature.version)));
+        (!choices.is_empty()).then(|| choices.join(", "))
     }
 }

@@ -6,7 +6,7 @@
 mod framework;
 mod lookup;
 
-pub use framework::{Framework, innermost};
+pub use framework::{Feature, Framework, innermost};
 pub use inventory::submit;
 pub use lookup::{as_layer, form_of};
 

@@ -132,12 +132,12 @@ fn interleaved(view: &View<'_>) -> impl Iterator<Item = String> {
 fn advise_without_features(note: &mut Note) {
     let message = match note.kind {
         NoteKind::NoAllocator => {
-            "Heap figures are missing: the program has a global allocator of its own. To get them, run it \
-             without its `#[global_allocator]`."
+            "Heap figures are missing: the program has a global allocator of its own that a macro declares, so it \
+             cannot be wrapped. To get them, declare it as a plain `#[global_allocator] static`."
         }
-        NoteKind::MissingAdapter => {
-            "Shapes, parameters and FLOPs are missing: the tensors are of a framework version that has no \
-             adapter, or of a framework that no annotated crate depends on."
+        NoteKind::MissingAdapter | NoteKind::FrameworkVersion => {
+            "Shapes, parameters and FLOPs are missing: the tensors are of a framework version or fork that the \
+             adapter does not fit, or of a framework that no annotated crate depends on."
         }
         _ => return,
     };

@@ -8,7 +8,7 @@ use super::Recorder;
 use super::frame::{Flags, Frame, Token, Used};
 use super::nodes::ROOT;
 use super::stack::Stack;
-use crate::site::FunctionSite;
+use crate::site::{FunctionSite, Injection};
 use crate::tree::{PlaceId, places};
 use profiler_model::hash::FastMap;
 use profiler_model::signature::Packed;
@@ -23,7 +23,7 @@ pub(super) struct Stealing {
 }
 
 fn is_on_pool() -> bool {
-    rayon_core::current_thread_index().is_some()
+    Injection::pool().unwrap_or(rayon_core::current_thread_index)().is_some()
 }
 
 impl Stealing {

@@ -4,12 +4,11 @@ use super::{FunctionSite, listing};
 use once_cell::sync::OnceCell;
 
 static INSTALLED: OnceCell<Injection> = OnceCell::new();
+static POOL: OnceCell<fn() -> Option<usize>> = OnceCell::new();
 
 /// How the program was built.
 #[derive(Debug)]
 pub struct Injection {
-    /// What the path of a copied file has before the original's.
-    pub mirror: &'static str,
     /// Each annotated package, and the names of its crates.
     pub packages: &'static [(&'static str, &'static [&'static str])],
 }
@@ -31,13 +30,18 @@ impl Injection {
         INSTALLED.get()
     }
 
+    /// Gives the `current_thread_index` of the program's rayon. The profiler is built apart, with another.
+    pub fn use_pool(thread_index: fn() -> Option<usize>) {
+        let _ = POOL.set(thread_index);
+    }
+
+    pub(crate) fn pool() -> Option<fn() -> Option<usize>> {
+        POOL.get().copied()
+    }
+
     pub(crate) fn covers(&self, site: &FunctionSite) -> bool {
         self.packages.iter().any(|(_, crates)| is_in(site, crates))
     }
-}
-
-pub(crate) fn original_path(file: &str) -> &str {
-    Injection::current().and_then(|injection| file.strip_prefix(injection.mirror)).unwrap_or(file)
 }
 
 fn is_in(site: &FunctionSite, crates: &[&str]) -> bool {

@@ -164,7 +164,7 @@ impl From<&'static Location<'static>> for Line {
 impl From<Line> for Source {
     fn from(line: Line) -> Self {
         let mut source = Self::default();
-        source.file = injection::original_path(line.file).into();
+        source.file = line.file.into();
         source.line = line.line;
         source
     }

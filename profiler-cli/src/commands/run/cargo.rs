@@ -1,18 +1,20 @@
-//! The user's arguments for `cargo run`, and the Cargo commands that are made of them.
+//! The user's arguments for Cargo, and the Cargo commands that are made of them.
 
 use std::env;
 use std::ffi::OsString;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
-use cargo_metadata::camino::{Utf8Path, Utf8PathBuf};
+use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Metadata, MetadataCommand};
 
-/// The options of `cargo run` that take a value. Any other is handed on as a switch.
+/// The options that take a value. Any other is handed on as a switch.
 const WITH_VALUE: &[&str] = &[
     "--package",
+    "--exclude",
     "--bin",
     "--example",
+    "--test",
+    "--bench",
     "--features",
     "--jobs",
     "--profile",
@@ -24,109 +26,149 @@ const WITH_VALUE: &[&str] = &[
     "--config",
     "-Z",
 ];
-const SHORT: &[(&str, &str)] =
-    &[("-p", "--package"), ("-F", "--features"), ("-j", "--jobs"), ("-r", "--release"), ("-Z", "-Z")];
+const SHORT: &[(char, &str)] =
+    &[('p', "--package"), ('F', "--features"), ('j', "--jobs"), ('r', "--release"), ('q', "--quiet")];
 /// These say how any command reaches its packages.
-const ENVIRONMENT: &[&str] = &["--config", "-Z", "--offline"];
+const ENVIRONMENT: &[&str] = &["--manifest-path", "--config", "-Z", "--offline", "--locked"];
 const FEATURES: &[&str] = &["--features", "--all-features", "--no-default-features"];
-/// These are about the user's own files, which a command in the shadow workspace does not use.
-const REPLACED: &[&str] = &["--manifest-path", "--target-dir", "--locked"];
+const TARGETS: &[&str] = &[
+    "--lib",
+    "--bin",
+    "--bins",
+    "--example",
+    "--examples",
+    "--test",
+    "--tests",
+    "--bench",
+    "--benches",
+    "--all-targets",
+];
 
-/// A workspace to run Cargo in, and the folder for its output.
-pub struct Location {
-    pub manifest: Utf8PathBuf,
-    pub target_dir: Utf8PathBuf,
+#[derive(Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Subcommand {
+    Run,
+    Test,
+    Bench,
 }
 
 pub struct Cargo {
+    pub subcommand: Subcommand,
     /// By their long names.
     pub options: Vec<(String, Option<String>)>,
     program_arguments: Vec<OsString>,
 }
 
 impl Cargo {
-    pub fn new(arguments: &[OsString]) -> Result<Self> {
-        let (mut options, mut rest) = (Vec::new(), arguments.iter().peekable());
-        let is_option = |argument: &&OsString| matches!(argument.as_encoded_bytes(), [b'-', _, ..]);
+    pub fn new(subcommand: Subcommand, arguments: &[OsString]) -> Result<Self> {
+        let mut cargo = Self { subcommand, options: Vec::new(), program_arguments: Vec::new() };
+        let mut rest = arguments.iter();
         let text = |argument: &OsString| {
             argument.to_str().map(String::from).with_context(|| format!("{argument:?} is not UTF-8"))
         };
-        while let Some(argument) = rest.next_if(is_option).filter(|argument| *argument != "--") {
-            let (name, mut value) = split(&text(argument)?);
-            if value.is_none() && WITH_VALUE.contains(&&*name) {
-                value = Some(text(rest.next().with_context(|| format!("Cargo's {name} needs a value"))?)?);
+        while let Some(argument) = rest.next().filter(|argument| *argument != "--") {
+            if !matches!(argument.as_encoded_bytes(), [b'-', _, ..]) {
+                cargo.program_arguments.push(argument.clone());
+                // Cargo's options may follow the name of a test, but not a program's argument.
+                if subcommand == Subcommand::Run {
+                    break;
+                }
+                continue;
             }
-            match &*name {
-                "--frozen" => options.extend(["--locked", "--offline"].map(|name| (name.into(), None))),
-                _ => options.push((name, value)),
+            for (name, mut value) in split(&text(argument)?) {
+                if value.is_none() && WITH_VALUE.contains(&&*name) {
+                    let next = rest.next().with_context(|| format!("Cargo's {name} needs a value"))?;
+                    value = Some(text(next)?);
+                }
+                match &*name {
+                    "--frozen" => {
+                        cargo.options.extend(["--locked", "--offline"].map(|name| (name.into(), None)))
+                    }
+                    _ => cargo.options.push((name, value)),
+                }
             }
         }
-        Ok(Self { options, program_arguments: rest.cloned().collect() })
+        cargo.program_arguments.extend(rest.cloned());
+        ensure!(!cargo.has("--doc"), "doctests cannot be profiled; make the code a test or an example");
+        if subcommand == Subcommand::Test && !TARGETS.iter().any(|name| cargo.has(name)) {
+            // rustdoc would not find the profiler, so doctests are left out.
+            cargo.options.push(("--tests".into(), None));
+        }
+        Ok(cargo)
     }
 
-    pub fn value(&self, option: &str) -> Option<&str> {
-        self.options.iter().rfind(|(name, _)| name == option)?.1.as_deref()
+    pub fn values<'a>(&'a self, option: &'a str) -> impl DoubleEndedIterator<Item = &'a str> {
+        self.options.iter().filter(move |(name, _)| name == option).filter_map(|(_, value)| value.as_deref())
+    }
+
+    pub fn value<'a>(&'a self, option: &'a str) -> Option<&'a str> {
+        self.values(option).next_back()
     }
 
     pub fn has(&self, option: &str) -> bool {
         self.options.iter().any(|(name, _)| name == option)
     }
 
-    pub fn builds_for_debugging(&self) -> bool {
-        !self.has("--release") && self.value("--profile").is_none_or(|profile| profile == "dev")
-    }
-
-    /// The manifest that a plain `cargo run` would start from.
-    pub fn locate(&self) -> Result<Utf8PathBuf> {
-        let mut command = self.command("locate-project", |name| name == "--manifest-path");
-        Ok(answer(command.args(["--message-format", "plain"]))?.trim_end().into())
+    pub fn profile(&self) -> &str {
+        self.value("--profile").unwrap_or(match self.subcommand {
+            _ if self.has("--release") => "release",
+            Subcommand::Run => "dev",
+            Subcommand::Test => "test",
+            Subcommand::Bench => "bench",
+        })
     }
 
     /// The members of the user's workspace. Without their dependencies, Cargo writes no lock file.
-    pub fn members(&self, manifest: &Utf8Path) -> Result<Metadata> {
-        let mut command = self.command("metadata", |name| ENVIRONMENT.contains(&name));
-        metadata(command.args(["--no-deps", "--manifest-path", manifest.as_str()]))
+    pub fn members(&self) -> Result<Metadata> {
+        self.metadata(self.command("metadata", |name| ENVIRONMENT.contains(&name)).arg("--no-deps"))
     }
 
-    /// All packages of a build. `is_users` says that the lock file is a copy of the user's.
-    pub fn resolve(&self, location: &Location, is_users: bool) -> Result<Metadata> {
-        let takes = |name: &str| {
-            ENVIRONMENT.contains(&name) || FEATURES.contains(&name) || (is_users && name == "--locked")
-        };
-        let mut command = self.command("metadata", takes);
-        command.args(["--manifest-path", location.manifest.as_str()]);
-        command.args(["--filter-platform", self.value("--target").unwrap_or("host-tuple")]);
-        metadata(command.env("CARGO_TARGET_DIR", &location.target_dir))
+    /// All packages of a build.
+    pub fn resolve(&self, target: Option<&str>) -> Result<Metadata> {
+        let mut command =
+            self.command("metadata", |name| ENVIRONMENT.contains(&name) || FEATURES.contains(&name));
+        self.metadata(command.args(["--filter-platform", target.unwrap_or("host-tuple")]))
     }
 
-    /// Builds what [`Self::run`] would, with messages as JSON on standard output.
-    pub fn build(&self, location: &Location, executable: &str) -> Command {
-        let mut command = self.compile("build", location, "--message-format");
-        if !self.has("--bin") && !self.has("--example") {
+    /// Builds what [`Self::run`] would. `executable` is the one that `cargo run` would choose.
+    pub fn build(&self, executable: &str) -> Command {
+        const LEFT_OUT: &[&str] = &["--target-dir", "--message-format", "--no-run"];
+        let is_run = self.subcommand == Subcommand::Run;
+        let mut command =
+            self.command(if is_run { "build" } else { self.name() }, |name| !LEFT_OUT.contains(&name));
+        if !is_run {
+            command.arg("--no-run");
+        } else if !self.has("--bin") && !self.has("--example") {
             command.args(["--bin", executable]);
         }
-        command.arg("--message-format=json").stdin(Stdio::null()).stdout(Stdio::piped());
         command
     }
 
-    pub fn run(&self, location: &Location) -> Command {
-        let mut command = self.compile("run", location, "--timings");
-        command.arg("--").args(&self.program_arguments);
-        command
+    /// It lacks the [`Self::trailing_arguments`], so that options can be added.
+    pub fn run(&self) -> Command {
+        self.command(self.name(), |name| name != "--target-dir" && name != "--timings")
     }
 
-    fn compile(&self, subcommand: &str, location: &Location, without: &str) -> Command {
-        let Location { manifest, target_dir } = location;
-        let mut command = self.command(subcommand, |name| name != without && !REPLACED.contains(&name));
-        command.args(["--manifest-path", manifest.as_str(), "--target-dir", target_dir.as_str()]);
-        // A configured build folder would otherwise be shared with the user's plain builds.
-        command.args(["--config", &format!("build.build-dir={}", toml::Value::from(target_dir.as_str()))]);
-        command
+    pub fn trailing_arguments(&self) -> impl Iterator<Item = OsString> {
+        ["--".into()].into_iter().chain(self.program_arguments.iter().cloned())
+    }
+
+    fn name(&self) -> &'static str {
+        match self.subcommand {
+            Subcommand::Run => "run",
+            Subcommand::Test => "test",
+            Subcommand::Bench => "bench",
+        }
+    }
+
+    fn metadata(&self, command: &mut Command) -> Result<Metadata> {
+        command.envs(self.value("--target-dir").map(|folder| ("CARGO_TARGET_DIR", folder)));
+        let json = answer(command.args(["--format-version=1", "--color=never"]))?;
+        MetadataCommand::parse(json).context("cannot read the output of `cargo metadata`")
     }
 
     /// It runs in the user's folder, which decides on the toolchain and on `.cargo/config.toml`.
     fn command(&self, subcommand: &str, takes: impl Fn(&str) -> bool) -> Command {
-        let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut command = Command::new(executable());
         command.arg(subcommand);
         for (name, value) in self.options.iter().filter(|(name, _)| takes(name)) {
             command.arg(value.as_ref().map_or_else(|| name.clone(), |value| format!("{name}={value}")));
@@ -135,31 +177,36 @@ impl Cargo {
     }
 }
 
-fn split(argument: &str) -> (String, Option<String>) {
-    let short = SHORT.iter().find_map(|&(short, long)| Some((long, argument.strip_prefix(short)?)));
-    match short {
-        Some((long, "")) => (long.into(), None),
-        Some((long, value)) if WITH_VALUE.contains(&long) => {
-            (long.into(), Some(value.trim_start_matches('=').into()))
-        }
-        _ => match argument.split_once('=') {
-            Some((name, value)) => (name.into(), Some(value.into())),
-            None => (argument.into(), None),
-        },
+pub fn executable() -> OsString {
+    env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
+}
+
+/// The options in one argument, of which `-rp` has two.
+fn split(argument: &str) -> Vec<(String, Option<String>)> {
+    if argument.starts_with("--") {
+        let (name, value) =
+            argument.split_once('=').map_or((argument, None), |(name, value)| (name, Some(value)));
+        return vec![(name.into(), value.map(Into::into))];
     }
+    let mut options = Vec::new();
+    for (at, letter) in argument.char_indices().skip(1) {
+        let long = SHORT.iter().find(|(short, _)| *short == letter);
+        let name = long.map_or_else(|| format!("-{letter}"), |(_, long)| (*long).into());
+        let rest = &argument[at + letter.len_utf8()..];
+        if WITH_VALUE.contains(&&*name) && !rest.is_empty() {
+            options.push((name, Some(rest.strip_prefix('=').unwrap_or(rest).into())));
+            break;
+        }
+        options.push((name, None));
+    }
+    options
 }
 
-fn metadata(command: &mut Command) -> Result<Metadata> {
-    let json = answer(command.arg("--format-version=1"))?;
-    MetadataCommand::parse(json).context("cannot read the output of `cargo metadata`")
-}
-
-fn answer(command: &mut Command) -> Result<String> {
-    let output = command
-        .arg("--color=never")
-        .stdin(Stdio::null())
-        .output()
-        .context("cannot start cargo; is it on the PATH?")?;
+/// The standard output of a command that must succeed.
+pub fn answer(command: &mut Command) -> Result<String> {
+    let output = command.stdin(Stdio::null()).output();
+    let output = output
+        .with_context(|| format!("cannot start {}; is it on the PATH?", command.get_program().display()))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         bail!("{}", said.split_once("error: ").map_or(&*said, |(_, cause)| cause).trim_end());

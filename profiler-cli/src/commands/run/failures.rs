@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::Result;
 use cargo_metadata::camino::Utf8PathBuf;
 
-use super::shadow::write_if_changed;
+use super::source::write_if_changed;
 
 /// A failure is kept as the hash of all that it depends on, so an edit makes it lapse.
 pub struct KnownFailures {
@@ -25,9 +25,11 @@ impl KnownFailures {
         self.known.contains(&key)
     }
 
-    /// Says whether it is new.
-    pub fn insert(&mut self, key: u64) -> bool {
-        self.known.insert(key)
+    /// Says whether any is new.
+    pub fn extend(&mut self, keys: impl IntoIterator<Item = u64>) -> bool {
+        let before = self.known.len();
+        self.known.extend(keys);
+        self.known.len() > before
     }
 
     pub fn save(&self) -> Result<()> {

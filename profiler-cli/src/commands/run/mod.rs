@@ -1,38 +1,46 @@
 //! Profiles a program without an edit to it.
 //!
-//! `shadow` mirrors the workspace under the target folder, `program` finds the executable and its
-//! crates there, `annotate` rewrites their sources, `library` and `adapters` choose the profiler to
-//! link, and `compile` builds. This process then becomes `cargo run`, so that the program's streams,
-//! signals and exit status are its own.
+//! Cargo builds the user's own workspace with this command as its compiler `wrapper`, which swaps some
+//! crates for `copies`. `program` finds those crates, `annotate` rewrites their sources and `frameworks`
+//! adds the adapters. `library` chooses the profiler to link, `cache` builds it apart, and `compile` builds
+//! the program. This process then becomes `cargo run`, so that the program's streams, signals and exit
+//! status are its own.
 
-mod adapters;
 mod annotate;
+mod cache;
 mod cargo;
 mod compile;
+mod config;
+mod copies;
 mod failures;
+mod frameworks;
 mod library;
+mod lock_file;
+mod plan;
 mod program;
-mod shadow;
+mod progress;
 mod source;
+mod workspace;
+pub mod wrapper;
 
+use std::env;
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context as _, Result, ensure};
 use glob::Pattern;
+use profiler_model::config::Settings;
 
-use self::adapters::Adapters;
-use self::annotate::{AnnotatedPackage, Selection};
-use self::cargo::Cargo;
-use self::compile::Plan;
+use self::annotate::Selection;
+use self::cargo::{Cargo, Subcommand};
 use self::library::Library;
+use self::plan::Plan;
 use self::program::Program;
-use self::shadow::Shadow;
+use self::workspace::Workspace;
 use crate::context::Context;
 use crate::output;
 
-/// The generated crate through which annotated code reaches the profiler. A direct dependency would
-/// clash with one that the crate already has under another name.
+/// The name by which a copy reaches the profiler. `profiler` might be taken.
 const SHIM: &str = "layer_profiler_shim";
 
 /// What Cargo itself exits with.
@@ -43,6 +51,7 @@ Examples:
   layer-profiler run -- --release
   layer-profiler run --crate candle-transformers -- --release --example bert -- --prompt Hello
   layer-profiler run --crate my-model --function 'Decoder::step*' -- --release
+  layer-profiler run --cargo bench -- --bench decode
 
 Copies of the crates are annotated and built under the target folder. Your sources, Cargo.toml and
 Cargo.lock stay as they are. The exit status is the program's, or 101 if the build fails.";
@@ -60,44 +69,62 @@ pub struct Options {
     /// Leave these functions alone
     #[arg(long, value_name = "PATTERN")]
     skip: Vec<Pattern>,
+    /// The Cargo command to profile
+    #[arg(long, value_name = "COMMAND", default_value = "run")]
+    cargo: Subcommand,
     /// The profiler library: a folder, or a git URL with an optional #COMMIT [default: the one that
     /// the program depends on, or else the one that this command was installed from]
     #[arg(long, value_name = "SOURCE")]
     profiler: Option<String>,
-    /// The arguments of `cargo run`, and after a second `--` those of the program
+    /// The arguments of the Cargo command, and after a second `--` those of the program
     #[arg(last = true, value_name = "CARGO_ARGUMENT")]
     arguments: Vec<OsString>,
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
     ensure!(cfg!(unix), "`run` needs Linux, macOS or another Unix; here, add the attributes by hand");
-    let cargo = Cargo::new(&options.arguments)?;
-    let shadow = Shadow::open(&cargo, &context.dir)?;
-    let tree = shadow.survey()?;
-    let program = Program::find(&tree, &cargo)?;
-    let packages = program.packages_named(&options.crates)?;
-    let adapters = Adapters::for_packages(&program, &packages)?;
-    let library = Library::find(options.profiler.as_deref(), &tree)?;
-
+    let cargo = Cargo::new(options.cargo, &options.arguments)?;
+    let workspace = Workspace::open(&cargo)?;
+    let program = Program::find(&workspace.tree, &cargo)?;
+    let library = Library::find(options.profiler.as_deref(), &program)?;
     let selection = Selection { extra: &options.functions, skipped: &options.skip };
-    let annotate = |package| AnnotatedPackage::read(package, &program, &selection);
-    let annotated = packages.into_iter().map(annotate).collect::<Result<Vec<_>>>()?;
-    selection.check(&annotated)?;
+    let mut plan = Plan::new(&program, &options.crates, &selection)?;
+    plan.announce(&cargo);
 
-    let plan = Plan { program: &program, annotated, adapters, library };
-    if !compile::build(&plan, &shadow, &cargo)? {
+    let profiler = cache::build(&library, &workspace)?;
+    let Some(build) = compile::build(&mut plan, profiler, &workspace)? else {
         return Ok(ExitCode::from(BUILD_FAILED));
+    };
+    if cargo.has("--no-run") {
+        return Ok(ExitCode::SUCCESS);
     }
-    if cargo.builds_for_debugging() {
+    if !workspace.config.is_optimized() {
         output::warn("this is a debug build; for times that mean something, add --release after `--`");
     }
-    replace_process(cargo.run(&shadow.location()).envs(context.variables.iter().cloned()))
+    let mut command = build.apply(cargo.run(), &workspace);
+    command.envs(context.variables.iter().cloned());
+    if cargo.subcommand != Subcommand::Run {
+        anchor_runs_folder(&mut command, context)?;
+    }
+    build.hand_over_lock_file(&mut command, &workspace)?;
+    Err(replace_process(command.args(cargo.trailing_arguments())))
 }
 
-fn replace_process(command: &mut Command) -> Result<ExitCode> {
+/// Cargo runs a test in its package's folder, where `show` would not look for the run.
+fn anchor_runs_folder(command: &mut Command, context: &Context) -> Result<()> {
+    let option = |name: &str| context.variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value);
+    let (settings, _) = Settings::from_variables(|name| option(name).cloned().or_else(|| env::var_os(name)));
+    if let Some(folder) = settings.save_dir() {
+        command.env("PROFILER_DIR", std::path::absolute(folder).context("cannot find the current folder")?);
+    }
+    Ok(())
+}
+
+/// Returns only if that fails.
+fn replace_process(command: &mut Command) -> anyhow::Error {
     #[cfg(unix)]
     let error = std::os::unix::process::CommandExt::exec(command);
     #[cfg(not(unix))]
     let error = std::io::Error::from(std::io::ErrorKind::Unsupported);
-    Err(error).with_context(|| format!("cannot start {}", command.get_program().display()))
+    anyhow::Error::new(error).context(format!("cannot start {}", command.get_program().display()))
 }

@@ -1,72 +1,17 @@
-//! Where a package comes from, in the terms of a manifest.
+//! Paths and files.
 
-use cargo_metadata::Package;
+#[cfg(not(unix))]
+pub use std::fs::hard_link as link;
+use std::fs::{self, File};
+#[cfg(unix)]
+pub use std::os::unix::fs::symlink as link;
+use std::process;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
 use cargo_metadata::camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use toml::Table;
 
-const CRATES_IO: &str = "crates-io";
-
-#[derive(Clone)]
-pub enum Source {
-    Folder(Utf8PathBuf),
-    /// The reference is `branch`, `tag` or `rev`, with its value.
-    Git {
-        url: String,
-        reference: Option<(String, String)>,
-    },
-    /// `crates-io`, or the URL of an index.
-    Registry(String),
-}
-
-impl Source {
-    pub fn of(package: &Package) -> Self {
-        match &package.source {
-            None => Self::Folder(folder_of(&package.manifest_path).into()),
-            Some(source) if source.is_crates_io() => Self::crates_io(),
-            Some(source) => match source.repr.strip_prefix("git+") {
-                Some(address) => Self::git(address.split_once('#').map_or(address, |(address, _)| address)),
-                None => Self::Registry(source.repr.trim_start_matches("registry+").into()),
-            },
-        }
-    }
-
-    pub fn crates_io() -> Self {
-        Self::Registry(CRATES_IO.into())
-    }
-
-    pub fn is_crates_io(&self) -> bool {
-        self.patch_key() == Some(CRATES_IO)
-    }
-
-    /// Reads `URL`, `URL?branch=NAME`, and either with `#COMMIT`.
-    pub fn git(address: &str) -> Self {
-        let (address, commit) =
-            address.split_once('#').map_or((address, None), |(url, rev)| (url, Some(rev)));
-        let (url, query) = address.split_once('?').unwrap_or((address, ""));
-        let reference = commit.map(|commit| ("rev", commit)).or(query.split_once('='));
-        Self::Git { url: url.into(), reference: reference.map(|(key, value)| (key.into(), decoded(value))) }
-    }
-
-    /// The `[patch]` table that replaces packages from here.
-    pub fn patch_key(&self) -> Option<&str> {
-        match self {
-            Self::Folder(_) => None,
-            Self::Git { url, .. } | Self::Registry(url) => Some(url),
-        }
-    }
-
-    /// The keys of a dependency on a package from here.
-    pub fn keys(&self) -> Table {
-        let keys = match self {
-            Self::Folder(folder) => vec![("path", folder.as_str())],
-            Self::Git { url, reference: None } => vec![("git", &**url)],
-            Self::Git { url, reference: Some((key, value)) } => vec![("git", &**url), (&**key, &**value)],
-            Self::Registry(_) if self.is_crates_io() => Vec::new(),
-            Self::Registry(index) => vec![("registry-index", &**index)],
-        };
-        keys.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
-    }
-}
+use crate::output;
 
 pub fn folder_of(file: &Utf8Path) -> &Utf8Path {
     file.parent().unwrap_or(file)
@@ -85,15 +30,55 @@ pub fn normalized(path: &Utf8Path) -> Utf8PathBuf {
     clean
 }
 
-/// A source's id holds a branch such as `fix/rope` as `fix%2Frope`.
-fn decoded(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut bytes = Vec::from(parts.next().unwrap_or_default());
-    for part in parts {
-        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(part[2..].bytes())),
-            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
+/// Where `original` is in a tree that keeps whole paths.
+pub fn below(tree: &Utf8Path, original: &Utf8Path) -> Utf8PathBuf {
+    tree.join(original.strip_prefix("/").unwrap_or(original))
+}
+
+pub fn modified(file: &Utf8Path) -> Option<SystemTime> {
+    file.metadata().ok()?.modified().ok()
+}
+
+/// The Rust files in `folder` and below it.
+pub fn rust_files(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
+        match entry.file_name() {
+            name if name.starts_with('.') || name == "target" => {}
+            name if name.ends_with(".rs") => files.push(entry.into_path()),
+            _ if entry.file_type().is_ok_and(|kind| kind.is_dir()) => files.extend(rust_files(entry.path())),
+            _ => {}
         }
     }
-    String::from_utf8_lossy(&bytes).into()
+    files
+}
+
+pub fn last_edit(folder: &Utf8Path) -> Option<SystemTime> {
+    rust_files(folder).iter().filter_map(|file| modified(file)).max()
+}
+
+/// Replaces a link instead of following it, and leaves no half-written file behind a kill.
+pub fn write_if_changed(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
+    if !path.is_symlink() && fs::read(path).is_ok_and(|old| old == content.as_ref()) {
+        return Ok(());
+    }
+    let draft = path.with_file_name(format!(".layer-profiler-{}", process::id()));
+    let write = || {
+        fs::create_dir_all(folder_of(path))?;
+        fs::write(&draft, content)?;
+        fs::rename(&draft, path)
+    };
+    write().with_context(|| format!("cannot write {path}"))
+}
+
+/// Makes `folder`, and keeps any other `run` out of it for as long as the file is open.
+pub fn lock(folder: &Utf8Path) -> Result<File> {
+    let guard = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("guard")));
+    let guard = guard.with_context(|| format!("cannot write in {folder}"))?;
+    if guard.try_lock().is_err() {
+        output::tell("note: waiting for another `layer-profiler run` to finish its build");
+        // A file system without locks is no reason to refuse.
+        let _ = guard.lock();
+    }
+    Ok(guard)
 }

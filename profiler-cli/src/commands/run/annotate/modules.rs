@@ -6,6 +6,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::{Attribute, Expr, ExprLit, Ident, Item, Lit, Meta};
 
+use crate::commands::run::program::crate_name;
 use crate::commands::run::source::{folder_of, normalized};
 
 pub struct Module {
@@ -20,12 +21,7 @@ pub struct Module {
 impl Module {
     pub fn root(target: &Target) -> Self {
         let file = normalized(&target.src_path);
-        Self {
-            folder: folder_of(&file).into(),
-            file,
-            path: vec![target.name.replace('-', "_")],
-            is_inline: false,
-        }
+        Self { folder: folder_of(&file).into(), file, path: vec![crate_name(target)], is_inline: false }
     }
 
     /// The modules among `items` that have files of their own.

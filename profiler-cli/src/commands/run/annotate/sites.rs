@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Block, Expr, ExprCall, ExprMethodCall, Ident, Meta, Signature, Type, Visibility};
+use syn::{Attribute, Block, Expr, ExprCall, ExprMethodCall, Ident, Signature, Type, Visibility};
 
 use super::modules::is_for_tests;
 use super::selection::{Role, Selection, is_pass};
@@ -17,24 +17,14 @@ use crate::commands::run::failures::hash_of;
 /// The calls by which candle makes a layer of a closure.
 const CLOSURE_LAYERS: &[&[&str]] = &[&["Func", "new"], &["FuncT", "new"], &["func"], &["func_t"]];
 
-pub fn find(
-    file: &mut SourceFile,
-    syntax: &syn::File,
-    module: &[String],
-    selection: &Selection<'_>,
-    allows_lints: bool,
-) {
-    let offset = syntax.shebang.as_ref().map_or(0, String::len);
+pub fn find(file: &mut SourceFile, syntax: &syn::File, module: &[String], selection: &Selection<'_>) {
     let place = Place { path: module.to_vec(), ..Place::default() };
-    Finder { file, selection, offset, allows_lints, place }.visit_file(syntax);
+    Finder { file, selection, place }.visit_file(syntax);
 }
 
 struct Finder<'a> {
     file: &'a mut SourceFile,
     selection: &'a Selection<'a>,
-    /// Where in the text the parser's positions start.
-    offset: usize,
-    allows_lints: bool,
     place: Place,
 }
 
@@ -75,7 +65,7 @@ impl Finder<'_> {
         let helper = if role == Role::Helper { "__helper, " } else { "" };
         let attribute = format!("#[::{SHIM}::profile_layer({helper}crate = ::{SHIM})] ");
         let edit = (!self.place.is_marked || !is_pass(&signature.ident))
-            .then(|| Edit::insert(self.bytes(first).start, attribute));
+            .then(|| Edit::insert(self.file.bytes(first).start, attribute));
         self.add_site(name, first, body.brace_token.span.close(), edit.into_iter().collect());
     }
 
@@ -88,33 +78,15 @@ impl Finder<'_> {
         }
         let (span, options) =
             (closure.span(), format!("name = {maker:?}, kind = {maker:?}, crate = ::{SHIM}"));
-        let Range { start, end } = self.bytes(span);
+        let Range { start, end } = self.file.bytes(span);
         let opening = Edit::insert(start, format!("::{SHIM}::__private::profile_closure!(({options}) "));
         self.add_site(name, span, span, vec![opening, Edit::insert(end, ")".into())]);
     }
 
     fn add_site(&mut self, name: String, first: Span, last: Span, edits: Vec<Edit>) {
-        let fingerprint = hash_of((&name, &self.file.text[self.bytes(first).start..self.bytes(last).end]));
+        let fingerprint =
+            hash_of((&name, &self.file.text[self.file.bytes(first).start..self.file.bytes(last).end]));
         self.file.sites.push(Site { name, lines: first.start().line..=last.end().line, fingerprint, edits });
-    }
-
-    fn bytes(&self, span: Span) -> Range<usize> {
-        let Range { start, end } = span.byte_range();
-        start + self.offset..end + self.offset
-    }
-
-    fn allow_lint(&mut self, level: &Ident) {
-        if level == "deny" || level == "forbid" {
-            self.file.edits.push(Edit { bytes: self.bytes(level.span()), text: "allow".into() });
-        }
-    }
-
-    fn allow_lints_in(&mut self, tokens: TokenStream) {
-        for pair in tokens.into_iter().collect::<Vec<_>>().windows(2) {
-            if let [TokenTree::Ident(level), TokenTree::Group(_)] = pair {
-                self.allow_lint(level);
-            }
-        }
     }
 }
 
@@ -173,15 +145,5 @@ impl Visit<'_> for Finder<'_> {
     fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
         visit::visit_expr_method_call(self, call);
         self.closure(call.args.first().filter(|_| call.method == "add_fn"));
-    }
-
-    /// Cargo caps the lints of a downloaded package, and an old one may rely on that.
-    fn visit_attribute(&mut self, attribute: &Attribute) {
-        let (true, Meta::List(list)) = (self.allows_lints, &attribute.meta) else { return };
-        match list.path.get_ident() {
-            Some(name) if name == "cfg_attr" => self.allow_lints_in(list.tokens.clone()),
-            Some(level) => self.allow_lint(level),
-            None => {}
-        }
     }
 }

@@ -1,19 +1,16 @@
-//! The layers of candle-nn, and candle's quantized matrix product.
+//! The layers of candle-nn.
 
-use super::tensors::dtype;
-use crate::{LayerLike, Tensors};
-use candle_core::Tensor;
-use candle_core::quantized::{QMatMul, QTensor};
-use candle_nn::ops::Identity;
-use candle_nn::{Activation, BatchNorm, Dropout, Embedding, GroupNorm, LayerNorm, Linear, PReLU, RmsNorm};
-use candle_nn::{Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d, GRU, LSTM};
-use profiler_model::tensor::{Parameter, TensorInfo};
+use super::bytes;
+use super::candle_core::Tensor;
+use super::candle_nn::ops::Identity;
+use super::candle_nn::{
+    Activation, BatchNorm, Dropout, Embedding, GroupNorm, LayerNorm, Linear, PReLU, RmsNorm,
+};
+use super::candle_nn::{Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d, GRU, LSTM};
+#[allow(unused_imports, reason = "a version that has the accessors needs no stand-ins")]
+use super::older::{LayerNormAccessors, RmsNormAccessors};
+use profiler_adapters::{LayerLike, Tensors};
 use profiler_model::work::{Formula, Work};
-
-#[inline]
-fn bytes(tensor: &Tensor) -> usize {
-    TensorInfo::new(tensor.dims(), dtype(tensor.dtype())).bytes().unwrap_or(0) as usize
-}
 
 fn reading(work: Work, weight: &Tensor, bias: Option<&Tensor>) -> Option<Work> {
     Some(work.reading(bytes(weight) + bias.map_or(0, bytes)))
@@ -52,30 +49,6 @@ impl LayerLike for Linear {
     }
 }
 
-impl LayerLike for QMatMul {
-    fn parameters(&self, params: &mut Tensors) {
-        match self {
-            Self::QTensor(weight) => params.list.parameters.push(Parameter {
-                id: Some(std::ptr::from_ref::<QTensor>(weight).addr() as u64),
-                storage: None,
-                is_view: false,
-                requires_grad: Some(false),
-                count: weight.shape().elem_count() as u64,
-                bytes: Some(weight.storage_size_in_bytes() as u64),
-            }),
-            Self::Tensor(weight) | Self::TensorF16(weight) => params.add(weight),
-        }
-    }
-
-    fn work(&self) -> Option<Work> {
-        let (shape, weight_bytes) = match self {
-            Self::QTensor(weight) => (weight.shape(), weight.storage_size_in_bytes()),
-            Self::Tensor(weight) | Self::TensorF16(weight) => (weight.shape(), bytes(weight)),
-        };
-        Some(Work::sized(Formula::PerOutput, *shape.dims().last()?).reading(weight_bytes))
-    }
-}
-
 impl LayerLike for Embedding {
     fn parameters(&self, params: &mut Tensors) {
         params.add(self.embeddings());
@@ -97,13 +70,14 @@ impl LayerLike for LayerNorm {
     }
 }
 
+#[allow(clippy::needless_borrow, reason = "the stand-in for `weight` gives no reference")]
 impl LayerLike for RmsNorm {
     fn parameters(&self, params: &mut Tensors) {
-        params.add(self.weight());
+        params.add::<Tensor>(&self.weight());
     }
 
     fn work(&self) -> Option<Work> {
-        reading(Work::new(Formula::RmsNorm), self.weight(), None)
+        reading(Work::new(Formula::RmsNorm), &self.weight(), None)
     }
 }
 
@@ -128,14 +102,19 @@ impl LayerLike for PReLU {
     }
 }
 
-/// Layers with no weight to list: they have none, or candle-nn keeps them private.
-macro_rules! unweighted {
-    ($($layer:ty => $work:expr, exposes_parameters: $exposes:literal;)*) => {$(
+/// Layers whose weights, if they have any, are private fields. Only the patches of `layer-profiler run` expose those.
+macro_rules! without_accessors {
+    ($($layer:ty => $work:expr, [$($field:ident),*];)*) => {$(
         impl LayerLike for $layer {
-            fn parameters(&self, _: &mut Tensors) {}
+            fn parameters(&self, _params: &mut Tensors) {
+                $(
+                    #[cfg(layer_profiler_patched)]
+                    _params.add(&self.$field);
+                )*
+            }
 
             fn exposes_parameters(&self) -> bool {
-                $exposes
+                cfg!(layer_profiler_patched) || stringify!($($field)*).is_empty()
             }
 
             fn work(&self) -> Option<Work> {
@@ -145,11 +124,11 @@ macro_rules! unweighted {
     )*};
 }
 
-unweighted! {
-    Activation => Work::sized(Formula::Elementwise, 1), exposes_parameters: true;
-    Dropout => Work::new(Formula::NoMatmul), exposes_parameters: true;
-    Identity => Work::new(Formula::NoMatmul), exposes_parameters: true;
-    GroupNorm => Work::new(Formula::LayerNorm), exposes_parameters: false;
-    LSTM => Work::sized(Formula::Recurrent, 4), exposes_parameters: false;
-    GRU => Work::sized(Formula::Recurrent, 3), exposes_parameters: false;
+without_accessors! {
+    Activation => Work::sized(Formula::Elementwise, 1), [];
+    Dropout => Work::new(Formula::NoMatmul), [];
+    Identity => Work::new(Formula::NoMatmul), [];
+    GroupNorm => Work::new(Formula::LayerNorm), [weight, bias];
+    LSTM => Work::sized(Formula::Recurrent, 4), [w_ih, w_hh, b_ih, b_hh];
+    GRU => Work::sized(Formula::Recurrent, 3), [w_ih, w_hh, b_ih, b_hh];
 }

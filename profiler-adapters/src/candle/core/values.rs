@@ -1,9 +1,9 @@
 //! The elements of candle's tensors and gradients.
 
+use super::candle_core::backprop::GradStore;
+use super::candle_core::{DType, Result, Tensor, TensorId};
 use super::tensors::{info, number_of};
-use crate::{TensorLike, Tensors};
-use candle_core::backprop::GradStore;
-use candle_core::{DType, Result, Tensor, TensorId};
+use profiler_adapters::{TensorLike, Tensors};
 use profiler_model::tensor::{Moments, Purpose};
 
 /// It is listed only for its values, and then only with the gradients of known parameters.
@@ -14,9 +14,8 @@ impl TensorLike for GradStore {
         }
         tensors.list.readings.is_store = true;
         for &id in self.get_ids() {
-            if let Some(gradient) = self.get_id(id)
-                && tensors.list.readings.owners.contains_key(&number_of(id))
-            {
+            let is_known = tensors.list.readings.owners.contains_key(&number_of(id));
+            if let Some(gradient) = self.get_id(id).filter(|_| is_known) {
                 read(gradient, id, tensors);
             }
         }

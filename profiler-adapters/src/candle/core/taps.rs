@@ -5,11 +5,11 @@
 //! and runs it in reverse. Taps that are listed in the order of that walk thus leave the nodes' order
 //! as it was, and each fires just before its node.
 
+use super::candle_core::backend::{BackendDevice, BackendStorage};
+use super::candle_core::{CpuStorage, CudaStorage, CustomOp1, DType, Device, Layout, MetalStorage};
+use super::candle_core::{Error, Result, Shape, Tensor, TensorId, Var};
 use super::join::{self, Strides};
 use super::tensors::number_of;
-use candle_core::backend::{BackendDevice, BackendStorage};
-use candle_core::{CpuStorage, CudaStorage, CustomOp1, DType, Device, Layout, MetalStorage};
-use candle_core::{Result, Shape, Tensor, TensorId, Var};
 use profiler_model::autograd::{Event, Listener, Outputs, Refusal};
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -45,9 +45,8 @@ pub(super) fn attach(outputs: &mut Outputs<'_>, listener: &Arc<dyn Listener>) ->
         }
     }
     outputs(&mut |output| {
-        if let Some(output) = output.downcast_mut::<Tensor>()
-            && let Some(equal) = joined.get(&output.id())
-        {
+        let Some(output) = output.downcast_mut::<Tensor>() else { return };
+        if let Some(equal) = joined.get(&output.id()) {
             *output = equal.clone();
         }
     });
@@ -70,7 +69,7 @@ impl Taps<'_> {
         let taps = self.list(nodes, output.device());
         let joined = taps.and_then(|taps| join::join(&taps, output, strides, self.listener.clone()));
         // A backtrace may follow the first line.
-        let failed = |error: candle_core::Error| error.to_string().lines().take(1).collect();
+        let failed = |error: Error| error.to_string().lines().take(1).collect();
         joined.map(Some).map_err(|error| Refusal::Failed(failed(error)))
     }
 

@@ -1,7 +1,9 @@
 //! The copy of an output that also depends on the taps.
 
-use candle_core::backend::{BackendDevice, BackendStorage};
-use candle_core::{CpuStorage, CudaStorage, CustomOp2, D, Layout, MetalStorage, Result, Shape, Tensor};
+use super::candle_core::backend::{BackendDevice, BackendStorage};
+use super::candle_core::{
+    CpuStorage, CudaStorage, CustomOp2, D, Layout, MetalStorage, Result, Shape, Tensor,
+};
 use profiler_model::autograd::{Event, Listener};
 use std::cmp::Reverse;
 use std::sync::Arc;

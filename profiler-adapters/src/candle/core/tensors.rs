@@ -1,8 +1,7 @@
-//! candle's tensors, and the states that its recurrent layers pass along.
+//! candle's tensors.
 
-use crate::{TensorLike, Tensors};
-use candle_core::{DeviceLocation, Tensor, Var};
-use candle_nn::rnn::{GRUState, LSTMState};
+use super::candle_core::{self, DeviceLocation, Tensor, Var};
+use profiler_adapters::{TensorLike, Tensors};
 use profiler_model::tensor::{Parameter, Purpose, Queue};
 use profiler_model::{DType, Device, TensorInfo};
 use std::any::Any;
@@ -43,27 +42,6 @@ impl TensorLike for Var {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
         self.as_tensor().describe(tensors);
-    }
-}
-
-impl TensorLike for LSTMState {
-    fn describe(&self, tensors: &mut Tensors) {
-        tensors.add(&(self.h(), self.c()));
-    }
-
-    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
-        visit(&mut self.h);
-        visit(&mut self.c);
-    }
-}
-
-impl TensorLike for GRUState {
-    fn describe(&self, tensors: &mut Tensors) {
-        tensors.add(self.h());
-    }
-
-    fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
-        visit(&mut self.h);
     }
 }
 
@@ -118,24 +96,33 @@ pub(super) fn number_of(id: candle_core::TensorId) -> u64 {
     hasher.finish()
 }
 
+/// The size of the elements.
 #[inline]
-pub(super) fn dtype(dtype: candle_core::DType) -> DType {
+pub fn bytes(tensor: &Tensor) -> usize {
+    TensorInfo::new(tensor.dims(), dtype(tensor.dtype())).bytes().unwrap_or(0) as usize
+}
+
+#[inline]
+fn dtype(dtype: candle_core::DType) -> DType {
     use candle_core::DType as Candle;
     match dtype {
         Candle::U8 => DType::U8,
         Candle::U32 => DType::U32,
-        Candle::I16 => DType::I16,
-        Candle::I32 => DType::I32,
         Candle::I64 => DType::I64,
         Candle::BF16 => DType::BF16,
         Candle::F16 => DType::F16,
         Candle::F32 => DType::F32,
         Candle::F64 => DType::F64,
-        Candle::F8E4M3 | Candle::F8E8M0 => DType::F8,
-        Candle::F6E2M3 | Candle::F6E3M2 => DType::F6,
-        Candle::F4 => DType::F4,
-        #[allow(unreachable_patterns, reason = "a patch release of candle may add a type")]
-        other => DType::Other(other.size_in_bytes() as u8),
+        // The rest go by name, since they came in a patch release.
+        #[allow(unreachable_patterns, reason = "there are no more before 0.9.2")]
+        other => match other.as_str() {
+            "i16" => DType::I16,
+            "i32" => DType::I32,
+            "f8e4m3" | "f8e8m0" => DType::F8,
+            "f6e2m3" | "f6e3m2" => DType::F6,
+            "f4" => DType::F4,
+            _ => DType::Other(other.size_in_bytes() as u8),
+        },
     }
 }
 

@@ -1,0 +1,14 @@
+//! The adapter for candle-core. The module around it gives that crate the name `candle_core`.
+
+#[cfg(any(feature = "enabled", layer_profiler_run))]
+mod join;
+mod quantized;
+#[cfg(any(feature = "enabled", layer_profiler_run))]
+mod table;
+#[cfg(any(feature = "enabled", layer_profiler_run))]
+mod taps;
+mod tensors;
+mod values;
+
+use super::candle_core;
+pub use tensors::bytes;
