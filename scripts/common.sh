@@ -3,6 +3,8 @@
 # One set of features for every run with profiling on, so that dependencies are built once.
 ON=enabled,burn,candle,ndarray,msgpack,pprof,runs,train/profile,candle-models/profile,user/profile,jobs/profile
 SUITE=(--workspace --exclude stress --features "$ON")
+# The adapters for older versions. Those of candle take long to build.
+OLDER=candle-08,candle-09,candle-010,ndarray-016
 
 # The crates outside the workspace. They share its target folder, and so the builds of common dependencies.
 BURN=(--manifest-path examples/burn-cnn/Cargo.toml --target-dir target)

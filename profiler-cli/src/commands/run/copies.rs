@@ -55,7 +55,7 @@ impl Build {
             overrides.insert(setting(&path, mark));
 
             let tree = folder.join(format!("copies/{}-{:016x}", package.name, hash_of((mark, &copy.root))));
-            copy.write_folder(&tree, "/".into(), copy.top())?;
+            Tree { root: &tree, files: &copy.files, top: copy.top(), hidden: folder }.write("/".into())?;
             let mark = marks.entry(mark.to_string()).or_default();
             mark.units =
                 config.codegen_units(package, workspace.tree.workspace_members.contains(&package.id));
@@ -128,41 +128,50 @@ impl<'a> CrateCopy<'a> {
         }
         package.ancestors().find(|folder| folder.components().count() <= depth.max(1)).unwrap_or(package)
     }
+}
 
-    fn write_folder(&self, tree: &Utf8Path, folder: &Utf8Path, top: &Utf8Path) -> Result<()> {
-        let copy = below(tree, folder);
+struct Tree<'a> {
+    root: &'a Utf8Path,
+    files: &'a BTreeMap<Utf8PathBuf, String>,
+    /// From here down, every other entry is linked.
+    top: &'a Utf8Path,
+    /// It holds the tree, so a link to it or to a folder above it would make a circle.
+    hidden: &'a Utf8Path,
+}
+
+impl Tree<'_> {
+    fn write(&self, folder: &Utf8Path) -> Result<()> {
+        let copy = below(self.root, folder);
         if copy.is_symlink() {
             fs::remove_file(&copy)?;
         }
         fs::create_dir_all(&copy).with_context(|| format!("cannot make {copy}"))?;
         let inside = self.files.keys().filter_map(|file| file.strip_prefix(folder).ok()?.iter().next());
-        let differing: BTreeSet<_> = inside.collect();
-        for name in &differing {
-            let original = folder.join(name);
-            match self.files.get(&original) {
-                Some(text) => write_if_changed(&copy.join(name), text)?,
-                None => self.write_folder(tree, &original, top)?,
-            }
-        }
+        let mut names: BTreeSet<String> = inside.map(Into::into).collect();
+        let differing = names.clone();
         // A source outside its package has its neighbours too.
-        if folder.starts_with(top) || self.files.keys().any(|file| folder_of(file) == folder) {
+        if folder.starts_with(self.top) || self.files.keys().any(|file| folder_of(file) == folder) {
             let entries =
                 [folder, &copy].map(Utf8Path::read_dir_utf8).into_iter().flatten().flatten().flatten();
-            let names: BTreeSet<_> = entries.map(|entry| entry.file_name().to_owned()).collect();
-            for name in names.iter().filter(|name| !differing.contains(name.as_str())) {
-                let original = folder.join(name);
-                // A link to the target folder would make a circle.
-                let is_wanted = original.exists() && !tree.starts_with(&original);
-                follow(&original, &copy.join(name), is_wanted)
-                    .with_context(|| format!("cannot link to {original}"))?;
+            names.extend(entries.map(|entry| entry.file_name().into()));
+        }
+        for name in &names {
+            let (original, copy) = (folder.join(name), copy.join(name));
+            if let Some(text) = self.files.get(&original) {
+                write_if_changed(&copy, text)?;
+            } else if differing.contains(name) || folder_of(self.hidden).starts_with(&original) {
+                self.write(&original)?;
+            } else if original != self.hidden {
+                follow(&original, &copy).with_context(|| format!("cannot link to {original}"))?;
             }
         }
         Ok(())
     }
 }
 
-/// Makes `copy` a link to `original`, or removes it.
-fn follow(original: &Utf8Path, copy: &Utf8Path, is_wanted: bool) -> std::io::Result<()> {
+/// Makes `copy` a link to `original`, or removes it if that is gone.
+fn follow(original: &Utf8Path, copy: &Utf8Path) -> std::io::Result<()> {
+    let is_wanted = original.exists();
     match copy.symlink_metadata() {
         Ok(found) if found.is_symlink() && is_wanted => return Ok(()),
         Ok(found) if found.is_dir() => fs::remove_dir_all(copy)?,

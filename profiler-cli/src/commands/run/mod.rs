@@ -7,6 +7,7 @@
 //! status are its own.
 
 mod annotate;
+mod build_script;
 mod cache;
 mod cargo;
 mod compile;
@@ -88,7 +89,7 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
     let program = Program::find(&workspace.tree, &cargo)?;
     let library = Library::find(options.profiler.as_deref(), &program)?;
     let selection = Selection { extra: &options.functions, skipped: &options.skip };
-    let mut plan = Plan::new(&program, &options.crates, &selection)?;
+    let mut plan = Plan::new(&program, &options.crates, &selection, &context.dir)?;
     plan.announce(&cargo);
 
     let profiler = cache::build(&library, &workspace)?;

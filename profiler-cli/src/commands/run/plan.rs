@@ -1,10 +1,11 @@
 //! Which crates are copied, and what each copy holds.
 
+use std::path::Path;
+
 use anyhow::Result;
 use cargo_metadata::camino::Utf8Path;
 use cargo_metadata::{Edition, Package, Target};
 
-use super::SHIM;
 use super::annotate::{AnnotatedPackage, Selection, Site};
 use super::cache::Profiler;
 use super::cargo::Cargo;
@@ -16,6 +17,7 @@ use super::program::{Program, crate_name, library_of};
 use super::progress::status;
 use super::source::normalized;
 use super::wrapper::{IS_MAIN, RAYON};
+use super::{SHIM, build_script};
 
 pub struct Plan<'a> {
     pub program: &'a Program<'a>,
@@ -25,10 +27,16 @@ pub struct Plan<'a> {
     pub frameworks: Frameworks<'a>,
     /// A hash of the options that choose the functions.
     selection: u64,
+    runs_folder: &'a Path,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(program: &'a Program<'a>, names: &[String], selection: &Selection<'_>) -> Result<Self> {
+    pub fn new(
+        program: &'a Program<'a>,
+        names: &[String],
+        selection: &Selection<'_>,
+        runs_folder: &'a Path,
+    ) -> Result<Self> {
         let packages = program.packages_named(names)?;
         let frameworks = Frameworks::find(program, &packages)?;
         let read = |package| AnnotatedPackage::read(package, program, Some(selection));
@@ -40,7 +48,7 @@ impl<'a> Plan<'a> {
         selection.check(&annotated)?;
 
         let selection = hash_of((selection.extra, selection.skipped));
-        let mut plan = Self { program, annotated, others: Vec::new(), frameworks, selection };
+        let mut plan = Self { program, annotated, others: Vec::new(), frameworks, selection, runs_folder };
         program.packages.iter().try_for_each(|package| plan.include(package))?;
         Ok(plan)
     }
@@ -77,10 +85,18 @@ impl<'a> Plan<'a> {
         needs_allocator: impl Fn(&Target) -> bool,
     ) -> Result<Vec<CrateCopy<'a>>> {
         let mut copies = self.frameworks.copies(profiler, failures)?;
+        let mut scripts = Vec::new();
         let annotated = self.annotated.iter().map(|package| (package, Some(self.selection)));
         for (read, selection) in annotated.chain(self.others.iter().map(|package| (package, None))) {
+            let script = build_script::with_inputs(read.package, self.runs_folder)?;
+            let variant = (profiler.id(), selection, script.is_some());
+            if let Some((target, text)) = script {
+                let mut copy = CrateCopy::new(read.package, target, variant);
+                copy.files.insert(copy.root.clone(), text);
+                scripts.push(copy);
+            }
             for target in self.program.targets_of(read.package) {
-                let mut copy = CrateCopy::new(read.package, target, (profiler.id(), selection));
+                let mut copy = CrateCopy::new(read.package, target, variant);
                 let files = || read.files.iter().filter(|file| file.root == normalized(&target.src_path));
                 let texts = files()
                     .map(|file| (file.path.clone(), file.annotated(|site| !failures.has(site.fingerprint))));
@@ -105,6 +121,7 @@ impl<'a> Plan<'a> {
         for copy in &mut copies {
             link(copy, profiler);
         }
+        copies.extend(scripts);
         Ok(copies)
     }
 

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
-use super::sandbox::{MODEL, MODEL_ROWS, Outcome, Sandbox, files_in};
+use super::sandbox::{LIBRARY, MODEL, MODEL_ROWS, Outcome, Sandbox, files_in};
 
 const SIGINT: i32 = 2;
 const SIGKILL: i32 = 9;
@@ -81,12 +81,23 @@ fn a_program_that_has_the_profiler_keeps_its_options_and_reports_once() {
         #[profiler::profile_layer(name = "loss")]
         fn forward_loss() {}
         fn main() { Net::new().forward(&[1.0]); Head.forward(); forward_loss(); profiler::report(); }"#;
-    sandbox.app(
-        concat!("layer-profiler.path = '", env!("CARGO_MANIFEST_DIR"), "/..'"),
-        &format!("{MODEL}{main}"),
-    );
+    let library = format!("layer-profiler.path = '{LIBRARY}'");
+    sandbox.app(&library, &format!("{MODEL}{main}"));
     sandbox.run("", 0).omits("recorded nothing");
     assert_eq!(sandbox.rows(), [&MODEL_ROWS[..], &["head", "loss"]].concat());
+
+    // A crate that is not named records into the same profile, and the program has wrapped its allocator.
+    let main = r#"
+        #[global_allocator]
+        static HEAP: profiler::Allocator = profiler::Allocator::new(std::alloc::System);
+        fn main() { Net::new().forward(&[1.0]); metrics::accuracy(); }"#;
+    sandbox
+        .package("metrics", "metrics", &format!("[dependencies]\n{library}"))
+        .write("metrics/src/lib.rs", "#[profiler::profile_layer] pub fn accuracy() {}")
+        .app(&format!("{library}\nmetrics.path = '../metrics'"), &format!("{MODEL}{main}"))
+        .run("", 0);
+    assert_eq!(sandbox.rows(), [&MODEL_ROWS[..], &["accuracy"]].concat());
+    assert_eq!(sandbox.profile()["layers"][1]["forward"]["allocated_bytes"], 4);
 }
 
 #[test]
@@ -132,17 +143,4 @@ fn a_signal_or_a_failed_build_changes_nothing_and_the_next_run_works() {
     let before = files_in(&sandbox.path(""));
     sandbox.run("", 101).says("no field `missing`").says("src/main.rs:2:").says("the build failed");
     assert!(before == files_in(&sandbox.path("")));
-}
-
-#[test]
-fn an_own_allocator_costs_only_the_heap_figures() {
-    let sandbox = Sandbox::new("allocator");
-    let allocator = "#[global_allocator] static OWN: std::alloc::System = std::alloc::System;";
-    sandbox.app("", &format!("{MODEL}{MAIN}{allocator}"));
-    sandbox.run("", 0).says("Heap figures are missing: the program has a global allocator");
-    assert!(sandbox.profile()["layers"][1]["forward"]["allocated_bytes"].is_null());
-    sandbox.run("", 0).omits("Compiling");
-
-    sandbox.app("", &format!("{MODEL}{MAIN}")).run("", 0);
-    assert_eq!(sandbox.profile()["layers"][1]["forward"]["allocated_bytes"], 4);
 }

@@ -1,7 +1,11 @@
-//! `layer-profiler run` on tiny crates. They share one target folder, so the profiler is built once.
+//! `layer-profiler run` on tiny crates. They share one cache folder, so the profiler is built once.
 
+mod allocators;
 mod annotation;
+mod builds;
 mod exits;
+mod frameworks;
 mod refusals;
 mod sandbox;
 mod sources;
+mod subcommands;

@@ -31,6 +31,7 @@ fn a_wrong_name_is_explained() {
         ("--crate model-zoo --profiler ../zoo", "../zoo does not hold the layer-profiler package"),
         ("-- --bin other", "there is no bin other; there are names"),
         ("-- --package other", "the workspace has no package other"),
+        ("--cargo test -- --doc", "doctests cannot be profiled"),
         ("-- --example", "--example needs a value"),
         ("-- --locked --manifest-path absent/Cargo.toml", "absent/Cargo.toml"),
     ] {
@@ -39,11 +40,8 @@ fn a_wrong_name_is_explained() {
 }
 
 #[test]
-fn a_crate_that_the_profiler_is_built_on_is_refused() {
+fn a_framework_is_refused_and_an_old_one_is_explained() {
     let sandbox = Sandbox::new("cycle");
-    sandbox.app("unicode-width = '0.2'", "fn main() {}");
-    refuses(&sandbox, "--crate unicode-width --function width", "the profiler itself is built on it");
-
     // The versions that the adapters are built for.
     let manifest = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../Cargo.toml")).unwrap();
     let manifest: toml::Table = manifest.parse().unwrap();
@@ -56,17 +54,7 @@ fn a_crate_that_the_profiler_is_built_on_is_refused() {
         sandbox.app(&format!("{name}.path = '../framework'"), "fn main() {}");
         refuses(&sandbox, &format!("--crate {name}"), "so name the crate that calls them");
         sandbox.package("framework", name, "version = '0.1.0'");
-        refuses(&sandbox, "", &format!("need {name} {version}, and the program has 0.1.0"));
+        refuses(&sandbox, "", &format!("{version}, and the program has 0.1.0"));
+        refuses(&sandbox, "", &format!("FLOPs need {name} 0."));
     }
-}
-
-#[test]
-fn a_crate_that_a_configuration_file_overrides_cannot_be_patched() {
-    let sandbox = Sandbox::new("overridden");
-    sandbox
-        .package("fork", "lexopt", "version = '0.3.99'")
-        .write("fork/src/lib.rs", MODEL)
-        .app("lexopt = '0.3'", "fn main() {}")
-        .write("app/.cargo/config.toml", "[patch.crates-io]\nlexopt.path = '../fork'");
-    refuses(&sandbox, "--crate lexopt", "lexopt cannot be patched");
 }

@@ -9,7 +9,10 @@ use serde_json::Value;
 
 use crate::support::parse;
 
-const TARGET: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/run");
+pub const TARGET: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/run");
+const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+/// The profiler library's folder.
+pub const LIBRARY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// `Net` with two `Scale`s, whose functions are on lines 2 and 6.
 pub const MODEL: &str = "pub struct Scale(pub f32);
@@ -70,6 +73,11 @@ impl Sandbox {
             .write("app/src/main.rs", main)
     }
 
+    /// Starts from the profiler's own lock file, so that the frameworks' dependencies are built once.
+    pub fn with_known_versions(&self) -> &Self {
+        self.write("app/Cargo.lock", &fs::read_to_string(format!("{LIBRARY}/Cargo.lock")).unwrap())
+    }
+
     pub fn command(&self, program: impl AsRef<Path>, arguments: &str) -> Command {
         let mut command = Command::new(program.as_ref());
         for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("PROFILER_")) {
@@ -78,6 +86,7 @@ impl Sandbox {
         command.args(arguments.split_whitespace()).current_dir(self.path("app"));
         command.envs([
             ("CARGO_TARGET_DIR", TARGET),
+            ("XDG_CACHE_HOME", CACHE),
             ("CARGO_PROFILE_DEV_DEBUG", "0"),
             ("CARGO_INCREMENTAL", "0"),
         ]);
@@ -149,6 +158,12 @@ impl Outcome {
     pub fn says(&self, expected: &str) -> &Self {
         assert!(self.stderr.contains(expected), "no {expected:?} in\n{}", self.stderr);
         self
+    }
+
+    /// The packages that were compiled for the program, which is after the profiler's own build.
+    pub fn compiled(&self) -> Vec<&str> {
+        let lines = self.stderr.lines().skip_while(|line| !line.contains("Finished"));
+        lines.filter_map(|line| line.trim().strip_prefix("Compiling ")?.split(' ').next()).collect()
     }
 
     #[track_caller]

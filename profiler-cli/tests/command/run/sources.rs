@@ -93,6 +93,58 @@ fn a_registry_dependency_keeps_its_locked_version_and_its_cached_files() {
 }
 
 #[test]
+fn a_crate_that_the_profiler_uses_too_can_be_annotated() {
+    let sandbox = Sandbox::new("shared-crate");
+    let main = r#"fn main() { println!("{}", unicode_width::UnicodeWidthStr::width("four")); }"#;
+    sandbox.app("unicode-width = '0.2'", main).with_known_versions();
+    assert_eq!(sandbox.run("--crate unicode-width --function str::width", 0).stdout, "4\n");
+    assert_eq!(sandbox.rows().len(), 1);
+}
+
+#[test]
+fn a_crate_is_annotated_wherever_an_override_takes_it_from() {
+    let sandbox = Sandbox::new("overridden");
+    let main = MAIN.replace("model", "lexopt");
+    let check = |folder: &str| {
+        assert_eq!(sandbox.run("--crate lexopt", 0).stdout, "[6.0, 12.0]\n");
+        assert_eq!(sandbox.rows(), MODEL_ROWS);
+        let file = sandbox.path(folder).join("lexopt/src/lib.rs");
+        assert_eq!(sandbox.profile()["layers"][0]["source"]["file"], json!(file));
+    };
+    for folder in ["patch", "replace", "vendor"] {
+        sandbox.package(&format!("{folder}/lexopt"), "lexopt", "version = '0.3.0'");
+        sandbox.write(&format!("{folder}/lexopt/src/lib.rs"), MODEL);
+    }
+    sandbox.app("lexopt = '=0.3.0'\n[replace]\n'lexopt:0.3.0'.path = '../replace/lexopt'", &main);
+    check("replace");
+
+    sandbox.app("lexopt = '=0.3.0'", &main);
+    sandbox.write("app/.cargo/config.toml", "[patch.crates-io]\nlexopt.path = '../patch/lexopt'");
+    check("patch");
+
+    // None of the profiler's dependencies is among these sources.
+    let vendored = format!(
+        "source.crates-io.replace-with = 'vendored'\nsource.vendored.directory = {:?}",
+        sandbox.path("vendor")
+    );
+    sandbox.write("app/.cargo/config.toml", &vendored);
+    sandbox.write("vendor/lexopt/.cargo-checksum.json", r#"{"files": {}}"#);
+    check("vendor");
+}
+
+#[test]
+fn a_file_above_a_package_can_be_included_also_by_a_module_that_is_not_annotated() {
+    let sandbox = Sandbox::new("includes");
+    let main = r#"macro_rules! hidden { ($name:ident) => { mod $name; } } hidden!(deep);
+        fn main() { Net::new().forward(&[1.0]); println!("{} {}", include_str!("../../a.txt"), deep::B); }"#;
+    let above = sandbox.path("").file_name().unwrap().to_str().unwrap().to_owned();
+    let deep = format!("pub const B: &str = include_str!(concat!(\"../../../../{above}/\", \"b.txt\"));");
+    sandbox.app("", &format!("{MODEL}{main}")).write("app/src/deep/mod.rs", &deep);
+    assert_eq!(sandbox.write("a.txt", "one").write("b.txt", "two").run("", 0).stdout, "one two\n");
+    assert_eq!(sandbox.write("b.txt", "three").run("", 0).stdout, "one three\n");
+}
+
+#[test]
 fn the_own_package_of_an_example_is_the_default_and_gets_no_lock_file() {
     let sandbox = Sandbox::new("by-default");
     sandbox

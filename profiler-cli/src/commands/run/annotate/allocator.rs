@@ -57,9 +57,10 @@ impl Visit<'_> for Wrapper<'_> {
         let predicate = predicate.map_or_else(|| "all()".into(), |predicate| file.one_line(&predicate));
         let (name, own) = (&item.ident, file.one_line(&item.ty));
         let borrowed = format!("::{SHIM}::__private::Borrowed");
+        // The constant keeps the braces from being called unnecessary where the predicate is false.
         let counted = format!(
             "{{ #[cfg({predicate})] #[global_allocator] static __PROFILER_HEAP: ::{SHIM}::Allocator<{borrowed}<{own}>> = \
-             ::{SHIM}::Allocator::new({borrowed}(&{name})); "
+             ::{SHIM}::Allocator::new({borrowed}(&{name})); const _: () = (); "
         );
         let value = file.bytes(item.expr.span());
         file.edits.extend([
