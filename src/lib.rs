@@ -61,7 +61,7 @@ pub use health::gradients;
 pub use health::module_gradients;
 pub use marks::{Context, Guard, context, metric, phase, scope, step};
 pub use profiler_adapters::{LayerLike, TensorLike, Tensors};
-pub use profiler_macros::{profile_layer, profile_op};
+pub use profiler_macros::{Weights, profile_layer, profile_op};
 pub use profiler_model::config::Config;
 pub use profiler_model::{DType, Device, TensorInfo};
 pub use profiler_model::{FinishedCall, Measured, Number, RowKind, flops, profile};

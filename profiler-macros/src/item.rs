@@ -5,16 +5,20 @@
 //!     #[::profiler::profile_layer(__owner = "Block::", shallow)]
 //!     fn forward(&self, x: &Tensor) -> Tensor { .. }
 //!
-//!     fn new() -> Self { .. }
+//!     #[::profiler::profile_layer(__owner = "Block::", __role = Helper, crate = ::profiler, shallow)]
+//!     fn features(&self, x: &Tensor) -> Tensor { .. }
+//!
+//!     fn depth(&self) -> usize { .. }
 //! }
 //! ```
 
-use crate::options::{Options, OWNER};
-use crate::tokens::{direction_of, name_of};
+use crate::options::{Options, OWNER, ROLE};
+use crate::tokens::name_of;
 use crate::{function, groups, Attribute};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use profiler_syntax::Role;
 use quote::{quote, ToTokens};
-use syn::{parse_quote, Error, ImplItem, Item, Result, Signature, TraitItem, TraitItemFn, Type};
+use syn::{parse_quote, Block, Error, ImplItem, Item, Result, Signature, TraitItem, TraitItemFn, Type};
 
 /// `None` leaves the item as it is.
 pub fn expand(
@@ -43,7 +47,7 @@ pub fn expand(
         Item::Impl(_) | Item::Trait(_) | Item::Mod(syn::ItemMod { content: Some(_), .. })
             if attribute == Attribute::Layer =>
         {
-            Marker { crate_path: options.crate_path(), arguments }.mark_within(&mut item);
+            Marker { options: &options, arguments }.mark_within(&mut item);
         }
         other => return Err(misplaced(attribute, other)),
     }
@@ -62,17 +66,19 @@ fn misplaced(attribute: Attribute, item: &Item) -> Error {
     Error::new(keyword.unwrap_or_else(Span::call_site), format!("`#[{}]` goes on {places}", attribute.name()))
 }
 
-/// Puts the attribute on each pass in a block. It comes last, so that a function's own attribute, and
+/// Puts the attribute on each function of a model in a block. It comes last, so that a function's own attribute, and
 /// one such as `async_trait` on the block, is expanded first.
-struct Marker {
-    crate_path: TokenStream,
+struct Marker<'a> {
+    options: &'a Options,
     arguments: TokenStream,
 }
 
-impl Marker {
+impl Marker<'_> {
     fn mark_within(&self, item: &mut Item) {
         match item {
-            Item::Fn(function) => self.mark(&mut function.attrs, &function.sig, None),
+            Item::Fn(function) => {
+                self.mark(&mut function.attrs, &mut function.sig, &mut function.block, None)
+            }
             Item::Mod(module) => {
                 module
                     .content
@@ -87,14 +93,14 @@ impl Marker {
                 };
                 for item in &mut block.items {
                     if let ImplItem::Fn(function) = item {
-                        self.mark(&mut function.attrs, &function.sig, owner);
+                        self.mark(&mut function.attrs, &mut function.sig, &mut function.block, owner);
                     }
                 }
             }
             Item::Trait(block) => {
                 for item in &mut block.items {
-                    if let TraitItem::Fn(TraitItemFn { attrs, sig, default: Some(_), .. }) = item {
-                        self.mark(attrs, sig, Some(&block.ident));
+                    if let TraitItem::Fn(TraitItemFn { attrs, sig, default: Some(body), .. }) = item {
+                        self.mark(attrs, sig, body, Some(&block.ident));
                     }
                 }
             }
@@ -102,13 +108,26 @@ impl Marker {
         }
     }
 
-    fn mark(&self, attributes: &mut Vec<syn::Attribute>, signature: &Signature, owner: Option<&Ident>) {
-        if direction_of(&name_of(&signature.ident)).is_some() && signature.constness.is_none() {
-            let Self { crate_path, arguments } = self;
-            let key = Ident::new(OWNER, Span::call_site());
-            let owner =
-                owner.map(|owner| format!("{}::", name_of(owner))).map(|owner| quote!(#key = #owner,));
-            attributes.push(parse_quote!(#[#crate_path::profile_layer(#owner #arguments)]));
-        }
+    fn mark(
+        &self,
+        attributes: &mut Vec<syn::Attribute>,
+        signature: &mut Signature,
+        body: &mut Block,
+        owner: Option<&Ident>,
+    ) {
+        let owner = owner.map(name_of);
+        let Some(role) = Role::of(owner.as_deref(), signature, body) else { return };
+        let crate_path = self.options.crate_path();
+        let [owner_key, role_key, role_name] =
+            [OWNER, ROLE, &format!("{role:?}")].map(|name| Ident::new(name, Span::call_site()));
+        let owner = owner.map(|owner| format!("{owner}::")).map(|owner| quote!(#owner_key = #owner,));
+        let arguments = if role == Role::Pass {
+            self.arguments.clone()
+        } else {
+            // The other options speak of a pass and of its arguments.
+            let shallow = self.options.shallow.then(|| quote!(shallow));
+            quote!(#role_key = #role_name, crate = #crate_path, #shallow)
+        };
+        attributes.push(parse_quote!(#[#crate_path::profile_layer(#owner #arguments)]));
     }
 }

@@ -18,6 +18,8 @@ mod item;
 mod options;
 #[cfg(feature = "enabled")]
 mod tokens;
+#[cfg(feature = "enabled")]
+mod weights;
 
 use proc_macro::TokenStream;
 
@@ -40,6 +42,19 @@ pub fn profile_layer(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn profile_op(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Attribute::Op, options, item)
+}
+
+/// Lists the tensors in a struct's or an enum's fields as its weights.
+///
+/// Mark a field that is no weight, such as a rotary table, a mask or a cache, with `#[weights(buffer)]`. The
+/// manual is on [`profile_layer`](macro@profile_layer#weights). With profiling off it writes nothing.
+#[proc_macro_derive(Weights, attributes(weights))]
+#[cfg_attr(not(feature = "enabled"), expect(unused_variables))]
+pub fn derive_weights(item: TokenStream) -> TokenStream {
+    #[cfg(feature = "enabled")]
+    return weights::expand(item.into()).unwrap_or_else(syn::Error::into_compile_error).into();
+    #[cfg(not(feature = "enabled"))]
+    TokenStream::new()
 }
 
 #[cfg(feature = "enabled")]

@@ -2,6 +2,7 @@
 
 use crate::Attribute;
 use proc_macro2::TokenStream;
+use profiler_syntax::Role;
 use quote::{quote, ToTokens};
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, Parser};
@@ -9,8 +10,8 @@ use syn::{Error, Expr, ExprLit, Lit, LitStr, Path, Result, Token};
 
 /// Passed from an `impl` block to its functions, for the list of those that never ran.
 pub const OWNER: &str = "__owner";
-/// Written by `layer-profiler run` on a function that is not a pass.
-const HELPER: &str = "__helper";
+/// Written by a block's attribute, and by `layer-profiler run`, on a function that is not a pass.
+pub const ROLE: &str = "__role";
 
 #[derive(Default)]
 pub struct Options {
@@ -23,7 +24,7 @@ pub struct Options {
     pub bytes: Option<Expr>,
     pub params: Option<Expr>,
     pub owner: Option<LitStr>,
-    pub is_helper: bool,
+    pub role: Role,
     pub is_closure: bool,
     crate_path: Option<Path>,
 }
@@ -54,7 +55,7 @@ impl Options {
         let parse_one = |option: ParseNestedMeta<'_>| {
             let name = option.path.to_token_stream().to_string();
             let refuse = |message: String| Err(Error::new_spanned(&option.path, message));
-            if !attribute.options().contains(&&*name) && ![OWNER, HELPER].contains(&&*name) {
+            if !attribute.options().contains(&&*name) && ![OWNER, ROLE].contains(&&*name) {
                 let known = attribute.options().join("`, `");
                 return refuse(format!("`#[{}]` has no option `{name}`; it has `{known}`", attribute.name()));
             }
@@ -80,7 +81,9 @@ impl Options {
             "backward" => self.backward = flag(option, name)?,
             "shallow" => self.shallow = flag(option, name)?,
             "autograd" => self.autograd = flag(option, name)?,
-            HELPER => self.is_helper = flag(option, name)?,
+            ROLE => {
+                self.role = Role::named(&value::<syn::Ident>(option, ROLE)?.to_string()).unwrap_or_default()
+            }
             _ => self.owner = Some(value(option, OWNER)?),
         }
         match self.literal_name() {
@@ -97,11 +100,15 @@ impl Options {
     }
 
     pub fn crate_path(&self) -> TokenStream {
-        self.crate_path.as_ref().map_or_else(|| quote!(::profiler), ToTokens::to_token_stream)
+        crate_path(self.crate_path.as_ref())
     }
 }
 
-fn value<T: Parse>(option: &ParseNestedMeta<'_>, example: &str) -> Result<T> {
+pub fn crate_path(given: Option<&Path>) -> TokenStream {
+    given.map_or_else(|| quote!(::profiler), ToTokens::to_token_stream)
+}
+
+pub fn value<T: Parse>(option: &ParseNestedMeta<'_>, example: &str) -> Result<T> {
     if !option.input.peek(Token![=]) {
         return Err(Error::new_spanned(
             &option.path,
@@ -111,7 +118,7 @@ fn value<T: Parse>(option: &ParseNestedMeta<'_>, example: &str) -> Result<T> {
     option.value()?.parse()
 }
 
-fn flag(option: &ParseNestedMeta<'_>, name: &str) -> Result<bool> {
+pub fn flag(option: &ParseNestedMeta<'_>, name: &str) -> Result<bool> {
     if option.input.is_empty() || option.input.peek(Token![,]) {
         Ok(true)
     } else {

@@ -58,3 +58,8 @@ pub fn direction_of(name: &str) -> Option<bool> {
     let backward = name.starts_with("backward");
     (backward || name.starts_with("forward")).then_some(backward)
 }
+
+/// The layer that `probe` has reached.
+pub fn instance_of(probe: &TokenStream) -> TokenStream {
+    quote!(#probe.probe_instance().or_layer(#probe.probe_weights()))
+}

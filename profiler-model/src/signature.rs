@@ -194,13 +194,24 @@ impl<'a> Packed<'a> {
         self.items().filter_map(Item::tensor).map(|tensor| tensor.device)
     }
 
+    /// Whether a tensor is among its arguments.
+    pub fn has_inputs(self) -> bool {
+        self.inputs().next().is_some()
+    }
+
+    /// Whether it has a tensor of a framework with autograd, whose elements no plain loop reaches.
+    pub fn has_opaque_tensor(self) -> bool {
+        self.items().filter_map(Item::tensor).any(|tensor| tensor.requires_grad.is_some())
+    }
+
     /// The size of all its tensors. `None` if some were left out.
     pub fn tensor_bytes(self) -> Option<u128> {
         let bytes = self.items().filter_map(Item::tensor).map(|tensor| tensor.bytes().map(u128::from));
         bytes.sum::<Option<u128>>().filter(|_| !self.truncated())
     }
 
-    pub(crate) fn failed(self) -> bool {
+    /// Whether the call gave an `Err`, or panicked.
+    pub fn failed(self) -> bool {
         self.items().skip_while(|item| item.tag != OUTPUTS).any(|item| item.tag == FAILED)
     }
 
@@ -211,7 +222,12 @@ impl<'a> Packed<'a> {
     pub(crate) fn work(self) -> Option<Work> {
         let item = self.items().find(|item| item.tag == WORK)?;
         let &[first, second, weight_bytes] = item.words else { return None };
-        Some(Work { formula: *Formula::ALL.get(item.payload)?, sizes: [first, second], weight_bytes })
+        Some(Work {
+            formula: *Formula::ALL.get(item.payload)?,
+            sizes: [first, second],
+            weight_bytes,
+            weight_id: 0,
+        })
     }
 
     /// The signature as a profile shows it, with no calls yet. `setting_names` go by position.

@@ -14,6 +14,8 @@ pub struct Work {
     pub sizes: [usize; 2],
     /// Weights that the call reads and that are not among its arguments.
     pub weight_bytes: usize,
+    /// The identity of the first of them, or 0. It is no part of a signature.
+    pub weight_id: u64,
 }
 
 impl Work {
@@ -24,7 +26,7 @@ impl Work {
 
     /// Work whose formula takes one size.
     pub const fn sized(formula: Formula, size: usize) -> Self {
-        Self { formula, sizes: [size, 0], weight_bytes: 0 }
+        Self { formula, sizes: [size, 0], weight_bytes: 0, weight_id: 0 }
     }
 
     /// The same work, reading `weight_bytes` of weights.

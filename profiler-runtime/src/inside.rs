@@ -1,6 +1,7 @@
-//! Whether a thread is running the program or the profiler.
+//! Whether a thread is running the program or the profiler, and whether it is building a model.
 
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,4 +60,31 @@ pub(crate) fn hosted<R>(work: impl FnOnce() -> R) -> R {
 pub(crate) fn shielded<R>(work: impl FnOnce() -> R) -> Option<R> {
     // The payload's own destructor could panic.
     catch_unwind(AssertUnwindSafe(work)).map_err(std::mem::forget).ok()
+}
+
+thread_local! {
+    static CONSTRUCTORS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Lives while a function that builds a model runs.
+pub struct Loading(PhantomData<*const ()>);
+
+impl Loading {
+    /// The function begins.
+    #[inline]
+    pub fn begin() -> Self {
+        CONSTRUCTORS.set(CONSTRUCTORS.get().wrapping_add(1));
+        Self(PhantomData)
+    }
+
+    pub(crate) fn is_under_way() -> bool {
+        CONSTRUCTORS.get() > 0
+    }
+}
+
+impl Drop for Loading {
+    #[inline]
+    fn drop(&mut self) {
+        CONSTRUCTORS.set(CONSTRUCTORS.get().wrapping_sub(1));
+    }
 }

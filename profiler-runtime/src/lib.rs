@@ -28,6 +28,7 @@ pub mod machine;
 mod options;
 mod site;
 mod training;
+mod weights;
 
 pub mod exit;
 mod tree;

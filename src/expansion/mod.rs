@@ -9,9 +9,12 @@ mod open_types;
 mod probe;
 mod select;
 mod slot;
+mod weights;
 
 pub use probe::Probe;
+pub use profiler_model::Tensors;
 pub use select::Witness;
+pub use weights::Weights;
 
 pub use profiler_runtime::expansion::{
     Autograd, FunctionInfo, FunctionSite, Given, Returns, Span, Task, list_site,
@@ -19,5 +22,6 @@ pub use profiler_runtime::expansion::{
 pub use profiler_runtime::expansion::{
     Call, ChildCall, ChildSite, Formula, Instance, OpCall, OpSite, Role, Work,
 };
+pub use profiler_runtime::expansion::{Clue, ClueKind, FunctionRole, Loading, Loops, Operand, OtherCall};
 pub use profiler_runtime::expansion::{Elements, Indexes, Pointer, RangeSite, Reborrow};
-pub use profiler_runtime::expansion::{after, before, duplicate, finish, inspect, mention, nowhere, see};
+pub use profiler_runtime::expansion::{after, before, duplicate, finish, inspect, list_field, nowhere, see};

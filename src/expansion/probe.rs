@@ -6,8 +6,8 @@
 use super::open_types::{add_if_known, look_up};
 use crate::{LayerLike, TensorLike};
 use profiler_adapters::as_dyn;
-use profiler_model::Tensors;
 use profiler_model::work::Work;
+use profiler_model::{DynLayer, Tensors};
 use profiler_runtime::expansion::{Elements, Indexes, Instance};
 use std::cell::{Ref, RefMut};
 use std::ops::Deref;
@@ -70,7 +70,7 @@ impl<'a, T: ?Sized> Probe<'a, T> {
 
 impl<'a, T: ?Sized> Last<'a, T> {
     #[inline(always)]
-    fn value(&self) -> Option<&'a T> {
+    pub(super) fn value(&self) -> Option<&'a T> {
         self.0
     }
 
@@ -99,6 +99,15 @@ impl<'a, T: ?Sized> Last<'a, T> {
     pub fn probe_instance(&self) -> Instance<'a> {
         look_up(Instance::of(self.0), self.0)
     }
+
+    /// It does not list its fields.
+    #[inline(always)]
+    pub fn probe_weights(&self) -> Option<&'a dyn DynLayer> {
+        None
+    }
+
+    /// It is no container.
+    pub fn probe_each(&self, _: &mut dyn FnMut(&())) {}
 
     /// It is not a slice.
     #[inline(always)]

@@ -59,3 +59,20 @@ pub fn saved_and_loaded(report: &Report) -> Report {
     let dir = tempfile::tempdir().unwrap();
     profiler::runs::load(report.save(dir.path()).unwrap()).unwrap()
 }
+
+/// Without a bias, so it has `inputs * outputs` parameters.
+pub fn linear(inputs: usize, outputs: usize) -> candle_nn::Linear {
+    candle_nn::Linear::new(zeros(&[outputs, inputs]), None)
+}
+
+/// The parameters and the FLOPs, each with whether it is complete.
+pub type Counts = ((Option<u64>, Option<bool>), (Option<u128>, Option<bool>));
+
+pub fn counts(report: &Report) -> Counts {
+    let totals = &report.profile().totals;
+    ((totals.params, totals.params_complete), (totals.flops, totals.flops_complete))
+}
+
+pub fn exact(params: u64, flops: u128) -> Counts {
+    ((Some(params), Some(true)), (Some(flops), Some(true)))
+}

@@ -149,7 +149,7 @@ fn a_layer_in_an_enum_is_counted() {
     }
 
     let report = run(|| each(&[Projection::Dense(linear(2, 3))], &zeros(&[1, 2])));
-    let dense = report.layer("each.layers.0.dense").unwrap();
+    let dense = report.layer("each.layers.0").unwrap();
     assert_eq!((&*dense.kind, dense.params, report.totals().flops), ("Linear", Some(9), Some(12)));
 }
 

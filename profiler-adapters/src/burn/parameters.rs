@@ -15,7 +15,7 @@ pub fn module_parameters<M: Module>(module: &M, params: &mut Tensors) {
     // else tells the two apart. So a parameter is what two visits find at one address.
     let [first, second] = [visit(module), visit(module)];
     let lasting = first.iter().zip(&second).filter(|(first, second)| first.is_same_as(second));
-    let parameters = lasting.filter_map(|(_, second)| second.parameter);
+    let parameters = lasting.filter_map(|(_, second)| second.parameter.clone());
     if params.list.purpose() == Purpose::Values {
         let mut ids: Vec<_> = parameters.filter_map(|parameter| parameter.id).collect();
         ids.sort_unstable();
@@ -63,12 +63,5 @@ where
     let count = shape.iter().try_fold(1u64, |count, &length| count.checked_mul(length as u64))?;
     let bytes =
         param.is_initialized().then(|| TensorInfo::new(&shape, dtype(param.dtype())).bytes()).flatten();
-    Some(Parameter {
-        id: Some(param.id.val()),
-        storage: None,
-        is_view: false,
-        requires_grad: None,
-        count,
-        bytes,
-    })
+    Some(Parameter { id: Some(param.id.val()), bytes, ..Parameter::counted(count) })
 }

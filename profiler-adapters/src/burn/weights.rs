@@ -35,7 +35,7 @@ impl Weights {
     }
 
     pub(super) fn work(self, formula: Formula, sizes: [usize; 2]) -> Option<Work> {
-        (!self.uncountable).then_some(Work { formula, sizes, weight_bytes: self.bytes })
+        (!self.uncountable).then_some(Work { formula, sizes, weight_bytes: self.bytes, weight_id: 0 })
     }
 
     pub(super) fn work_per_row(self) -> Option<Work> {

@@ -1,6 +1,6 @@
 //! The layers of candle-nn, and candle's quantized matrix product.
 
-use super::tensors::dtype;
+use super::tensors::{dtype, number_of};
 use crate::{LayerLike, Tensors};
 use candle_core::Tensor;
 use candle_core::quantized::{QMatMul, QTensor};
@@ -16,7 +16,7 @@ fn bytes(tensor: &Tensor) -> usize {
 }
 
 fn reading(work: Work, weight: &Tensor, bias: Option<&Tensor>) -> Option<Work> {
-    Some(work.reading(bytes(weight) + bias.map_or(0, bytes)))
+    Some(Work { weight_id: number_of(weight.id()), ..work.reading(bytes(weight) + bias.map_or(0, bytes)) })
 }
 
 /// Layers whose weight is `[channels, rest..]`: each element of that channel meets all the rest.
@@ -57,11 +57,9 @@ impl LayerLike for QMatMul {
         match self {
             Self::QTensor(weight) => params.list.parameters.push(Parameter {
                 id: Some(std::ptr::from_ref::<QTensor>(weight).addr() as u64),
-                storage: None,
-                is_view: false,
                 requires_grad: Some(false),
-                count: weight.shape().elem_count() as u64,
                 bytes: Some(weight.storage_size_in_bytes() as u64),
+                ..Parameter::counted(weight.shape().elem_count() as u64)
             }),
             Self::Tensor(weight) | Self::TensorF16(weight) => params.add(weight),
         }
@@ -82,7 +80,7 @@ impl LayerLike for Embedding {
     }
 
     fn work(&self) -> Option<Work> {
-        Some(Work::new(Formula::Copy))
+        Some(Work { weight_id: number_of(self.embeddings().id()), ..Work::new(Formula::Copy) })
     }
 }
 

@@ -94,10 +94,12 @@ fn examine(tensor: &Tensor, tensors: &mut Tensors) {
 fn parameter(tensor: &Tensor) -> Option<Parameter> {
     let storage = std::ptr::from_ref(&*tensor.storage_and_layout().0).addr();
     let whole = Parameter::of(info(tensor).id(number_of(tensor.id())))?;
-    Some(Parameter { storage: Some(storage), is_view: !tensor.is_contiguous(), ..whole })
+    let is_view = !tensor.is_contiguous() || (tensor.track_op() && !tensor.is_variable());
+    Some(Parameter { storage: Some((storage, tensor.layout().start_offset())), is_view, ..whole })
 }
 
 /// The number inside a `TensorId`, which only its `Hash` gives away.
+#[inline]
 pub(super) fn number_of(id: candle_core::TensorId) -> u64 {
     struct LastWord(u64);
 

@@ -90,7 +90,7 @@ fn a_tied_weight_is_known_by_its_id_and_a_transposed_one_by_its_storage() {
         Linear::new(table.t().unwrap(), None).parameters(params);
         Linear::new(ones(&[10, 4]), None).parameters(params);
     });
-    let [original, tied, transposed, other] = found[..] else { panic!("four weights") };
+    let [original, tied, transposed, other] = &found[..] else { panic!("four weights") };
     assert_eq!(tied, original);
     assert!(transposed.id != original.id && transposed.storage == original.storage && transposed.is_view);
     assert!(other.id != original.id && other.storage != original.storage);

@@ -65,8 +65,12 @@ pub enum Callee {
         /// The receiver's indexes must be evaluated only once, so they move into variables.
         hoists_indexes: bool,
     },
-    /// A method of any other name on a field. If it is annotated, its row takes the field's name.
-    Mention(ChildName),
+    /// Any other function, which may hide products if it is handed a tensor and is not annotated.
+    Other {
+        name: String,
+        /// It is a method of a field. If it is annotated, its row takes the field's name.
+        mention: Option<ChildName>,
+    },
     Op {
         name: String,
         op: Op,
@@ -102,7 +106,8 @@ pub struct Value {
 }
 
 pub enum ValueRead {
-    Whole(Role),
+    /// With the layer's field that it is, if it is one.
+    Whole(Role, Option<String>),
     /// A step whose place starts at this value.
     Within(Step),
 }
@@ -121,6 +126,8 @@ pub enum Role {
 pub struct Place {
     pub expr: Expr,
     pub borrow: Borrow,
+    /// The layer's field that it is, which may be a weight.
+    pub field: Option<String>,
 }
 
 #[derive(Clone, Copy)]

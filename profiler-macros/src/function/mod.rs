@@ -28,6 +28,7 @@ use crate::options::Options;
 use crate::tokens::{self, direction_of, local, name_of, optional, SITE};
 use crate::Attribute;
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
+use profiler_syntax::{Body, Role};
 use quote::{quote, ToTokens};
 use syn::{Block, Expr, Item, ItemFn, Lifetime, ReturnType, Signature, Stmt, Type};
 
@@ -50,13 +51,21 @@ pub fn instrument(attribute: Attribute, options: &Options, item: &mut ItemFn) {
     let is_site =
         |statement: &Stmt| matches!(statement, Stmt::Item(Item::Static(found)) if found.ident == SITE);
     // Its callers count it as an operation already.
-    let is_op = options.is_helper
+    let is_op = options.role == Role::Helper
         && item.sig.receiver().is_none()
         && is_op_function(&name_of(&item.sig.ident), item.sig.inputs.len());
     if is_op || item.block.stmts.iter().any(is_site) {
         return;
     }
     let crate_path = options.crate_path();
+    if options.role == Role::Constructor {
+        let (items, rest) = split_after_items(&item.block.stmts);
+        let loading = local("loading");
+        let begin = quote!(let #loading = #crate_path::__private::Loading::begin(););
+        item.block.stmts = vec![Stmt::Expr(Expr::Verbatim(quote!(#(#items)* #begin #(#rest)*)), None)];
+        return;
+    }
+    let body = Body::of(&mut item.block);
     let mut function = Function {
         attribute,
         options,
@@ -73,7 +82,7 @@ pub fn instrument(attribute: Attribute, options: &Options, item: &mut ItemFn) {
     } else {
         function.plain_fn(&mut item.block)
     };
-    let site = function.site();
+    let site = function.site(&body);
     item.block.stmts = vec![Stmt::Expr(Expr::Verbatim(quote!(#site #statements)), None)];
 }
 
@@ -110,7 +119,7 @@ impl Function<'_> {
         self.options.backward || direction_of(&name_of(&self.signature.ident)) == Some(true)
     }
 
-    fn site(&self) -> TokenStream {
+    fn site(&self, body: &Body) -> TokenStream {
         let Self { runtime, options, is_async, .. } = self;
         let site = tokens::item(SITE);
         let ident = &self.signature.ident;
@@ -122,10 +131,16 @@ impl Function<'_> {
         let backward = !is_op && self.is_backward();
         let name = optional(options.literal_name());
         let kind = optional(options.kind.as_ref());
+        let variant = |name: String| Ident::new(&name, Span::call_site());
+        let role = variant(format!("{:?}", options.role));
+        let loops = variant(format!("{:?}", body.loops));
+        let (only_forwards, is_shallow) = (body.only_forwards, options.shallow);
         quote! {
             static #site: #runtime::FunctionSite = #runtime::FunctionSite::new(#runtime::FunctionInfo {
                 function: #function, owner: #owner, module: ::core::module_path!(), file: #file, line: #line,
                 is_op: #is_op, backward: #backward, is_async: #is_async, name: #name, kind: #kind,
+                role: #runtime::FunctionRole::#role, loops: #runtime::Loops::#loops,
+                only_forwards: #only_forwards, is_shallow: #is_shallow,
             });
             #runtime::list_site! { #site }
         }
@@ -150,6 +165,7 @@ impl Function<'_> {
         let arguments = quote!(&#site, #instance, #[inline(always)] |#list| { #inputs });
         let enter = match given::options(runtime, self.options, self.this.as_ref()) {
             Some(given) => quote!(enter_with(#arguments, #given)),
+            None if self.options.role == Role::Framework => quote!(enter_framework(#arguments)),
             None if self.is_async => quote!(enter_with(#arguments, #runtime::Given::NONE)),
             None => quote!(enter(#arguments)),
         };
@@ -177,9 +193,12 @@ impl Function<'_> {
                 quote!(.probe_peel().probe_peel())
             }
             syn::ReceiverKind::Typed(_, ty) if !is_self(ty) => quote!(.probe_peel()),
-            _ => return quote!(#runtime::Probe::of(&#this).probe_instance().moved()),
+            _ => {
+                let instance = tokens::instance_of(&quote!(#runtime::Probe::of(&#this)));
+                return quote!(#instance.moved());
+            }
         };
-        quote!(#runtime::Probe::of(&#this) #peel .probe_instance())
+        tokens::instance_of(&quote!(#runtime::Probe::of(&#this) #peel))
     }
 
     /// The body as an expression that ends the call.

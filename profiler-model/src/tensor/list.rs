@@ -1,6 +1,6 @@
 //! The list that values describe their tensors into.
 
-use super::{Moments, Queues, Readings, TensorInfo};
+use super::{Fields, Moments, Parameter, Queues, Readings, TensorInfo};
 use crate::signature::Words;
 
 /// The most tensors that a signature keeps of one call's arguments, and of its result.
@@ -13,6 +13,8 @@ pub struct Tensors {
     pub words: Words,
     /// What a listing for [`Purpose::Parameters`] has found.
     pub parameters: Vec<Parameter>,
+    /// How that listing goes through a struct's fields.
+    pub fields: Fields,
     /// What a listing for [`Purpose::Values`] has found.
     pub readings: Readings,
     /// The accelerators that the tensors have been on.
@@ -38,23 +40,6 @@ impl Purpose {
     pub fn is_signature(self) -> bool {
         self == Self::Signature
     }
-}
-
-/// One weight tensor of a layer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Parameter {
-    /// Equal for one tensor wherever it is used. `None` where sharing cannot be seen.
-    pub id: Option<u64>,
-    /// The address of the storage, by which a transposed view is matched with its original.
-    pub storage: Option<usize>,
-    /// It is a strided view, perhaps of another parameter.
-    pub is_view: bool,
-    /// Whether it gets a gradient, where the framework says.
-    pub requires_grad: Option<bool>,
-    /// Its number of elements.
-    pub count: u64,
-    /// Its size. `None` where only a count was given.
-    pub bytes: Option<u64>,
 }
 
 impl Tensors {
@@ -94,21 +79,5 @@ impl Tensors {
     #[inline]
     pub fn set_purpose(&mut self, purpose: Purpose) {
         self.purpose = purpose;
-    }
-}
-
-impl Parameter {
-    /// `None` if its count does not fit.
-    #[cold]
-    pub fn of(tensor: TensorInfo<'_>) -> Option<Self> {
-        let (count, bytes) = (tensor.elements()? as u64, tensor.bytes());
-        Some(Self {
-            id: tensor.id,
-            storage: None,
-            is_view: false,
-            requires_grad: tensor.requires_grad,
-            count,
-            bytes,
-        })
     }
 }

@@ -2,11 +2,13 @@
 
 mod info;
 mod list;
+mod parameter;
 mod queue;
 mod values;
 
 pub use info::{DType, Device, TensorInfo};
-pub use list::{MAX_TENSORS, Parameter, Purpose, Tensors};
+pub use list::{MAX_TENSORS, Purpose, Tensors};
+pub use parameter::{Fields, Making, Parameter, Source};
 pub use queue::{Queue, Queues};
 pub use values::{Moments, Reading, Readings};
 

@@ -62,7 +62,7 @@ fn a_call_that_does_not_fit_its_formula_is_not_counted() {
 fn no_formula_panics_on_odd_tensors() {
     let shapes: [&[usize]; 6] = [&[], &[0], &[2, 0, 0], &[1, 1, 1], &[usize::MAX; 3], &[usize::MAX; 4]];
     for &formula in Formula::ALL {
-        let work = Work { formula, sizes: [usize::MAX; 2], weight_bytes: usize::MAX };
+        let work = Work { formula, sizes: [usize::MAX; 2], weight_bytes: usize::MAX, weight_id: 0 };
         for (input, output) in shapes.iter().flat_map(|&input| shapes.map(|output| (input, output))) {
             multiply_adds(work, &[input; 3], &[output; 2]);
         }

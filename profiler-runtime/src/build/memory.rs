@@ -1,18 +1,28 @@
 //! The heap as a whole, and the rows of checkpoints.
 
 use super::Circumstances;
+use super::layout::Layout;
 use crate::clock;
 use crate::collect::{self, Gathered, HeapSums};
 use crate::heap::Totals;
+use profiler_model::hash::FastMap;
 use profiler_model::profile::{HeapPeak, Holder, Memory, Note, NoteKind, Profile, Scope, SizeClass};
 use profiler_model::sort::sort_by_key;
 use std::cmp::Reverse;
 
-pub(super) fn add(profile: &mut Profile, gathered: &Gathered<'_>, circumstances: &Circumstances) {
+pub(super) fn add(
+    profile: &mut Profile,
+    gathered: &Gathered<'_>,
+    layout: &Layout,
+    circumstances: &Circumstances,
+) {
     let Gathered { recorded, consumer, growth } = gathered;
     if circumstances.counts_heap() && recorded.heap.peak.is_some() {
-        profile.memory = heap(&recorded.heap);
+        profile.memory = heap(&recorded.heap, layout);
         profile.memory.growth = growth.growing.clone();
+        for growth in &mut profile.memory.growth {
+            growth.layer = growth.layer.as_deref().and_then(|path| shown(layout, path));
+        }
     }
     let mut devices = recorded.warmup.devices.clone();
     devices.merge(&recorded.ledger.devices);
@@ -32,7 +42,11 @@ pub(super) fn add(profile: &mut Profile, gathered: &Gathered<'_>, circumstances:
     profile.notes.extend(notes(gathered, devices.failure));
 }
 
-fn heap(sums: &HeapSums) -> Memory {
+fn shown(layout: &Layout, recorded: &str) -> Option<String> {
+    Some(layout.show(recorded).0.to_string()).filter(|path| !path.is_empty())
+}
+
+fn heap(sums: &HeapSums, layout: &Layout) -> Memory {
     let traffic = &sums.traffic;
     let now = Totals::now();
     let classes = traffic.sizes.iter().enumerate().filter(|&(_, &count)| count > 0);
@@ -45,12 +59,24 @@ fn heap(sums: &HeapSums) -> Memory {
             .map(|(power, &count)| record!(SizeClass { from_bytes: 1 << power, count: count }))
             .collect(),
         lifetimes: sums.lifetimes.clone(),
-        peak: sums.peak.as_deref().map(heap_peak),
+        peak: sums.peak.as_deref().map(|peak| heap_peak(peak, layout)),
     })
 }
 
-fn heap_peak(collect::HeapPeak { moment, layer, holders }: &collect::HeapPeak) -> HeapPeak {
-    let mut holders = holders.clone();
+fn heap_peak(
+    collect::HeapPeak { moment, layer, holders: recorded }: &collect::HeapPeak,
+    layout: &Layout,
+) -> HeapPeak {
+    let (mut holders, mut positions) = (Vec::<Holder>::new(), FastMap::default());
+    for (path, backward, held) in recorded {
+        let Some(path) = shown(layout, path) else { continue };
+        let position = *positions.entry((path, *backward)).or_insert_with_key(|(path, backward)| {
+            holders.push(record!(Holder { layer: Some(path.clone()), backward: *backward }));
+            holders.len() - 1
+        });
+        holders[position].bytes += held.bytes;
+        holders[position].other_thread_bytes += if held.is_by_others { held.bytes } else { 0 };
+    }
     let mut rest = moment.bytes;
     for holder in &mut holders {
         // Other threads go on while the blocks are read, which can show a few too many.
@@ -68,7 +94,7 @@ fn heap_peak(collect::HeapPeak { moment, layer, holders }: &collect::HeapPeak) -
         bytes: moment.bytes,
         at_ns: moment.at_ns,
         step: (moment.step <= clock::steps_ended()).then_some(moment.step),
-        layer: layer.as_ref().map(|(path, _)| path.to_string()),
+        layer: layer.as_ref().and_then(|(path, _)| shown(layout, path)),
         backward: layer.as_ref().is_some_and(|&(_, backward)| backward),
         holders: holders,
     })

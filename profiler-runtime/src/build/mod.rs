@@ -1,9 +1,11 @@
 //! Makes a profile of what a consumer has gathered.
 //!
-//! A `view` is the part of the tree that has calls. `work` counts its FLOPs, `rows` sums its places
+//! A `view` is the part of the tree that has calls, as the `layout` arranges it. `work` counts its FLOPs, `rows` sums its places
 //! into rows, and `layers` and `totals` read those.
 
+mod checkpoint_names;
 mod layers;
+mod layout;
 mod memory;
 mod notes;
 mod params;
@@ -13,6 +15,7 @@ mod rows;
 mod run;
 mod totals;
 mod trace;
+mod unseen;
 mod view;
 mod work;
 
@@ -20,18 +23,28 @@ pub use peaks::{add_peaks, calibrate};
 pub(crate) use run::Circumstances;
 
 use crate::collect::{Gathered, Recorded};
-use crate::tally::{Ledger, Sums};
+use crate::site::Clues;
 use crate::tree::Role;
+use layout::Layout;
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{FORMAT_VERSION, Phase, Profile, WARM_UP};
 use rows::Rows;
-use view::View;
+use view::{Basis, View};
 
 pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) -> Profile {
     let Gathered { recorded, consumer, .. } = gathered;
-    let view = View::of(&recorded.ledger, recorded.ledger.rows.values().collect());
+    let (clues, as_recorded) = (Clues::now(), Layout::default());
+    let basis = Basis {
+        ledger: &recorded.ledger,
+        layout: &as_recorded,
+        clues: &clues,
+        settings: circumstances.settings(),
+    };
+    let layout = Layout::of(&View::of_all(basis));
+    let view = View::of_all(Basis { layout: &layout, ..basis });
     let rows = Rows::of(&view, circumstances);
-    let Phase { totals, layers, ops, scopes, .. } = tables(&view, &rows);
+    let (Phase { totals, layers, ops, scopes, .. }, gaps) = tables(&view, &rows);
+    let notes = notes::all(recorded, &view, circumstances, unseen::notes(&view, &totals, gaps));
     let mut profile = record!(Profile {
         format_version: FORMAT_VERSION,
         run: circumstances.run(gathered, totals.calls),
@@ -42,36 +55,34 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
         phases: phases(recorded, &view, &rows),
         steps: consumer.steps.to_record(),
         metrics: rows.loose_metrics(),
-        trace: trace::of(&recorded.ledger, circumstances),
+        trace: trace::of(view.basis, circumstances),
         never_ran: crate::site::never_ran(),
-        notes: notes::all(recorded, &view, circumstances),
+        notes: notes,
     });
-    recorded.ledger.training.complete(&recorded.warmup.training, &mut profile);
+    let [training, warmup] =
+        [&recorded.ledger, &recorded.warmup].map(|ledger| ledger.training.renamed(&|path| layout.show(path)));
+    training.complete(&warmup, &mut profile);
     if let Some((_, window)) = &consumer.opened {
         let (mut system, notes) = window.read(consumer.steps.all_samples);
         system.phases.retain(|phase| !view.is_interleaved(Role::Phase, &phase.name));
         profile.system = system;
         profile.notes.extend(notes);
     }
-    memory::add(&mut profile, gathered, circumstances);
+    memory::add(&mut profile, gathered, &layout, circumstances);
     profile
 }
 
-fn tables(view: &View<'_>, rows: &Rows<'_>) -> Phase {
-    let (layers, params) = layers::list(view, rows);
-    record!(Phase {
-        totals: totals::of(view, rows, params),
-        layers: layers,
-        ops: rows.ops(),
-        scopes: rows.scopes()
-    })
+/// Also gives the rows whose weights may be missing.
+fn tables<'a>(view: &View<'a>, rows: &Rows<'_>) -> (Phase, Vec<(&'a str, unseen::Gap)>) {
+    let (layers, weights) = layers::list(view, rows);
+    let totals = totals::of(view, rows, &weights);
+    (record!(Phase { totals: totals, layers: layers, ops: rows.ops(), scopes: rows.scopes() }), weights.gaps)
 }
 
 fn phases<'a>(recorded: &'a Recorded, whole: &View<'a>, rows: &Rows<'_>) -> Vec<Phase> {
     let circumstances = rows.circumstances;
-    let phase = |name: &str, pass, ledger: &Ledger, members: Vec<&Sums>| {
-        let view = View::of(ledger, members);
-        let mut phase = tables(&view, &Rows::of(&view, circumstances));
+    let phase = |name: &str, pass, view: View<'_>| {
+        let (mut phase, _) = tables(&view, &Rows::of(&view, circumstances));
         phase.name = name.into();
         phase.pass = pass;
         phase
@@ -79,15 +90,17 @@ fn phases<'a>(recorded: &'a Recorded, whole: &View<'a>, rows: &Rows<'_>) -> Vec<
     let mut members: FastMap<&str, Vec<_>> = FastMap::default();
     for item in &whole.items {
         if let Some((phase, sums)) = item.phase.zip(item.sums) {
-            members.entry(whole.items[phase].row_name()).or_default().push(sums);
+            members.entry(whole.items[phase].name).or_default().push(sums);
         }
     }
-    let warmup = (circumstances.settings().show_warmup && !recorded.warmup.rows.is_empty())
-        .then(|| phase(WARM_UP, None, &recorded.warmup, recorded.warmup.rows.values().collect()));
+    let warmup = (circumstances.settings().show_warmup && !recorded.warmup.rows.is_empty()).then(|| {
+        let basis = Basis { ledger: &recorded.warmup, layout: &Layout::default(), ..whole.basis };
+        phase(WARM_UP, None, View::of_all(Basis { layout: &Layout::of(&View::of_all(basis)), ..basis }))
+    });
     let known =
         rows.in_order(Role::Phase).into_iter().filter(|row| !whole.is_interleaved(Role::Phase, row.name));
     let named = known.map(|row| {
-        phase(row.name, rows.pass(row), &recorded.ledger, members.remove(row.name).unwrap_or_default())
+        phase(row.name, rows.pass(row), View::of(whole.basis, members.remove(row.name).unwrap_or_default()))
     });
     warmup.into_iter().chain(named).collect()
 }

@@ -12,9 +12,18 @@ use profiler_model::config::Settings;
 use profiler_model::profile::{Note, NoteKind, OTHER};
 use profiler_model::sort::sort_by;
 
-pub(super) fn all(recorded: &Recorded, view: &View<'_>, circumstances: &Circumstances) -> Vec<Note> {
+pub(super) fn all(
+    recorded: &Recorded,
+    view: &View<'_>,
+    circumstances: &Circumstances,
+    unseen: Vec<Note>,
+) -> Vec<Note> {
     let settings = circumstances.settings();
     let mut notes = Vec::from_iter(Framework::notes());
+    // Without an adapter every count is missing, and for that one reason.
+    if notes.is_empty() {
+        notes = unseen;
+    }
     let mut note =
         |applies: bool, kind, message: &str| notes.extend(applies.then(|| Note::new(kind, message)));
 
@@ -116,7 +125,7 @@ fn interleaved(view: &View<'_>) -> impl Iterator<Item = String> {
     ];
     missing.into_iter().filter_map(|(role, what, consequence)| {
         let crossed = view.items.iter().filter(|item| item.is_interleaved && item.role() == role);
-        let mut names: Vec<_> = crossed.map(|item| item.row_name()).collect();
+        let mut names: Vec<_> = crossed.map(|item| item.name).collect();
         sort_by(&mut names, Ord::cmp);
         names.dedup();
         let first = names.get(..names.len().clamp(1, NAMED))?.join("`, `");

@@ -1,8 +1,12 @@
 //! Counts parameters, a shared tensor once.
 
+use super::checkpoint_names::Prefixes;
 use super::layers::Branch;
+use super::unseen::Gap;
+use super::view::View;
 use profiler_model::hash::FastMap;
-use profiler_model::tensor::Parameter;
+use profiler_model::tensor::{Parameter, Source};
+use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Size {
@@ -11,55 +15,144 @@ pub(super) struct Size {
     pub bytes: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Sizes {
     pub own: Option<Size>,
     pub with_children: Option<Size>,
+    has_gap: bool,
+    pub checkpoint_name: Option<String>,
 }
 
-/// Distinct tensors.
+impl Sizes {
+    /// `None` where there is nothing to count.
+    pub fn is_complete(&self) -> Option<bool> {
+        (self.has_gap || self.with_children.is_some()).then_some(!self.has_gap)
+    }
+}
+
+/// The parameters of all branches together.
+pub(super) struct Whole<'a> {
+    pub sizes: Sizes,
+    pub loaded: Option<u64>,
+    /// The rows, or the weights, that may be missing.
+    pub gaps: Vec<(&'a str, Gap)>,
+}
+
+/// What a weight adds to a count or to a size, under an identity if it has one.
+#[derive(Clone, Copy)]
+struct Entry {
+    identity: Option<(u64, u64)>,
+    size: Size,
+}
+
+/// Distinct entries.
 struct Set {
-    /// By identity and count.
     known: FastMap<(u64, u64), Size>,
     /// Of those whose sharing cannot be seen.
     anonymous: Size,
     size: Size,
 }
 
-/// The sizes of each branch, and of all together. `None` where no layer exposes its parameters.
-pub(super) fn count(branches: &[Branch<'_>]) -> (Vec<Sizes>, Option<Size>) {
-    let listed = |position: usize| branches[position].parameters();
-    let wholes = (0..branches.len()).filter_map(listed).flatten().filter(|parameter| !parameter.is_view);
-    let originals: FastMap<_, _> =
-        wholes.filter_map(|whole| Some(((whole.storage?, whole.count), whole.id?))).collect();
-    // A strided view of a whole tensor, such as its transpose, is that tensor.
-    let identity = |parameter: &Parameter| {
-        let original = parameter
-            .storage
-            .filter(|_| parameter.is_view)
-            .and_then(|storage| originals.get(&(storage, parameter.count)));
-        Some((original.copied().or(parameter.id)?, parameter.count))
-    };
+/// The sizes of each branch, and of all together.
+pub(super) fn count<'a>(view: &View<'a>, branches: &[Branch<'a>]) -> (Vec<Sizes>, Whole<'a>) {
+    let listed: Vec<_> = branches.iter().map(Branch::parameters).collect();
+    let (read, copied_out) = unlisted(view, branches, &listed);
+    let mut prefixes = Prefixes::new(&listed);
 
     let mut sizes = vec![Sizes::default(); branches.len()];
     let mut sets: Vec<Option<Set>> = branches.iter().map(|_| None).collect();
-    let mut whole = None;
-    for position in (0..branches.len()).rev() {
+    let (mut all, mut gaps) = (None, Vec::new());
+    for (position, branch) in branches.iter().enumerate().rev() {
         let mut set = sets[position].take();
-        if let Some(parameters) = listed(position) {
+        let listed = listed[position].as_deref();
+        if listed.is_some() || !read[position].is_empty() {
             // What a child row has is not the parent's own, although some frameworks list it there too.
             let (set, mut own) = (set.get_or_insert_with(Set::new), Size::ZERO);
-            for parameter in parameters {
-                let size = Size { count: parameter.count, bytes: parameter.bytes };
-                own = if set.insert(identity(parameter), size) { own.plus(size) } else { own };
+            let of_sources = read[position].iter().map(|source| Entry::of_source(source, source.bytes));
+            for entry in
+                listed.unwrap_or_default().iter().flat_map(|weight| entries(weight)).chain(of_sources)
+            {
+                own = if set.insert(entry) { own.plus(entry.size) } else { own };
             }
             sizes[position].own = Some(own);
         }
         sizes[position].with_children = set.as_ref().map(|set| set.size);
-        let outer = branches[position].parent.map_or(&mut whole, |parent| &mut sets[parent]);
+        sizes[position].checkpoint_name =
+            prefixes.close(position, branches, listed.unwrap_or_default(), &read[position]);
+        sizes[position].has_gap |= branch.gap.is_some();
+        gaps.extend(branch.gap.map(|gap| (branch.path, gap)));
+        if let Some(parent) = branch.parent {
+            sizes[parent].has_gap |= sizes[position].has_gap;
+        }
+        let outer = branch.parent.map_or(&mut all, |parent| &mut sets[parent]);
         *outer = [outer.take(), set].into_iter().flatten().reduce(Set::union);
     }
-    (sizes, whole.map(|set| set.size))
+    gaps.reverse();
+    gaps.extend(copied_out.into_iter().map(|source| (&*source.name, Gap::CopiedOut)));
+    let all = Sizes { with_children: all.map(|set| set.size), has_gap: !gaps.is_empty(), ..Sizes::default() };
+    (sizes, Whole { sizes: all, loaded: loaded(view, &listed), gaps })
+}
+
+/// The loaded weights that no row lists: for each branch those that it has read, and those that cannot be followed.
+fn unlisted<'a>(
+    view: &View<'a>,
+    branches: &[Branch<'_>],
+    listed: &[Option<Vec<&Parameter>>],
+) -> (Vec<Vec<&'a Source>>, Vec<&'a Source>) {
+    let (mut read, mut copied_out) = (vec![Vec::new(); branches.len()], Vec::new());
+    let sources = listed.iter().flatten().flatten().flat_map(|weight| &weight.sources);
+    let mut seen: FastMap<_, _> = sources.map(|source| (source.key, ())).collect();
+    let positions: FastMap<_, _> =
+        branches.iter().enumerate().map(|(position, branch)| (branch.path, position)).collect();
+    for source in view.loaded().filter(|source| !seen.contains_key(&source.key)).collect::<Vec<_>>() {
+        let reader = source.reader.get().and_then(|path| positions.get(&*view.basis.layout.show(path).0));
+        let list = match reader {
+            Some(&position) => &mut read[position],
+            None if source.reader.get().is_none() && source.is_copied_out.load(Relaxed) => &mut copied_out,
+            None => continue,
+        };
+        list.extend(seen.insert(source.key, ()).is_none().then_some(source));
+    }
+    (read, copied_out)
+}
+
+/// `None` where no checkpoint was seen, and no root lists its fields.
+fn loaded(view: &View<'_>, listed: &[Option<Vec<&Parameter>>]) -> Option<u64> {
+    let mut held = view.layers().filter_map(|item| item.description?.held.as_ref()).peekable();
+    let mut sources = view.loaded().peekable();
+    held.peek().map(drop).or(sources.peek().map(drop))?;
+    let mut set = Set::new();
+    let identified = held.flatten().filter(|weight| weight.id.is_some());
+    for weight in listed.iter().flatten().flatten().copied().chain(identified) {
+        if weight.sources.is_empty() {
+            set.insert(Entry::of_tensor(weight, weight.count));
+        }
+        weight.loaded_weights().for_each(|source| _ = set.insert(Entry::of_source(source, None)));
+    }
+    sources.for_each(|source| _ = set.insert(Entry::of_source(source, None)));
+    Some(set.size.count)
+}
+
+/// A tensor counts as the loaded weights that it was made of, unless it is a slice of one. Its size is its own.
+fn entries(weight: &Parameter) -> Vec<Entry> {
+    let sources: Vec<_> = weight.loaded_weights().collect();
+    let is_slice = matches!(sources[..], [only] if only.count > weight.count);
+    if sources.is_empty() || is_slice {
+        return vec![Entry::of_tensor(weight, weight.count)];
+    }
+    let counts = sources.into_iter().map(|source| Entry::of_source(source, Some(0)));
+    counts.chain([Entry::of_tensor(weight, 0)]).collect()
+}
+
+impl Entry {
+    fn of_tensor(weight: &Parameter, count: u64) -> Self {
+        let identity = weight.original.or(weight.id).map(|id| (id, weight.count));
+        Self { identity, size: Size { count, bytes: weight.bytes } }
+    }
+
+    fn of_source(source: &Source, bytes: Option<u64>) -> Self {
+        Self { identity: Some((source.key, source.count)), size: Size { count: source.count, bytes } }
+    }
 }
 
 impl Size {
@@ -76,11 +169,11 @@ impl Set {
         Self { known: FastMap::default(), anonymous: Size::ZERO, size: Size::ZERO }
     }
 
-    /// Says whether the tensor is new.
-    fn insert(&mut self, identity: Option<(u64, u64)>, size: Size) -> bool {
+    /// Says whether the entry is new.
+    fn insert(&mut self, Entry { identity, size }: Entry) -> bool {
         match identity {
-            Some(identity) if self.known.insert(identity, size).is_some() => return false,
-            Some(_) => {}
+            Some(identity) if self.known.contains_key(&identity) => return false,
+            Some(identity) => _ = self.known.insert(identity, size),
             None => self.anonymous = self.anonymous.plus(size),
         }
         self.size = self.size.plus(size);
@@ -91,9 +184,9 @@ impl Set {
     fn union(self, other: Self) -> Self {
         let (mut large, small) =
             if self.known.len() >= other.known.len() { (self, other) } else { (other, self) };
-        large.insert(None, small.anonymous);
+        large.insert(Entry { identity: None, size: small.anonymous });
         for (identity, size) in small.known {
-            large.insert(Some(identity), size);
+            large.insert(Entry { identity: Some(identity), size });
         }
         large
     }

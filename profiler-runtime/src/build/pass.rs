@@ -1,17 +1,21 @@
 //! One row's measurements, from those of its places.
 
 use super::Circumstances;
+use super::layout::Part;
 use super::view::Item;
 use super::work::Share;
 use crate::tally::{MetricTally, Named, Sums};
 use profiler_model::distribution::Distribution;
+use profiler_model::hash::FastMap;
 use profiler_model::profile::{Metric, Pass, Signature};
 use profiler_model::rules::sum_known;
 use profiler_model::signature::Packed;
 use profiler_model::stats::{Missing, Stats};
 
 #[derive(Default)]
-pub(super) struct RowSums {
+pub(super) struct RowSums<'a> {
+    /// The calls of each child that the row holds and did not call.
+    held_calls: FastMap<&'a str, u64>,
     stats: Stats,
     times: Distribution,
     idle_ns: Option<u64>,
@@ -20,9 +24,18 @@ pub(super) struct RowSums {
     metrics: Named<MetricTally>,
 }
 
-impl RowSums {
+impl<'a> RowSums<'a> {
     /// `is_nested`: a finished call of the same row is around the item, and has its time already.
-    pub fn add(&mut self, item: &Item<'_>, is_nested: bool) {
+    pub fn add(&mut self, item: &Item<'a>, is_nested: bool) {
+        if let Some(sums) = item.sums.filter(|_| item.part == Part::Leaf) {
+            self.add_dissolved(sums);
+            return self.add_signatures(item, sums);
+        }
+        if let Some(held) = item.held.filter(|_| !is_nested) {
+            *self.held_calls.entry(held.place.row_name()).or_default() += held.stats.timed_calls();
+            let Stats { missing, total_ns, cpu_ns, launch_time, .. } = held.stats;
+            self.stats.merge(&Stats { missing, total_ns, cpu_ns, launch_time, ..held.stats.only_heap() });
+        }
         self.stats.interleaved |= item.is_interleaved;
         if !is_nested {
             self.work.merge(item.work.total);
@@ -36,6 +49,12 @@ impl RowSums {
         self.stats.merge(&sums.stats);
         self.times.merge(&sums.times);
         sum_known(&mut self.idle_ns, sums.rare().idle_ns);
+        if item.part != Part::Wrapper {
+            self.add_signatures(item, sums);
+        }
+    }
+
+    fn add_signatures(&mut self, item: &Item<'_>, sums: &Sums) {
         let setting_names = item.label().op.map_or(&[][..], |site| site.settings);
         for seen in sums.signatures.iter().filter(|_| item.role().is_call()) {
             let words = seen.words();
@@ -49,8 +68,8 @@ impl RowSums {
         }
     }
 
-    /// A phase has no row, so what is its own belongs to the row around it.
-    pub fn add_phase(&mut self, sums: &Sums) {
+    /// Adds what is a phase's or a helper's own, which has no row.
+    pub fn add_dissolved(&mut self, sums: &Sums) {
         self.stats.merge(&sums.stats.only_self());
         self.add_beside_calls(sums);
     }
@@ -64,6 +83,9 @@ impl RowSums {
     pub fn into_pass(self, circumstances: &Circumstances) -> Option<Pass> {
         let Self { mut stats, mut work, .. } = self;
         if stats.calls == 0 {
+            stats.calls = self.held_calls.values().copied().max().unwrap_or(0);
+        }
+        if stats.calls == 0 {
             return None;
         }
         // A phase that has ended in a call that is still open has no total to be part of yet.
@@ -75,9 +97,12 @@ impl RowSums {
             work = Share::default();
         }
         let mut pass = circumstances.pass(stats, &self.times);
+        // Its time is not that of single calls.
+        pass.latency = pass.latency.filter(|_| self.held_calls.is_empty());
         pass.busy_ns = self.idle_ns.map(|idle| stats.total_ns.saturating_sub(idle));
         pass.set_signatures(self.signatures, circumstances.settings().max_signatures);
         pass.flops = work.flops();
+        pass.flops_complete = work.is_complete();
         pass.elementwise_flops = work.elementwise_flops();
         pass.bytes_moved = work.counts.bytes.get();
         pass.counted_ns = work.counted_ns.min(stats.total_ns);

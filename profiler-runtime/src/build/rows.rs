@@ -17,15 +17,15 @@ pub(super) struct Rows<'a> {
     rows: Vec<Row<'a>>,
     positions: FastMap<(Role, &'a str, bool), usize>,
     /// For each item, its row.
-    row_of: Vec<usize>,
+    row_of: Vec<Option<usize>>,
 }
 
 pub(super) struct Row<'a> {
     role: Role,
     pub name: &'a str,
     members: Vec<Member>,
-    /// The phases that were opened directly in it, whose self figures are its own.
-    phases: Vec<usize>,
+    /// The phases and the helpers directly in it that have no row. Their self figures are its own.
+    dissolved: Vec<usize>,
     first_start: u64,
 }
 
@@ -47,7 +47,13 @@ impl<'a> Rows<'a> {
     fn add(&mut self, position: usize, item: &Item<'a>) {
         let view = self.view;
         let role = item.role();
-        let name = item.row_name();
+        if let Some(around) = self.row_around(position) {
+            self.rows[around].dissolved.push(position);
+        }
+        if !item.part.has_row() {
+            return self.row_of.push(None);
+        }
+        let name = item.name;
         let row = *self
             .positions
             .entry((role, name, role == Role::Layer && item.label().backward))
@@ -56,27 +62,30 @@ impl<'a> Rows<'a> {
                     role,
                     name,
                     members: Vec::new(),
-                    phases: Vec::new(),
+                    dissolved: Vec::new(),
                     first_start: u64::MAX,
                 });
                 self.rows.len() - 1
             });
-        self.row_of.push(row);
+        self.row_of.push(Some(row));
         let is_nested = !item.is_interleaved
             && !self.rows[row].members.is_empty()
-            && view.above(position).any(|above| self.row_of[above] == row && view.items[above].calls() > 0);
+            && view
+                .above(position)
+                .any(|above| self.row_of[above] == Some(row) && view.items[above].calls() > 0);
         self.rows[row].members.push(Member { item: position, is_nested });
         self.rows[row].first_start = self.rows[row].first_start.min(item.first_start);
-        if let Some(around) = self.row_around_phase(position) {
-            self.rows[around].phases.push(position);
-        }
     }
 
-    fn row_around_phase(&self, position: usize) -> Option<usize> {
-        let is_phase = |position: usize| self.view.items[position].role() == Role::Phase;
+    /// For an item that has no row among the layers, operations and scopes, the row that it is part of.
+    fn row_around(&self, position: usize) -> Option<usize> {
+        let has_row = |position: usize| {
+            let item = &self.view.items[position];
+            item.role() != Role::Phase && item.part.has_row()
+        };
         let around =
-            is_phase(position).then(|| self.view.above(position).find(|&above| !is_phase(above)))??;
-        Some(self.row_of[around])
+            (!has_row(position)).then(|| self.view.above(position).find(|&above| has_row(above)))??;
+        self.row_of[around]
     }
 
     /// The rows of one role, in the order in which they first ran.
@@ -96,8 +105,8 @@ impl<'a> Rows<'a> {
         for (item, is_nested) in self.items(row) {
             sums.add(item, is_nested);
         }
-        for phase in row.phases.iter().filter_map(|&phase| self.view.items[phase].sums) {
-            sums.add_phase(phase);
+        for dissolved in row.dissolved.iter().filter_map(|&position| self.view.items[position].sums) {
+            sums.add_dissolved(dissolved);
         }
         sums.into_pass(self.circumstances)
     }
@@ -130,9 +139,9 @@ impl<'a> Rows<'a> {
     pub fn loose_metrics(&self) -> Vec<Metric> {
         let has_calls = |row: &Row<'_>| self.items(row).any(|(item, _)| item.calls() > 0);
         let finished: Vec<_> = self.rows.iter().map(has_calls).collect();
-        let is_loose = |&(position, item): &(usize, &Item<'_>)| match item.role() {
-            Role::Phase => self.row_around_phase(position).is_none_or(|around| !finished[around]),
-            _ => !finished[self.row_of[position]],
+        let is_loose = |&(position, item): &(usize, &Item<'_>)| {
+            let own = self.row_of[position].filter(|_| item.role() != Role::Phase);
+            own.or_else(|| self.row_around(position)).is_none_or(|row| !finished[row])
         };
         let loose = self.view.items.iter().enumerate().filter(is_loose).filter_map(|(_, item)| item.sums);
         let mut metrics = Named::default();
@@ -151,7 +160,7 @@ impl<'a> Rows<'a> {
         let mut positions = FastMap::default();
         for (item, is_nested) in self.items(row).filter(|(item, _)| item.stats().calls > 0) {
             let stats = item.stats();
-            let layer = item.caller();
+            let layer = item.caller;
             let backward = item.place.is_backward();
             let position = *positions.entry((layer, backward)).or_insert_with(|| {
                 callers.push((record!(Caller { layer: layer.map(Into::into), backward: backward }), 0, None));

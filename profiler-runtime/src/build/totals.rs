@@ -1,6 +1,6 @@
 //! Sums over a whole view.
 
-use super::params::Size;
+use super::params::Whole;
 use super::rows::Rows;
 use super::view::{Item, View};
 use super::work::Share;
@@ -33,7 +33,8 @@ struct Sum {
     counted_ns: u64,
 }
 
-pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, params: Option<Size>) -> Totals {
+pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, weights: &Whole<'_>) -> Totals {
+    let params = weights.sizes.with_children;
     let (mut sum, mut inherited) = (Sum::default(), Vec::<Around>::with_capacity(view.items.len()));
     for item in &view.items {
         let around = item.parent.map(|parent| inherited[parent]).unwrap_or_default();
@@ -47,7 +48,10 @@ pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, params: Option<Size>) -> Tota
     record!(Totals {
         params: params.map(|size| size.count),
         param_bytes: params.and_then(|size| size.bytes),
+        params_complete: weights.sizes.is_complete(),
+        loaded_params: weights.loaded,
         flops: forward.flops(),
+        flops_complete: forward.is_complete(),
         backward_flops: backward.flops(),
         elementwise_flops: both.elementwise_flops(),
         flop_coverage: (sum.work_ns > 0).then(|| sum.counted_ns as f64 / sum.work_ns as f64),
@@ -65,7 +69,7 @@ pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, params: Option<Size>) -> Tota
 impl Sum {
     fn add(&mut self, item: &Item<'_>, around: Around, backward: bool) -> Around {
         let (role, total_ns) = (item.role(), item.total_ns());
-        let is_row = role != Role::Phase && item.calls() > 0 && !item.is_interleaved;
+        let is_row = role != Role::Phase && item.calls() > 0 && !item.is_interleaved && item.part.has_row();
         let is_work = is_row && role != Role::Scope;
         let is_layer = is_row && role == Role::Layer;
         if role != Role::Phase {
@@ -87,7 +91,7 @@ impl Sum {
         }
         let is_replaced = around.is_replaced && role != Role::Layer;
         if !is_replaced {
-            let has_gap = is_work && item.work.total.has_gap;
+            let has_gap = item.work.gap.is_some();
             self.work[usize::from(backward)].merge(Share {
                 counts: item.work.direct,
                 counted_ns: 0,

@@ -1,23 +1,47 @@
 //! The places that have figures, and those above them, with what follows from their position.
 
+use super::layout::{Layout, Part};
 use super::work::{self, Work};
+use crate::site::Clues;
 use crate::tally::{Ledger, Sums};
-use crate::tree::{Description, Key, Label, Place, PlaceId, Role};
+use crate::tree::{Description, Key, Label, Place, Role};
+use profiler_model::config::Settings;
 use profiler_model::hash::FastMap;
+use profiler_model::signature::Packed;
 use profiler_model::sort::sort_by_key;
 use profiler_model::stats::Stats;
+use profiler_model::tensor::Source;
 
 pub(super) struct View<'a> {
     /// A parent comes before its children. Items refer to each other by position.
     pub items: Vec<Item<'a>>,
+    pub basis: Basis<'a>,
     /// What was recorded outside every call.
     pub outside: Option<&'a Sums>,
     /// The scopes and phases that tasks have crossed, anywhere.
     interleaved: FastMap<(Role, &'a str), ()>,
 }
 
+/// What all views of one ledger share.
+#[derive(Clone, Copy)]
+pub(super) struct Basis<'a> {
+    pub ledger: &'a Ledger,
+    pub layout: &'a Layout,
+    pub clues: &'a Clues,
+    pub settings: &'a Settings,
+}
+
 pub(super) struct Item<'a> {
     pub place: &'a Place,
+    pub part: Part,
+    /// A layer's path, or the name of anything else.
+    pub name: &'a str,
+    /// For a second entry point, the path of the layer's main row.
+    pub main: Option<&'a str>,
+    /// The path of the layer that its calls were made in.
+    pub caller: Option<&'a str>,
+    /// For a holder, the calls of its child.
+    pub held: Option<&'a Sums>,
     pub description: Option<&'a Description>,
     pub sums: Option<&'a Sums>,
     pub parent: Option<usize>,
@@ -33,21 +57,29 @@ pub(super) struct Item<'a> {
 }
 
 impl<'a> View<'a> {
+    pub fn of_all(basis: Basis<'a>) -> Self {
+        Self::of(basis, basis.ledger.rows.values().collect())
+    }
+
     /// `members` are some of the ledger's rows.
-    pub fn of(ledger: &'a Ledger, mut members: Vec<&'a Sums>) -> Self {
+    pub fn of(basis: Basis<'a>, mut members: Vec<&'a Sums>) -> Self {
         sort_by_key(&mut members, |sums| sums.place.number);
-        let mut view =
-            Self { items: Vec::with_capacity(members.len()), outside: None, interleaved: FastMap::default() };
+        let mut view = Self {
+            items: Vec::with_capacity(members.len()),
+            basis,
+            outside: None,
+            interleaved: FastMap::default(),
+        };
         let mut positions = FastMap::default();
         for sums in members {
             let new: Vec<_> =
                 sums.place.ancestry().take_while(|place| !positions.contains_key(&place.id)).collect();
             for place in new.into_iter().rev() {
-                positions.insert(place.id, view.items.len());
-                view.push(ledger, place, &positions);
+                let parent = place.parent.as_ref().and_then(|parent| positions.get(&parent.id).copied());
+                positions.insert(place.id, view.push(place, parent));
             }
             match positions.get(&sums.place.id) {
-                Some(&position) => view.items[position].fill(sums),
+                Some(&position) => view.fill(position, sums),
                 None => view.outside = Some(sums),
             }
             if sums.stats.interleaved {
@@ -59,21 +91,61 @@ impl<'a> View<'a> {
         view
     }
 
-    fn push(&mut self, ledger: &'a Ledger, place: &'a Place, positions: &FastMap<PlaceId, usize>) {
-        let parent = place.parent.as_ref().and_then(|parent| positions.get(&parent.id).copied());
-        let outer_phase = parent.and_then(|parent| self.items[parent].phase);
+    /// Adds the item of `place` below its holders, and gives its position.
+    fn push(&mut self, place: &'a Place, mut parent: Option<usize>) -> usize {
+        let Basis { ledger, layout, .. } = self.basis;
+        let placement = layout.placement(place.id);
+        for holder in placement.iter().flat_map(|placement| &placement.holders) {
+            parent = Some(self.push_item(place, parent, Part::Holder, holder));
+        }
+        let name = match placement.filter(|_| place.role() == Role::Layer) {
+            Some(placement) => placement.path.as_deref().unwrap_or_default(),
+            None => place.row_name(),
+        };
+        let position =
+            self.push_item(place, parent, placement.map_or(Part::Whole, |placement| placement.part), name);
         let latest = ledger.rows.get(&place.id).and_then(|sums| sums.description.as_deref());
+        self.items[position].description = latest.or(place.first_description());
+        self.items[position].main = placement.and_then(|placement| placement.main.as_deref());
+        position
+    }
+
+    fn push_item(&mut self, place: &'a Place, parent: Option<usize>, part: Part, name: &'a str) -> usize {
+        let outer = parent.map(|parent| &self.items[parent]);
+        let position = self.items.len();
         self.items.push(Item {
             place,
-            description: latest.or(place.first_description()),
+            part,
+            name,
+            main: None,
+            caller: outer.and_then(Item::layer),
+            held: None,
+            description: None,
             sums: None,
             parent,
-            phase: if place.role() == Role::Phase { Some(self.items.len()) } else { outer_phase },
+            phase: if place.role() == Role::Phase {
+                Some(position)
+            } else {
+                outer.and_then(|outer| outer.phase)
+            },
             first_start: u64::MAX,
             carried: Stats::default(),
             work: Work::default(),
             is_interleaved: false,
         });
+        position
+    }
+
+    fn fill(&mut self, position: usize, sums: &'a Sums) {
+        let item = &mut self.items[position];
+        item.sums = Some(sums);
+        item.first_start = sums.times.first.map_or(u64::MAX, |(start, _)| start);
+        item.carried = sums.rare().carried.only_heap();
+        let is_its_holder =
+            |item: &&mut Item<'_>| item.part == Part::Holder && item.place.id == sums.place.id;
+        for holder in self.items[..position].iter_mut().rev().take_while(is_its_holder) {
+            holder.held = Some(sums);
+        }
     }
 
     fn pass_up(&mut self) {
@@ -98,15 +170,25 @@ impl<'a> View<'a> {
     pub fn above(&self, position: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.items[position].parent, |&above| self.items[above].parent)
     }
+
+    pub fn layer_above(&self, position: usize) -> Option<usize> {
+        self.above(position).find(|&above| self.items[above].role() == Role::Layer)
+    }
+
+    pub fn layers(&self) -> impl Iterator<Item = &Item<'a>> {
+        self.items.iter().filter(|item| item.role() == Role::Layer)
+    }
+
+    /// The weights of checkpoints that the program held. One may come several times.
+    pub fn loaded(&self) -> impl Iterator<Item = &'a Source> {
+        self.layers()
+            .filter_map(|item| item.description)
+            .flat_map(|known| &known.loaded)
+            .map(|source| &**source)
+    }
 }
 
 impl<'a> Item<'a> {
-    fn fill(&mut self, sums: &'a Sums) {
-        self.sums = Some(sums);
-        self.first_start = sums.times.first.map_or(u64::MAX, |(start, _)| start);
-        self.carried = sums.rare().carried.only_heap();
-    }
-
     pub fn label(&self) -> &'a Label {
         &self.place.label
     }
@@ -115,13 +197,13 @@ impl<'a> Item<'a> {
         self.place.role()
     }
 
-    pub fn row_name(&self) -> &'a str {
-        self.place.row_name()
+    /// The path of the innermost layer, which may be this item.
+    pub fn layer(&self) -> Option<&'a str> {
+        if self.role() == Role::Layer && self.part.has_row() { Some(self.name) } else { self.caller }
     }
 
-    /// The path of the layer that its calls were made in.
-    pub fn caller(&self) -> Option<&'a str> {
-        Some(self.place.parent.as_ref()?.layer_path()?)
+    pub fn signatures(&self) -> impl Iterator<Item = Packed<'a>> + use<'a> {
+        self.sums.into_iter().flat_map(|sums| &sums.signatures).filter_map(|seen| seen.words())
     }
 
     pub fn stats(&self) -> Stats {
@@ -134,7 +216,7 @@ impl<'a> Item<'a> {
     }
 
     pub fn total_ns(&self) -> u64 {
-        self.sums.map_or(0, |sums| sums.stats.total_ns)
+        self.sums.or(self.held).map_or(0, |sums| sums.stats.total_ns)
     }
 
     /// With what other threads used under its path.
@@ -147,6 +229,7 @@ impl<'a> Item<'a> {
     /// It stands for a function whose closure called children on a thread with no open layer.
     pub fn is_stand_in(&self) -> bool {
         self.role() == Role::Layer
+            && self.part != Part::Holder
             && self.place.key.detail == Key::STAND_IN
             && self.label().method.is_empty()
             && self.calls() == 0

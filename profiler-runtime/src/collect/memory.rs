@@ -3,8 +3,7 @@
 use crate::heap::peak::{self, Peak};
 use crate::heap::{Held, Totals, lifetimes};
 use crate::tree::places;
-use profiler_model::hash::FastMap;
-use profiler_model::profile::{Holder, LifetimeClass};
+use profiler_model::profile::LifetimeClass;
 use profiler_model::rules::sum;
 use std::sync::Arc;
 
@@ -20,7 +19,8 @@ pub(crate) struct HeapPeak {
     pub moment: Peak,
     /// The innermost open layer, and whether it was in its backward pass.
     pub layer: Option<(Arc<str>, bool)>,
-    pub holders: Vec<Holder>,
+    /// The large blocks, each with its layer and whether that was in its backward pass.
+    pub holders: Vec<(Arc<str>, bool, Held)>,
 }
 
 impl HeapSums {
@@ -63,17 +63,9 @@ pub(super) fn layer_of(owner: u64) -> Option<(Arc<str>, bool)> {
     places::find(owner)?.layer.clone()
 }
 
-fn holders() -> Vec<Holder> {
-    let mut holders = Vec::new();
-    let mut positions = FastMap::default();
-    for Held { owner, bytes, is_by_others } in peak::blocks() {
-        let Some((path, backward)) = layer_of(owner) else { continue };
-        let position = *positions.entry((path, backward)).or_insert_with_key(|(path, _)| {
-            holders.push(record!(Holder { layer: Some(path.to_string()), backward: backward }));
-            holders.len() - 1
-        });
-        holders[position].bytes += bytes;
-        holders[position].other_thread_bytes += if is_by_others { bytes } else { 0 };
-    }
-    holders
+fn holders() -> Vec<(Arc<str>, bool, Held)> {
+    peak::blocks()
+        .into_iter()
+        .filter_map(|held| layer_of(held.owner).map(|(path, backward)| (path, backward, held)))
+        .collect()
 }

@@ -173,6 +173,7 @@ impl Collector {
             consumer.open(now_ns);
         }
         self.consumers.insert(FLUSH, consumer);
+        record::forget_models();
         self.tidy();
         let options = options::now();
         if places::is_crowded(&options.settings) {

@@ -216,6 +216,7 @@ impl Call for ChildCall {
 
     #[inline(always)]
     fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
+        operand.note_field(value);
         self.progress.decide();
         if self.reads_operands() {
             self.progress.write_tensors(value, operand);
@@ -263,6 +264,20 @@ impl OpCall {
     pub fn new(site: &'static OpSite) -> Self {
         Self { progress: Progress(State::Undecided), site }
     }
+
+    /// For a product inside the framework: a call that has begun, if it is in a layer and no call around
+    /// it has a formula.
+    #[inline]
+    pub fn unless_counted(site: &'static OpSite, operands: impl FnOnce(&mut Tensors)) -> Self {
+        let recorder = Checkout::existing().filter(|recorder| recorder.is_in_uncounted_work());
+        let started = recorder.and_then(|mut recorder| {
+            recorder.refresh().then(|| {
+                let operands = recorder.write_operand(Operands::default(), operands);
+                State::Started(recorder.start_op(site, operands))
+            })
+        });
+        Self { progress: Progress(started.unwrap_or(State::Unrecorded)), site }
+    }
 }
 
 #[inline(never)]
@@ -278,6 +293,7 @@ impl Call for OpCall {
 
     #[inline(always)]
     fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
+        operand.note_field(value);
         if operand.opens_op(value) {
             self.progress.decide();
         }
@@ -338,19 +354,4 @@ pub fn after<S, T>(_: S, value: T) -> T {
 pub fn finish<T>(value: T, call: &mut impl Call, result: Operand<T>) -> T {
     call.end(&value, result);
     value
-}
-
-/// Names a child before a method of any name is called on it, in case that method is annotated.
-#[inline(always)]
-pub fn mention(site: &'static ChildSite, indexes: Indexes, instance: Instance<'_>) {
-    #[inline(never)]
-    fn add(site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) {
-        if let Some(mut recorder) = Checkout::existing() {
-            recorder.mention(site, indexes, instance);
-        }
-    }
-
-    if !instance.is_standard() && instance.may_be_layer() && !Stamp::now().is_paused() {
-        add(site, indexes, &instance);
-    }
 }

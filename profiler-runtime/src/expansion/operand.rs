@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use crate::site::Clue;
 use profiler_model::Tensors;
 use profiler_model::reflect::as_type;
 use profiler_model::tensor::Form;
@@ -30,6 +31,8 @@ pub struct Operand<T: ?Sized> {
     form: Option<fn(&T) -> Form>,
     /// `None` for a type that holds none.
     describe: Option<fn(&T, &mut Tensors)>,
+    /// It is a field of the layer.
+    field: Option<&'static Clue>,
 }
 
 impl<T: ?Sized> Copy for Operand<T> {}
@@ -44,7 +47,7 @@ impl<T: ?Sized> Operand<T> {
     /// An input that is read by these functions.
     #[inline(always)]
     pub fn new(form: Option<fn(&T) -> Form>, describe: Option<fn(&T, &mut Tensors)>) -> Self {
-        Self { role: Role::Input, form, describe }
+        Self { role: Role::Input, form, describe, field: None }
     }
 
     /// The same, in another part.
@@ -52,6 +55,28 @@ impl<T: ?Sized> Operand<T> {
     #[must_use]
     pub fn with_role(self, role: Role) -> Self {
         Self { role, ..self }
+    }
+
+    /// The same, for a field of the layer.
+    #[inline(always)]
+    #[must_use]
+    pub fn in_field(self, field: &'static Clue) -> Self {
+        Self { field: Some(field), ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn holds_tensor(self, value: &T) -> bool {
+        self.form.is_some_and(|form| form(value) != Form::Plain)
+    }
+
+    /// A tensor in a field may be a weight.
+    #[inline(always)]
+    pub(super) fn note_field(self, value: &T) {
+        if let Some(field) = self.field
+            && self.holds_tensor(value)
+        {
+            field.find();
+        }
     }
 
     /// Whether its type allows that it makes its call an operation.

@@ -29,6 +29,21 @@ impl Span {
         Self(enter_with(site, &instance, &inputs, &given))
     }
 
+    /// Opens a call of a framework's own layer, unless its caller has.
+    #[inline]
+    pub fn enter_framework(
+        site: &'static FunctionSite,
+        instance: Instance<'_>,
+        inputs: impl Fn(&mut Tensors),
+    ) -> Self {
+        let recorder = Checkout::recording().filter(|recorder| !recorder.is_counted());
+        Self(
+            recorder.map_or_else(Entered::default, |mut recorder| {
+                recorder.enter_framework(site, &instance, &inputs)
+            }),
+        )
+    }
+
     /// Ends the call with its tail's value.
     #[inline(always)]
     pub fn close<T, F: Fn(&T, &mut Tensors)>(reader: Reader<T, F>, value: T, span: Self) -> T {

@@ -9,6 +9,7 @@ use crate::inside::shielded;
 use crate::options::{self, pauses};
 use crate::stamp::Stamp;
 use crate::tally::Event;
+use crate::tree::Version;
 use profiler_model::FinishedCall;
 use profiler_model::rules::sum_known;
 use profiler_model::stats::{Missing, Stats};
@@ -224,10 +225,12 @@ impl Recorder {
         let Some(kind) = self.stack.nodes.label(node).role.row_kind() else { return };
         self.stack.discount(|stack| {
             let place = stack.nodes.place(node);
+            let name = Version::unmark(place.row_name());
+            let layer = place.layer_path().map(|path| Version::unmark(path));
             let call = record!(FinishedCall {
                 row_kind: kind,
-                name: &**place.row_name(),
-                layer: place.layer_path().map(|path| &**path),
+                name: &*name,
+                layer: layer.as_deref(),
                 backward: place.is_backward(),
                 total_ns: stats.total_ns,
                 self_ns: stats.self_ns,

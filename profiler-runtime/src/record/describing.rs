@@ -3,12 +3,18 @@
 use super::Recorder;
 use super::functions::Callee;
 use super::nodes::NodeId;
+use super::sites::child_key;
 use super::stack::Stack;
 use crate::inside::shielded;
-use crate::site::{Given, Instance, Line, short_type_name};
+use crate::site::{ChildSite, Given, Indexes, Instance, short_type_name};
 use crate::tree::Description;
-use profiler_model::tensor::{Parameter, Purpose};
+use crate::weights::{find_originals, is_weight_of_layer, loaded};
+use profiler_model::tensor::{Fields, Parameter, Purpose};
 use profiler_model::{DynLayer, Measured};
+use std::sync::Arc;
+
+/// The most layers whose weights one row reads without calling them.
+const MAX_BORROWED: usize = 256;
 
 impl Recorder {
     /// Describes a child as its call site sees it.
@@ -18,11 +24,9 @@ impl Recorder {
         let callee = stack.nodes.hot[node as usize].callee;
         // Otherwise the callee, which knows better, is about to do it.
         if callee.site == 0 || callee.detail != instance.identity.type_key {
-            let layer = instance.layer();
-            self.health.read_parameters(stack, &self.devices, node, layer);
-            let has_parameters = stack.list_parameters(layer, None);
-            let kind = kind_of(layer).or(instance.type_name().map(short_type_name));
-            stack.publish(node, kind.unwrap_or("unknown"), has_parameters, None);
+            self.health.read_parameters(stack, &self.devices, node, instance.layer());
+            let description = stack.describe(instance, None, "unknown");
+            stack.publish(node, Description { is_closure: instance.is_closure_layer(), ..description });
         }
     }
 
@@ -32,90 +36,134 @@ impl Recorder {
         let layer = callee.instance.layer();
         site.root_name.get_or_init(|| Box::new(callee.label(&self.name).name));
         self.health.read_parameters(stack, &self.devices, node, layer);
-        let has_parameters = stack.list_parameters(layer, callee.given);
-        let kind = site.info.kind.or(kind_of(layer)).or(callee.instance.type_name().map(short_type_name));
-        stack.publish(node, kind.unwrap_or(site.bare_name()), has_parameters, Some(site.line()));
+        let mut description = stack.describe(callee.instance, callee.given, site.bare_name());
+        description.functions.push(site);
+        if let Some(kind) = site.info.kind {
+            description.kind = kind.into();
+        }
+        if stack.nodes.place(node).is_outermost_layer() && !stack.nodes.label(node).is_loading {
+            stack.discount(|stack| {
+                let held = layer.and_then(|layer| stack.list_parameters(layer, true));
+                description.held = held.filter(|_| stack.tensors.fields.are_listed);
+                description.loaded = loaded::weights();
+            });
+        }
+        stack.publish(node, description);
     }
 }
 
 impl Stack {
-    /// Adds the options of a method that the row's own function delegates to.
-    pub fn amend_description(&mut self, node: NodeId, callee: &Callee<'_>) {
+    /// Adds a method that the row's own function delegates to, and its options.
+    pub fn add_delegate(&mut self, node: NodeId, callee: &Callee<'_>) {
         let facts = &self.nodes.facts[node as usize];
-        let Some(known) = facts.description.clone().filter(|_| facts.shared().is_none()) else { return };
-        let is_given = self.list_parameters(None, callee.given);
-        if !is_given {
-            self.tensors.parameters.extend(known.parameters.iter().flatten());
+        let Some(known) = facts.description.as_deref() else { return };
+        let is_alone = facts.shared().is_none();
+        let kind = callee.site.info.kind.filter(|&kind| is_alone && *known.kind != *kind);
+        let given = callee.given.filter(|given| is_alone && given.has_params()).and_then(given_parameters);
+        let given = given.filter(|given| known.parameters.as_ref() != Some(given));
+        let is_new = !known.functions.contains(&callee.site);
+        if is_new || kind.is_some() || given.is_some() {
+            self.amend(node, |description| {
+                description.functions.extend(is_new.then_some(callee.site));
+                description.kind = kind.map_or(description.kind.clone(), Into::into);
+                description.parameters = given.or(description.parameters.take());
+            });
         }
-        let kind = callee.site.info.kind.unwrap_or(&known.kind);
-        self.publish(node, kind, is_given || known.parameters.is_some(), known.defined_at);
+    }
+
+    /// Gives the open layer the weights of one that it reads without a call, as a tied head reads an embedding's.
+    pub fn borrow_weights(&mut self, site: &'static ChildSite, indexes: Indexes, layer: &dyn DynLayer) {
+        let Some(node) = self.innermost_layer().map(|position| self.frames[position].node) else { return };
+        let at = child_key(site, indexes, false).hash() as usize;
+        let earlier = &mut self.nodes.facts[node as usize].borrowed_at;
+        if !earlier.contains(&at) && earlier.len() < MAX_BORROWED {
+            earlier.push(at);
+            let weights = self.list_parameters(layer, false).unwrap_or_default();
+            self.amend(node, |description| description.borrowed.extend(weights));
+        }
     }
 
     pub fn describe_supplied(&mut self, node: NodeId, measured: &Measured<'_>) {
-        self.tensors.parameters.clear();
-        self.tensors.parameters.extend(measured.params.map(only_counted));
-        let name = self.nodes.label(node).name.clone();
-        self.publish(node, measured.kind.unwrap_or(&name), measured.params.is_some(), None);
+        let kind = measured.kind.unwrap_or(&self.nodes.label(node).name).into();
+        let parameters = measured.params.map(|count| vec![Parameter::counted(count)]);
+        self.publish(node, Description { kind, parameters, ..Description::default() });
     }
 
-    /// Leaves the parameters in `tensors`, and says whether they are known.
-    fn list_parameters(&mut self, layer: Option<&dyn DynLayer>, given: Option<&Given<'_>>) -> bool {
+    /// `otherwise` is the kind of what has no type.
+    fn describe(
+        &mut self,
+        instance: &Instance<'_>,
+        given: Option<&Given<'_>>,
+        otherwise: &str,
+    ) -> Description {
+        let layer = instance.layer();
+        let type_name = instance.type_name().filter(|_| !instance.is_tensor()).map(short_type_name);
+        let kind = shielded(|| layer?.kind()).flatten().or(type_name).unwrap_or(otherwise).into();
+        let parameters = match given.filter(|given| given.has_params()) {
+            Some(given) => given_parameters(given),
+            None => layer.and_then(|layer| self.list_parameters(layer, false)),
+        };
+        let unsure_field = std::mem::take(&mut self.tensors.fields).unsure;
+        Description { kind, parameters, unsure_field, ..Description::default() }
+    }
+
+    /// `None` where the layer does not show them.
+    fn list_parameters(&mut self, layer: &dyn DynLayer, is_deep: bool) -> Option<Vec<Parameter>> {
         let tensors = &mut self.tensors;
-        tensors.parameters.clear();
-        if let Some(given) = given.filter(|given| given.has_params()) {
-            tensors.parameters.extend(shielded(|| given.params()).flatten().map(only_counted));
-            return !tensors.parameters.is_empty();
-        }
+        tensors.fields = Fields { is_deep, ..Fields::default() };
         tensors.set_purpose(Purpose::Parameters);
-        let list = |layer: &dyn DynLayer| {
+        let is_known = shielded(|| {
             layer.parameters(tensors);
             layer.exposes_parameters()
-        };
-        let is_known = shielded(|| layer.is_some_and(list)) == Some(true);
-        self.tensors.set_purpose(Purpose::Signature);
-        is_known
+        });
+        tensors.set_purpose(Purpose::Signature);
+        let Fields { are_listed, unsure, .. } = std::mem::take(&mut tensors.fields);
+        tensors.fields = Fields { are_listed, unsure: unsure.filter(|_| !is_deep), ..Fields::default() };
+        let mut parameters = std::mem::take(&mut tensors.parameters);
+        parameters.retain(is_weight_of_layer);
+        find_originals(&mut parameters);
+        parameters.shrink_to_fit();
+        (is_known == Some(true)).then_some(parameters)
     }
 
-    fn publish(&mut self, node: NodeId, kind: &str, has_parameters: bool, defined_at: Option<Line>) {
-        let facts = &self.nodes.facts[node as usize];
-        let parameters = &mut self.tensors.parameters;
-        let known = facts.description.as_deref();
-        if !has_parameters {
-            parameters.clear();
-        }
-        if let Some((sharing, earlier)) =
-            facts.shared().zip(known.and_then(|known| known.parameters.as_ref()))
-        {
-            // A bare count cannot show whether these are the same weights at another address.
-            if sharing.is_root {
-                parameters.retain(|parameter| parameter.id.is_some());
+    fn publish(&mut self, node: NodeId, mut description: Description) {
+        let facts = &mut self.nodes.facts[node as usize];
+        facts.borrowed_at.clear();
+        if let Some((sharing, known)) = facts.shared().zip(facts.description.as_deref()) {
+            description.has_more_instances = sharing.is_full();
+            if let Some(earlier) = &known.parameters {
+                let parameters = description.parameters.get_or_insert_default();
+                // A bare count cannot show whether these are the same weights at another address.
+                parameters
+                    .retain(|parameter| !sharing.is_full() && (parameter.id.is_some() || !sharing.is_root));
+                // A site and its callee may both describe one instance.
+                parameters.splice(..0, earlier.iter().take(sharing.listed_before).cloned());
             }
-            // A site and its callee may both describe one instance.
-            parameters.splice(..0, earlier.iter().take(sharing.listed_before).copied());
+            description.borrowed.clone_from(&known.borrowed);
         }
-        let parameters = (has_parameters || !parameters.is_empty()).then_some(&parameters[..]);
-        let is_unchanged = |known: &Description| {
-            *known.kind == *kind
-                && known.parameters.as_deref() == parameters
-                && known.defined_at == defined_at
-        };
-        if !facts.place.label.is_surplus() && !known.is_some_and(is_unchanged) {
-            let description =
-                Description { kind: kind.into(), parameters: parameters.map(Vec::from), defined_at };
+        self.replace_description(node, description);
+    }
+
+    fn amend(&mut self, node: NodeId, change: impl FnOnce(&mut Description)) {
+        if let Some(mut description) = self.nodes.facts[node as usize].description.as_deref().cloned() {
+            change(&mut description);
+            self.replace_description(node, description);
+        }
+    }
+
+    fn replace_description(&mut self, node: NodeId, description: Description) {
+        let facts = &self.nodes.facts[node as usize];
+        if !facts.place.label.is_surplus() && facts.description.as_deref() != Some(&description) {
             self.set_description(node, facts.place.share(description));
         }
     }
 
-    pub fn set_description(&mut self, node: NodeId, description: std::sync::Arc<Description>) {
+    pub fn set_description(&mut self, node: NodeId, description: Arc<Description>) {
         self.write(|buffer| buffer.describe(self.nodes.place(node), &description));
         self.nodes.facts[node as usize].description = Some(description);
     }
 }
 
-fn kind_of(layer: Option<&dyn DynLayer>) -> Option<&str> {
-    shielded(|| layer?.kind()).flatten()
-}
-
-fn only_counted(count: u64) -> Parameter {
-    Parameter { id: None, storage: None, is_view: false, requires_grad: None, count, bytes: None }
+fn given_parameters(given: &Given<'_>) -> Option<Vec<Parameter>> {
+    shielded(|| given.params()).flatten().map(|count| vec![Parameter::counted(count)])
 }

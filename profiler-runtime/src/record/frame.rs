@@ -51,6 +51,8 @@ impl Flags {
     pub const OBSERVED: Self = Self(1 << 13);
     /// It has work to do at both ends; see `devices`. It is observed as well.
     pub const BOUNDED: Self = Self(1 << 14);
+    /// It has a formula, which covers whatever the framework does in it.
+    pub const COUNTED: Self = Self(1 << 15);
 
     pub const UNTIMED: Self = Self::TRANSPARENT.and(Self::BARRIER);
     pub const UNUSUAL_END: Self =

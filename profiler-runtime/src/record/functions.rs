@@ -1,12 +1,14 @@
 //! The start of an annotated function: a row of its own, or part of one that is open.
 
 use super::frame::{Flags, Frame, Token};
-use super::nodes::NodeId;
+use super::nodes::{Node, NodeId};
 use super::{List, Recorder};
-use crate::inside::shielded;
-use crate::site::{Claim, FunctionSite, Given, Instance, short_type_name};
-use crate::tree::{Key, Label, Naming, Role};
+use crate::inside::{Loading, shielded};
+use crate::site::{Claim, FunctionRole, FunctionSite, Given, Instance, short_type_name};
+use crate::tree::{Key, Label, Naming, Role, Version};
+use profiler_model::Tensors;
 use profiler_model::hash::WordHasher;
+use std::sync::Arc;
 
 /// What became of a function's call.
 #[derive(Debug, Clone, Copy, Default)]
@@ -54,11 +56,22 @@ impl Callee<'_> {
     pub fn label(&self, name: &str) -> Label {
         let name = match self.instance.type_name() {
             _ if self.name_key != 0 => name,
-            Some(type_name) => short_type_name(type_name),
-            None => self.site.bare_name(),
+            // A method that a trait adds to tensors is a function like any other.
+            Some(type_name) if !self.instance.is_tensor() => short_type_name(type_name),
+            // The name says nothing, since candle applies every layer.
+            _ if self.site.bare_name() == "apply" => self.site.info.owner.trim_end_matches(':'),
+            _ => self.site.bare_name(),
         };
+        let name = if name.is_empty() || (name == "Tensor" && self.instance.is_tensor()) {
+            self.site.info.module.rsplit(':').next().unwrap_or(name)
+        } else {
+            name
+        };
+        let has_entries =
+            self.name_key == 0 && self.instance.may_be_layer() && self.instance.type_name().is_some();
+        let entry = if has_entries { self.site.bare_name() } else { "" };
         let naming = if self.has_given_name() { Naming::Given } else { Naming::Fixed };
-        Label { naming, origin: self.function().hash(), ..Label::of_function(self.site, name) }
+        Label { naming, entry, origin: self.function().hash(), ..Label::of_function(self.site, name) }
     }
 }
 
@@ -74,7 +87,8 @@ impl Recorder {
         let callee = Callee { site, instance, given: None, inputs, name_key: 0 };
         let top = self.stack.top();
         if !top.flags.any(Flags::CLAIMABLE.and(Flags::MENTIONS)) {
-            if let Some(node) = self.stack.predicted(callee.function()) {
+            let is_same = |node: &Node| node.callee.detail == instance.identity.address as u64;
+            if let Some(node) = self.stack.predicted_if(callee.function(), is_same) {
                 let frame = self.frame_of(&callee, node, Flags::NONE);
                 return Entered::own(self.open(frame));
             }
@@ -102,6 +116,10 @@ impl Recorder {
             return Entered::default();
         }
         let callee = Callee { site, instance, given, inputs, name_key: self.evaluate_name(site, given) };
+        if site.info.role == FunctionRole::Driver && self.stack.place().layer.is_none() {
+            site.root_name.get_or_init(|| Box::new(callee.label("").name));
+            return Entered::default();
+        }
         let work = given.map(Given::work);
         let entered = self.claim(&callee).unwrap_or_else(|| Entered::own(self.open_function(&callee)));
         if work.is_some() || callee.name_key != 0 {
@@ -118,6 +136,49 @@ impl Recorder {
             }
         }
         entered
+    }
+
+    /// Opens a framework's layer that was called through a trait object, or from code that is not annotated.
+    pub fn enter_framework(
+        &mut self,
+        site: &'static FunctionSite,
+        instance: &Instance<'_>,
+        inputs: List<'_>,
+    ) -> Entered {
+        let Some(work) = shielded(|| instance.layer()?.work()).flatten() else {
+            return self.enter(site, instance, inputs);
+        };
+        if !self.is_in_uncounted_work() {
+            return Entered::default();
+        }
+        let with_formula = |tensors: &mut Tensors| {
+            tensors.words.push_work(work);
+            inputs(tensors);
+        };
+        let entered = self.enter(site, instance, &with_formula);
+        if entered.token != Token::NONE {
+            self.stack.top_mut().flags.set(Flags::COUNTED);
+        }
+        entered
+    }
+
+    /// Whether the innermost call has a formula.
+    #[inline]
+    pub fn is_counted(&self) -> bool {
+        self.stack.is_in_framework()
+    }
+
+    /// Whether a layer is open, and what the framework does now would go uncounted.
+    #[inline]
+    pub fn is_in_uncounted_work(&self) -> bool {
+        !self.is_counted() && self.stack.place().layer.is_some()
+    }
+
+    /// The path of the innermost layer, unless there is none or it is only loading.
+    #[inline]
+    pub fn running_layer(&self) -> Option<&Arc<str>> {
+        let mut layers = self.stack.place().ancestry().filter(|place| place.role() == Role::Layer);
+        layers.next().filter(|place| !place.label.is_loading)?.layer_path()
     }
 
     /// Leaves what the `name` option gives in `self.name`, and returns its hash, or 0.
@@ -198,6 +259,7 @@ impl Recorder {
             return Some(Entered { token, is_borrowed: true });
         }
         self.take_over(callee, function);
+        self.stack.top_mut().flags.clear(Flags::COUNTED);
         if is_direct && !is_surplus {
             self.stack.nodes.hot[node as usize].callee = callee.function();
         }
@@ -218,9 +280,22 @@ impl Recorder {
         let layer =
             layer.map(|position| &self.stack.frames[position]).map(|frame| (frame.node, frame.identity));
         let identity = callee.instance.identity;
-        let is_same_instance = layer.is_some_and(|(_, outer)| outer.is_same(identity));
+        // The user's own trait may have a method that calls the framework's.
+        let is_same_instance =
+            !callee.site.is_frameworks() && layer.is_some_and(|(_, outer)| outer.is_same(identity));
+        let is_root = !callee.site.info.is_op && self.stack.place().layer.is_none();
+        let version = if is_root && callee.instance.may_be_layer() && identity.type_key != 0 {
+            self.version_of(identity)
+        } else {
+            Version::FIRST
+        };
+        let is_loading = callee.site.is_helper() && Loading::is_under_way() && self.running_layer().is_none();
+        let key = Key {
+            detail: callee.key().detail ^ version.salt() ^ u64::from(is_loading) << 32,
+            ..callee.key()
+        };
         if !is_same_instance
-            && let Some(node) = self.stack.warm_child(callee.key())
+            && let Some(node) = self.stack.warm_child(key)
             && self.stack.nodes.facts[node as usize].knows(identity.address)
         {
             return self.open_node(callee, node, Flags::NONE);
@@ -240,14 +315,17 @@ impl Recorder {
         if let Some((layer, _)) = layer.filter(|&(node, _)| is_same_instance && !is_renamed(node)) {
             return self.enter_same_layer(layer, callee);
         }
-        let node = self.stack.child_of_top(callee.key(), &|| callee.label(&self.name));
+        let node =
+            self.stack.child_of_top(key, &|| Label { version, is_loading, ..callee.label(&self.name) });
         if self.stack.is_undescribed(node, identity) && !callee.site.info.is_op {
             self.describe_callee(node, callee);
         }
         // Whether such a call re-enters its row depends on the instance, so each must be checked.
         let is_same_type =
             layer.is_some_and(|(_, outer)| identity.type_key != 0 && outer.type_key == identity.type_key);
-        if !is_same_type && earlier.is_none() {
+        // Nor can a warm call see whether a constructor has made it.
+        if !is_same_type && earlier.is_none() && !(is_root && callee.site.is_helper()) {
+            self.stack.nodes.hot[node as usize].callee.detail = identity.address as u64;
             self.stack.warm(node);
         }
         self.open_node(callee, node, Flags::NONE)
@@ -267,9 +345,7 @@ impl Recorder {
             let node = self.stack.child_of_top(key, &|| Label::of_function(site, ""));
             return self.open_node(callee, node, Flags::NONE);
         }
-        if site.info.kind.is_some() || callee.given.is_some_and(Given::has_params) {
-            self.stack.amend_description(layer, callee);
-        }
+        self.stack.add_delegate(layer, callee);
         self.stack.push_transparent(callee.function().site)
     }
 

@@ -74,6 +74,11 @@ impl Stack {
 
 impl Recorder {
     pub fn mention(&mut self, site: &'static ChildSite, indexes: Indexes, instance: &Instance<'_>) {
+        if let Some(layer) =
+            instance.layer().filter(|_| matches!(site.method, "weight" | "embeddings" | "bias"))
+        {
+            self.stack.borrow_weights(site, indexes, layer);
+        }
         self.stack.add_mention(site, indexes, instance.identity, instance.is_trait_object());
     }
 

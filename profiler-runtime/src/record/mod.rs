@@ -13,6 +13,7 @@ mod frame;
 mod functions;
 mod health;
 mod mentions;
+mod models;
 mod nodes;
 mod overhead;
 mod ranges;
@@ -31,6 +32,7 @@ mod timeline;
 pub(crate) use backward::Tape;
 pub(crate) use frame::Token;
 pub(crate) use functions::Entered;
+pub(crate) use models::forget_models;
 pub(crate) use sites::{Operands, Target};
 pub(crate) use suspension::{Position, Suspended};
 pub(crate) use thread::Checkout;
@@ -76,6 +78,7 @@ pub(crate) struct Recorder {
     backward: backward::Backward,
     stealing: stealing::Stealing,
     ranges: ranges::Ranges,
+    models: models::Models,
     /// The latest name that the program gave.
     name: String,
 }
@@ -92,6 +95,7 @@ impl Recorder {
             backward: Default::default(),
             stealing: Default::default(),
             ranges: Default::default(),
+            models: Default::default(),
             name: String::new(),
         }
     }
@@ -132,6 +136,7 @@ impl Recorder {
             stack.step.restart(start);
         }
         self.overhead.restart();
+        self.models = Default::default();
         self.mark_interleaved_again();
         self.choose_observers();
     }

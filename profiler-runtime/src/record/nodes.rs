@@ -24,7 +24,8 @@ pub(super) struct Node {
     pub id: PlaceId,
     /// While this is the current stamp, a call may open the node with no further check.
     pub warm: Stamp,
-    /// The annotated function, and its type, that the call at this site turned out to be.
+    /// The annotated function, and its type, that the call at this site turned out to be. Where there is none,
+    /// `detail` tells the instance: a framework's layer by its weights, and a function's own by its address.
     pub callee: Key,
     /// The child that came first, and the sibling that came next, the last time.
     pub first: NodeId,
@@ -47,6 +48,10 @@ pub(super) struct Facts {
     pub claim: Claim,
     /// A hash of what its function's `name` option gave, or 0.
     pub name_key: u64,
+    /// The flushes before its weights were first seen, plus one.
+    pub weighed: u64,
+    /// The sites at which it has read a layer's weights since it was described.
+    pub borrowed_at: Vec<usize>,
 }
 
 pub(super) struct Nodes {
@@ -133,6 +138,8 @@ impl Nodes {
             sharing: None,
             claim: Claim::default(),
             name_key: 0,
+            weighed: 0,
+            borrowed_at: Vec::new(),
         });
         node
     }
@@ -142,19 +149,19 @@ impl Nodes {
         if let Some(known) = self.known(place.id) {
             return known;
         }
-        self.along(place, parts, |_| false)
+        self.along(place, parts, &|_| None)
     }
 
-    /// The node that `place` has once its late names are folded.
-    pub fn folding(&mut self, place: &Arc<Place>, parts: &mut PartNames) -> NodeId {
-        self.along(place, parts, Place::fold_if_late)
-    }
-
-    fn along(&mut self, place: &Arc<Place>, parts: &mut PartNames, folds: fn(&Place) -> bool) -> NodeId {
+    /// The node that `place` has once `change` has given some places on its way another key and label.
+    pub fn along(
+        &mut self,
+        place: &Arc<Place>,
+        parts: &mut PartNames,
+        change: &dyn Fn(&Place) -> Option<(Key, Label)>,
+    ) -> NodeId {
         let path: Vec<_> = place.ancestry().collect();
         path.into_iter().rev().fold(ROOT, |parent, step| {
-            let label = step.label.clone();
-            let (key, label) = if folds(step) { label.folded() } else { (step.key, label) };
+            let (key, label) = change(step).unwrap_or_else(|| (step.key, step.label.clone()));
             self.known_child(parent, key).unwrap_or_else(|| self.add_below(parent, key, label, parts))
         })
     }

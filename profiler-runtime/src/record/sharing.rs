@@ -1,6 +1,6 @@
 //! Rows that stand for several instances, whose parameters add up.
 //!
-//! A warm call does not look at its instance. So once a row has met a second one, it and the rows
+//! A warm call of a field does not look at its instance. So once a row has met a second one, it and the rows
 //! below it stay cold until no new instance has come for a while.
 
 use super::nodes::{Facts, NodeId};
@@ -32,6 +32,11 @@ impl Sharing {
         Box::new(Self { is_root, ..Self::default() })
     }
 
+    /// Whether it has met one instance more than it may add up.
+    pub fn is_full(&self) -> bool {
+        self.further.len() >= MAX_INSTANCES
+    }
+
     /// Whether calls need no longer be looked at for new instances.
     pub fn is_complete(&self) -> bool {
         self.calls_of_known >= QUIET_CALLS
@@ -51,9 +56,7 @@ impl Facts {
     }
 
     pub fn knows(&self, address: usize) -> bool {
-        let is_further = |sharing: &Sharing| {
-            sharing.further.len() + 1 >= MAX_INSTANCES || sharing.further.contains(&address)
-        };
+        let is_further = |sharing: &Sharing| sharing.is_full() || sharing.further.contains(&address);
         self.instance == address || self.sharing.as_deref().is_some_and(is_further)
     }
 }

@@ -58,7 +58,7 @@ impl Recorder {
         if let Some(work) = site.work.filter(|_| self.stack.reads_shapes) {
             self.stack.tensors.words.push_work(work);
         }
-        let flags = Flags::AT_SITE.and(Flags::CLAIMABLE);
+        let flags = Flags::AT_SITE.and(Flags::CLAIMABLE).and(Flags::COUNTED.when(site.work.is_some()));
         match self.stack.predicted(Key::new(site, 0)) {
             Some(node) => self.open(Frame { node, flags, words_start, ..Frame::default() }),
             None => self.start_unpredicted_op(site, flags, words_start),
@@ -75,7 +75,7 @@ impl Recorder {
                     self.stack.push_stolen(floor, words_start);
                 }
                 let label = || Label {
-                    line: Some(site.line()),
+                    line: (!site.caller.is_frameworks()).then(|| site.line()),
                     op: Some(site),
                     method: site.name,
                     ..Label::new(Role::Op, site.name)
@@ -101,34 +101,38 @@ impl Recorder {
         instance: &Instance<'_>,
         operands: &mut Operands,
     ) -> Option<Target> {
-        let (node, flags) = match self.stack.predicted(child_key(site, indexes, site.backward)) {
+        let work = instance.layer().and_then(|layer| shielded(|| layer.work()).flatten());
+        let mark = work.map_or(0, |work| work.weight_id ^ (work.weight_bytes as u64).rotate_left(40));
+        let key = child_key(site, indexes, site.backward);
+        let (node, flags) = match self.stack.predicted_if(key, |node| node.has_weights(mark)) {
             Some(node) => (node, Flags::NONE),
-            None => self.find_child(site, indexes, instance)?,
+            None => self.find_child(site, indexes, instance, work.map(|_| mark))?,
         };
         let hot = &self.stack.nodes.hot[node as usize];
         let identity = instance.identity;
         let is_annotated = hot.callee.site != 0 && hot.callee.detail == identity.type_key;
+        let work = work.and_then(|work| work.in_method(site.method)).filter(|_| !is_annotated);
+        let flags = flags.and(Flags::COUNTED.when(work.is_some()));
         let target = Target { node, place: hot.id, identity, flags, is_annotated };
-        if let Some(layer) = instance.layer().filter(|_| !is_annotated) {
-            *operands = self.write_operand(*operands, |tensors| {
-                if let Some(work) = layer.work().and_then(|work| work.in_method(site.method)) {
-                    tensors.words.push_work(work);
-                }
-            });
+        if let Some(work) = work {
+            *operands = self.write_operand(*operands, |tensors| tensors.words.push_work(work));
         }
         Some(target)
     }
 
+    /// `mark` stands for the weights of a layer that has a formula.
     #[inline(never)]
     fn find_child(
         &mut self,
         site: &'static ChildSite,
         indexes: Indexes,
         instance: &Instance<'_>,
+        mark: Option<u64>,
     ) -> Option<(NodeId, Flags)> {
         let key = child_key(site, indexes, site.backward);
         if !self.stealing.suspects_closure()
             && let Some(node) = self.stack.warm_child(key)
+            && self.stack.nodes.hot[node as usize].has_weights(mark.unwrap_or(0))
         {
             return Some((node, Flags::NONE));
         }
@@ -136,11 +140,16 @@ impl Recorder {
         if !self.settings().layers {
             return None;
         }
-        if site.needs_formula && shielded(|| instance.layer()?.work()).flatten().is_none() {
+        if site.needs_formula && mark.is_none() {
             self.mention(site, indexes, instance);
             return None;
         }
         let node = self.child_node(site, indexes, site.backward, instance, floor);
+        if let Some(mark) = mark.filter(|&mark| self.stack.is_unweighed(node, mark))
+            && self.follow_weights(node, mark)
+        {
+            return self.find_child(site, indexes, instance, Some(mark));
+        }
         let is_fresh = self.stack.is_undescribed(node, instance.identity);
         if is_fresh {
             self.describe_child(node, instance);
@@ -163,8 +172,11 @@ impl Recorder {
         let key = child_key(site, indexes, backward);
         let parent = floor.map_or(self.stack.top().node, |floor| self.stack.frames[floor].node);
         let is_outside_layers = self.stack.nodes.place(parent).layer.is_none();
+        let is_pass = site.method.starts_with("forward") || matches!(site.method, "apply" | "apply_t");
+        let is_loading = self.stack.nodes.label(parent).is_loading && !is_pass;
         let label = || {
-            let path = indexes.fill(site.path);
+            // PyTorch's `Sequential` has no name for its list.
+            let path = indexes.fill(if site.caller.is_frameworks() { "{}" } else { site.path });
             let is_variable = site.is_variable || path.is_none() || is_outside_layers;
             let name = match path.as_deref().unwrap_or(site.fallback) {
                 "" => instance.type_name().map_or("layer", short_type_name),
@@ -176,6 +188,8 @@ impl Recorder {
                 naming,
                 line: Some(site.line()),
                 method: site.method,
+                entry: site.method,
+                is_loading,
                 ..Label::new(Role::Layer, name)
             }
         };

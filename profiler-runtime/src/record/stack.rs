@@ -148,8 +148,14 @@ impl Stack {
     /// The child that came next the last time, if it has `key` and needs no attention.
     #[inline(always)]
     pub fn predicted(&mut self, key: Key) -> Option<NodeId> {
+        self.predicted_if(key, |_| true)
+    }
+
+    /// The same, if it also passes `test`.
+    #[inline(always)]
+    pub fn predicted_if(&mut self, key: Key, test: impl FnOnce(&Node) -> bool) -> Option<NodeId> {
         let top = self.frames.last_mut()?;
-        let node = self.nodes.hot.get(top.expected as usize).filter(|node| node.key == key)?;
+        let node = self.nodes.hot.get(top.expected as usize).filter(|node| node.key == key && test(node))?;
         node.is_warm(self.stamp).then(|| {
             top.previous = std::mem::replace(&mut top.expected, node.next);
             top.previous
@@ -170,24 +176,28 @@ impl Stack {
             && self.nodes.known_child(self.top().node, key).is_none()
             && !places::has_room_for(key.below(self.place().id), self.settings())
         {
-            self.fold_late_names();
+            // As if their late names had been refused.
+            self.move_frames(&|place| place.fold_if_late().then(|| place.label.clone().folded()));
         }
         let node = self.child(self.top().node, key, label);
         self.expect(node)
     }
 
-    /// Moves the open calls to the places that they would have had if their late names had been refused.
-    fn fold_late_names(&mut self) {
-        for position in 1..self.frames.len() {
+    /// Moves the open calls to the places that they have once `change` has given some of those on their way
+    /// another key and label.
+    pub fn move_frames(&mut self, change: &dyn Fn(&Place) -> Option<(Key, Label)>) {
+        for position in 0..self.frames.len() {
             let earlier = self.frames[position].node;
             let Facts { place, description, .. } = &self.nodes.facts[earlier as usize];
             let (place, description) = (place.clone(), description.clone());
-            let node = self.nodes.folding(&place, &mut self.step.names);
+            let node = self.nodes.along(&place, &mut self.step.names, change);
             self.frames[position] = Frame { node, expected: ROOT, previous: ROOT, ..self.frames[position] };
             let nodes = &mut self.nodes.hot;
             nodes[earlier as usize].open = nodes[earlier as usize].open.wrapping_sub(1);
             nodes[node as usize].open = nodes[node as usize].open.wrapping_add(1);
-            if let Some(description) = description {
+            if let Some(description) =
+                description.filter(|_| self.nodes.facts[node as usize].description.is_none())
+            {
                 self.set_description(node, description);
             }
         }
@@ -284,7 +294,7 @@ impl Stack {
             let nodes = &mut self.nodes.hot;
             nodes[top.node as usize].open = nodes[top.node as usize].open.wrapping_sub(1);
             nodes[below.node as usize].open = nodes[below.node as usize].open.wrapping_add(1);
-            top.flags.clear(Flags::CLAIMABLE.and(Flags::AT_SITE).and(Flags::BOUNDED));
+            top.flags.clear(Flags::CLAIMABLE.and(Flags::AT_SITE).and(Flags::BOUNDED).and(Flags::COUNTED));
             top.flags.set(Flags::TRANSPARENT);
             *top = Frame { node: below.node, expected: below.expected, previous: below.previous, ..*top };
         }
@@ -481,6 +491,12 @@ impl Stack {
 }
 
 impl Node {
+    /// `mark` is 0 for a layer without weights, or whose weights are not known.
+    #[inline(always)]
+    pub fn has_weights(&self, mark: u64) -> bool {
+        mark == 0 || self.callee.detail == mark || self.callee.site != 0
+    }
+
     #[inline]
     fn is_warm(&self, stamp: Stamp) -> bool {
         self.warm == stamp && self.open == 0

@@ -11,7 +11,6 @@ use super::stack::Stack;
 use crate::site::FunctionSite;
 use crate::tree::{PlaceId, places};
 use profiler_model::hash::FastMap;
-use profiler_model::signature::Packed;
 use profiler_model::stats::Stats;
 
 #[derive(Default)]
@@ -101,11 +100,8 @@ impl Stack {
     }
 
     /// Whether the top frame is a framework's own layer or operation, which calls nothing that is recorded.
-    fn is_in_framework(&self) -> bool {
-        let top = self.top();
-        let words = self.tensors.words.since(top.words_start as usize).0;
-        let own = words.get(..(top.words_end - top.words_start) as usize).unwrap_or_default();
-        top.flags.any(Flags::CLAIMABLE) && Packed(own).has_formula()
+    pub fn is_in_framework(&self) -> bool {
+        self.top().flags.any(Flags::COUNTED)
     }
 
     /// Parts the next frame, whose words begin at `words_start`, from those above `floor`.

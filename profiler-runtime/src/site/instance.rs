@@ -42,7 +42,15 @@ pub struct Instance<'a> {
     pub(crate) identity: Identity,
     facts: &'static TypeFacts,
     layer: Option<&'a dyn DynLayer>,
-    may_be_layer: bool,
+    sort: Sort,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sort {
+    MayBeLayer,
+    Tensor,
+    /// A number, a text or an empty `Option`.
+    Plain,
 }
 
 /// Stands for the layer that an annotated closure is the body of.
@@ -69,7 +77,7 @@ impl<'a> Instance<'a> {
         identity: Identity { address: 0, type_key: 0 },
         facts: &TypeFacts { name: None, target: None },
         layer: None,
-        may_be_layer: true,
+        sort: Sort::MayBeLayer,
     };
 
     /// A value of which only the type is known.
@@ -80,7 +88,11 @@ impl<'a> Instance<'a> {
             identity: Identity { address, type_key: key_of::<T>() },
             facts: const { &TypeFacts { name: Some(type_name::<T>), target: None } },
             layer: None,
-            may_be_layer: value.is_some() && !is_scalar::<T>() && type_name::<T>() != "str",
+            sort: if value.is_some() && !is_scalar::<T>() && type_name::<T>() != "str" {
+                Sort::MayBeLayer
+            } else {
+                Sort::Plain
+            },
         }
     }
 
@@ -109,7 +121,14 @@ impl<'a> Instance<'a> {
     #[inline(always)]
     #[must_use]
     pub fn tensor(self) -> Self {
-        Self { may_be_layer: false, ..self }
+        Self { sort: Sort::Tensor, ..self }
+    }
+
+    /// With what its fields say, unless it speaks for itself.
+    #[inline(always)]
+    #[must_use]
+    pub fn or_layer(self, fields: Option<&'a dyn DynLayer>) -> Self {
+        Self { layer: self.layer.or(fields), ..self }
     }
 
     /// For a reference, which is told apart by the address that it holds.
@@ -146,7 +165,16 @@ impl<'a> Instance<'a> {
     /// A number, a tensor or an empty `Option` is no layer, whatever its methods are called.
     #[inline(always)]
     pub(crate) fn may_be_layer(&self) -> bool {
-        self.may_be_layer
+        self.sort == Sort::MayBeLayer
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_tensor(&self) -> bool {
+        self.sort == Sort::Tensor
+    }
+
+    pub(crate) fn is_closure_layer(&self) -> bool {
+        self.type_name().is_some_and(Framework::is_closure_layer)
     }
 
     /// Whether it is one of the standard library's, which has no annotated method.
@@ -158,7 +186,7 @@ impl<'a> Instance<'a> {
     pub(crate) fn claim(&self) -> Claim {
         match (self.type_name(), self.facts.target.map(|target| target())) {
             _ if self.is_trait_object() => Claim::SameAddress,
-            (Some(name), _) if Framework::is_closure_layer(name) => Claim::Target(key_of::<Closure>()),
+            _ if self.is_closure_layer() => Claim::Target(key_of::<Closure>()),
             (_, Some((name, key))) if !name.starts_with("dyn ") && !is_standard(name) => Claim::Target(key),
             (Some(name), None) if !is_standard(name) => Claim::NoOther,
             // A `Vec` of layers with a `forward` of its own is a layer above its elements.

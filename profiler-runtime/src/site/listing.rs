@@ -3,7 +3,7 @@
 //! inventory does the same, but its macro would expand in the user's crate. There it warns of an
 //! unknown `target_os`, which no attribute on an item can silence, and clashes with `forbid`.
 
-use super::{FunctionSite, Injection};
+use super::{FunctionRole, FunctionSite, Injection};
 use once_cell::race::OnceRef;
 use profiler_model::profile::Function;
 use profiler_model::sort::sort_by;
@@ -45,8 +45,10 @@ pub(crate) fn never_ran() -> Vec<Function> {
     };
     // A library that was annotated as a whole holds many models that the program never meant to run.
     let is_injected = |site| Injection::current().is_some_and(|injection| injection.covers(site));
-    let mut functions: Vec<_> =
-        sites().filter(|site| !site.has_run() && !is_injected(site)).map(describe).collect();
+    let mut functions: Vec<_> = sites()
+        .filter(|site| site.info.role == FunctionRole::Pass && !site.has_run() && !is_injected(site))
+        .map(describe)
+        .collect();
     sort_by(&mut functions, Ord::cmp);
     functions
 }

@@ -1,6 +1,7 @@
 //! What the attributes know at a call: the statics that they leave in the program, one for each function
 //! and each call, and the values that they pass.
 
+mod clues;
 mod given;
 mod indexes;
 mod injection;
@@ -9,6 +10,8 @@ mod listing;
 mod ranges;
 mod type_names;
 
+pub(crate) use clues::Clues;
+pub use clues::{Clue, ClueKind};
 pub use given::{AnyError, Given};
 pub use indexes::{Elements, Indexes};
 pub use injection::Injection;
@@ -49,6 +52,38 @@ pub struct FunctionInfo {
     pub name: Option<&'static str>,
     /// The `kind` option.
     pub kind: Option<&'static str>,
+    /// Why it is annotated.
+    pub role: FunctionRole,
+    /// How much its body computes by itself.
+    pub loops: Loops,
+    /// Whether its body does nothing but call layers.
+    pub only_forwards: bool,
+    /// Whether the calls in its body are left alone.
+    pub is_shallow: bool,
+}
+
+/// Why a function is annotated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FunctionRole {
+    /// For its name, or because the user asked.
+    Pass,
+    /// It calls layers or works on tensors.
+    Helper,
+    /// It runs its own layer's pass, and as a root leaves the row to that.
+    Driver,
+    /// It is a framework's own, and is recorded only where its caller could not see it.
+    Framework,
+}
+
+/// How much a body computes by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Loops {
+    /// It has no loop and no closure.
+    None,
+    /// It has some.
+    Plain,
+    /// One of them sums products of elements.
+    Product,
 }
 
 /// An annotated function.
@@ -61,6 +96,14 @@ pub struct FunctionSite {
     /// The name of its row as a root, for children that it calls on other threads.
     pub(crate) root_name: OnceBox<Arc<str>>,
 }
+
+impl PartialEq for FunctionSite {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for FunctionSite {}
 
 impl FunctionSite {
     /// A site that has not run.
@@ -89,6 +132,14 @@ impl FunctionSite {
 
     pub(crate) fn line(&self) -> Line {
         Line { file: self.info.file, line: self.info.line }
+    }
+
+    pub(crate) fn is_helper(&self) -> bool {
+        matches!(self.info.role, FunctionRole::Helper | FunctionRole::Driver)
+    }
+
+    pub(crate) fn is_frameworks(&self) -> bool {
+        self.info.role == FunctionRole::Framework
     }
 
     pub(crate) fn note_closure_on_pool(&self) {
@@ -122,6 +173,11 @@ pub struct ChildSite {
 }
 
 impl ChildSite {
+    /// The last field in its path.
+    pub(crate) fn field(&self) -> &'static str {
+        self.path.rsplit('.').find(|step| *step != "{}").unwrap_or(self.path)
+    }
+
     pub(crate) fn line(&self) -> Line {
         Line { line: self.line, ..self.caller.line() }
     }

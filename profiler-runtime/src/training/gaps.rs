@@ -1,6 +1,7 @@
 //! Says why backward time or tensor health is missing, and what to do about it.
 
 use profiler_model::autograd::{Refusal, interleaved_framework, tapped_framework};
+use profiler_model::hash::{FastMap, WordHasher};
 use profiler_model::profile::{Layer, Note, NoteKind, Profile};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -48,8 +49,15 @@ fn list(gaps: &[&Gap]) -> String {
         Some(op) => format!("`{op}` in `{}`", gap.path),
         None => format!("`{}`", gap.path),
     };
-    let named = gaps.iter().take(NAMED).map(name).collect::<Vec<_>>().join(", ");
-    if gaps.len() > NAMED { format!("{named} and {} more", gaps.len() - NAMED) } else { named }
+    listed(gaps.iter().map(name).collect())
+}
+
+/// The first few of some places, for a note.
+pub(crate) fn listed(mut places: Vec<String>) -> String {
+    let mut seen = FastMap::default();
+    places.retain(|place| seen.insert(WordHasher::of(place), ()).is_none());
+    let named = places[..places.len().min(NAMED)].join(", ");
+    if places.len() > NAMED { format!("{named} and {} more", places.len() - NAMED) } else { named }
 }
 
 impl Cause {

@@ -5,7 +5,7 @@
 mod gaps;
 mod health;
 
-pub(crate) use gaps::{Cause, Gap};
+pub(crate) use gaps::{Cause, Gap, listed};
 pub(crate) use health::{Moment, Sighting};
 
 use health::LayerHealth;
@@ -66,6 +66,23 @@ impl Training {
             .for_each(|(subject, health)| self.layers.entry(subject.clone()).or_default().merge(health));
         other.first_non_finite.iter().flatten().for_each(|found| self.keep_earlier(found));
         other.gaps.iter().for_each(|gap| self.add_gap(gap.clone()));
+    }
+
+    /// The same under the paths that a report shows. `rename` also says whether a path's values are kept.
+    pub fn renamed(&self, rename: &dyn Fn(&str) -> (Arc<str>, bool)) -> Self {
+        let mut renamed = Self { first_non_finite: self.first_non_finite.clone(), ..Self::default() };
+        for (subject, health) in &self.layers {
+            if let (path, true) = rename(&subject.path) {
+                renamed.layers.entry(Subject { path, ..subject.clone() }).or_default().merge(health);
+            }
+        }
+        for (_, found) in renamed.first_non_finite.iter_mut().flatten() {
+            found.path = rename(&found.path).0.to_string();
+        }
+        for gap in &self.gaps {
+            renamed.add_gap(Gap { path: rename(&gap.path).0, ..gap.clone() });
+        }
+        renamed
     }
 
     fn keep_earlier(&mut self, found: &(Moment, NonFinite)) {

@@ -5,6 +5,9 @@
 
 pub(crate) mod names;
 pub(crate) mod places;
+mod version;
+
+pub(crate) use version::Version;
 
 use crate::heap::{FIRST_OWNER, Owner};
 use crate::site::{FunctionSite, Line, OpSite};
@@ -14,7 +17,7 @@ use once_cell::sync::Lazy;
 use profiler_model::RowKind;
 use profiler_model::hash::{WordHasher, mix};
 use profiler_model::profile::OTHER;
-use profiler_model::tensor::Parameter;
+use profiler_model::tensor::{Parameter, Source};
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -114,12 +117,30 @@ pub(crate) struct Label {
     /// A hash of the function and its type, or of the line, that opens it under any parent and name. 0
     /// for a call that was found in a body.
     pub origin: u64,
+    /// The method by which a layer is entered. Empty where that makes no difference.
+    pub entry: &'static str,
+    /// Which of a type's models a root is.
+    pub version: Version,
+    /// It is a helper that runs while a model is being built.
+    pub is_loading: bool,
 }
 
 impl Label {
     pub fn new(role: Role, name: &str) -> Self {
         let naming = Naming::Fixed;
-        Self { role, name: name.into(), naming, backward: false, line: None, op: None, method: "", origin: 0 }
+        Self {
+            role,
+            name: name.into(),
+            naming,
+            backward: false,
+            line: None,
+            op: None,
+            method: "",
+            origin: 0,
+            entry: "",
+            version: Version::FIRST,
+            is_loading: false,
+        }
     }
 
     pub fn of_function(site: &FunctionSite, name: &str) -> Self {
@@ -148,6 +169,12 @@ impl Label {
         (self.role as u64) << 1 | u64::from(self.backward)
     }
 
+    /// Whether the layer is entered by its usual pass.
+    pub fn has_main_entry(&self) -> bool {
+        matches!(self.entry, "" | "forward" | "forward_t" | "apply" | "apply_t")
+            || self.entry.starts_with("backward")
+    }
+
     pub fn is_surplus(&self) -> bool {
         self.naming == Naming::SurplusPaths
     }
@@ -169,8 +196,27 @@ pub(crate) fn job_of(role: Role, origin: u64, name: &str) -> u64 {
 pub(crate) struct Description {
     pub kind: Box<str>,
     pub parameters: Option<Vec<Parameter>>,
-    /// The layer's own annotated function.
-    pub defined_at: Option<Line>,
+    /// The weights of layers in its fields that it reads without calling them.
+    pub borrowed: Vec<Parameter>,
+    /// The annotated functions that have run in its row, its own first.
+    pub functions: Vec<&'static FunctionSite>,
+    /// A field that may or may not be a weight.
+    pub unsure_field: Option<&'static str>,
+    /// It stands for more instances than `parameters` covers.
+    pub has_more_instances: bool,
+    /// It only calls a closure.
+    pub is_closure: bool,
+    /// For a root that lists its fields, the weights below it, whether or not they run.
+    pub held: Option<Vec<Parameter>>,
+    /// For a root, the weights of checkpoints that the program held when it ran.
+    pub loaded: Vec<Arc<Source>>,
+}
+
+impl Description {
+    /// The line of the layer's own function, if that is the user's.
+    pub fn defined_at(&self) -> Option<Line> {
+        self.functions.first().filter(|function| !function.is_frameworks()).map(|function| function.line())
+    }
 }
 
 /// One step of a call path.
@@ -204,7 +250,7 @@ impl Place {
         let path = || match outer {
             Some((path, _)) if label.name.is_empty() => path.clone(),
             Some((path, _)) if !path.is_empty() => format!("{path}.{}", label.name).into(),
-            _ => label.name.clone(),
+            _ => label.version.mark(&label.name),
         };
         Self {
             id: key.below(parent.map_or(0, |parent| parent.id)),

@@ -31,9 +31,15 @@ impl Emitter<'_> {
         let guard = local("call");
         let leading = self.steps(&call.leading);
         let statements = match &call.callee {
-            Callee::Mention(name) => {
-                let site = self.child_site(name, call.span);
-                quote!(#site #leading #expr)
+            Callee::Other { name, mention } => {
+                let site = mention.as_ref().map(|name| self.child_site(name, call.span));
+                // Anywhere else the function may return `!`, which would make its reading unreachable.
+                let reads_result = call.position == Position::Operand;
+                let clue = self.clue(quote!(Call), name);
+                let open = quote!(let mut #guard = #runtime::OtherCall::new(#clue, #reads_result););
+                let run =
+                    if reads_result { self.finish(quote!(#expr), call.position) } else { quote!(#expr) };
+                quote!(#site #open #leading #run)
             }
             Callee::Op { name, op } => {
                 let open = self.open_op(name, op, call.span);
@@ -68,6 +74,16 @@ impl Emitter<'_> {
         let guard = local("call");
         let result = self.operand(Role::Input);
         quote!(#runtime::finish(#call, &mut #guard, #result))
+    }
+
+    /// A static that the call sets off if the function or the field `name` may hide something.
+    pub(super) fn clue(&self, kind: TokenStream, name: &str) -> TokenStream {
+        let runtime = self.runtime;
+        let [clue, caller] = ["__PROFILER_CLUE", SITE].map(tokens::item);
+        quote!({
+            static #clue: #runtime::Clue = #runtime::Clue::new(&#caller, #runtime::ClueKind::#kind, #name);
+            &#clue
+        })
     }
 
     fn child_site(&self, name: &ChildName, span: Span) -> TokenStream {
@@ -112,9 +128,9 @@ impl Emitter<'_> {
             other => inside_added_parentheses(other).unwrap_or_else(|| quote!(#other)),
         };
         let mut passed = match &value.read {
-            ValueRead::Whole(role) => {
+            ValueRead::Whole(role, field) => {
                 let guard = local("call");
-                let operand = self.operand(*role);
+                let operand = self.operand_in(*role, field.as_deref());
                 quote!(#runtime::see(#inner, &mut #guard, #operand))
             }
             ValueRead::Within(step) => {

@@ -61,6 +61,18 @@ impl Emitter<'_> {
         self.select(quote!(operand), quote!(#runtime::Role::#role))
     }
 
+    /// The same for a value that may be a field of the layer.
+    pub(super) fn operand_in(&self, role: Role, field: Option<&str>) -> TokenStream {
+        let operand = self.operand(role);
+        match field.filter(|_| !matches!(role, Role::Setting(_))) {
+            Some(field) => {
+                let (runtime, clue) = (self.runtime, self.clue(quote!(Field), field));
+                quote!(#runtime::Operand::in_field(#operand, #clue))
+            }
+            None => operand,
+        }
+    }
+
     fn select(&self, function: TokenStream, argument: TokenStream) -> TokenStream {
         let runtime = self.runtime;
         let witness = local("witness");
@@ -71,7 +83,7 @@ impl Emitter<'_> {
     fn read(&self, place: &Place, role: Role) -> TokenStream {
         let runtime = self.runtime;
         let [call, operand, reference] = ["call", "operand", "reference"].map(local);
-        let selected = self.operand(role);
+        let selected = self.operand_in(role, place.field.as_deref());
         let peek = quote!(#runtime::Call::peek(&mut #call, #reference, #operand););
         let read = self.with_reference(place, None, peek, &TokenStream::new());
         quote!({ let #operand = #selected; if #runtime::Call::wants(&#call, #operand) { #read } })
@@ -83,7 +95,7 @@ impl Emitter<'_> {
         let site = tokens::item(CHILD_SITE);
         let show = |indexes: TokenStream, instance: TokenStream| match layer.shown_to {
             ShownTo::Call { is_ready } => quote!(#call.layer(#indexes, #instance, #is_ready);),
-            ShownTo::Mention => quote!(#runtime::mention(&#site, #indexes, #instance);),
+            ShownTo::Mention => quote!(#call.mention(&#site, #indexes, #instance);),
         };
         let unreached = if layer.has_indexes { quote!(UNKNOWN) } else { quote!(NONE) };
         let otherwise = show(quote!(#runtime::Indexes::#unreached), quote!(#runtime::Instance::NONE));
@@ -96,8 +108,8 @@ impl Emitter<'_> {
             Reach::Place { place, indexes, is_in_value } => {
                 let extra_peel = is_in_value.then(|| quote!(.probe_peel()));
                 let probe = self.peeled(&reference);
-                let shown =
-                    show(self.indexes(indexes.as_ref(), true), quote!(#probe #extra_peel .probe_instance()));
+                let instance = tokens::instance_of(&quote!(#probe #extra_peel));
+                let shown = show(self.indexes(indexes.as_ref(), true), instance);
                 self.with_reference(place, indexes.as_ref(), shown, &otherwise)
             }
         }

@@ -60,6 +60,11 @@ impl Bindings {
             .is_none_or(|at| at >= self.parameters && self.stack[at].source.is_none())
     }
 
+    /// The last name in the path of the layer's field that the variable holds.
+    pub fn field_in(&self, variable: &Ident) -> Option<String> {
+        self.stack[self.find(&name_of(variable))?].source.clone()?.into_one()?.field_name()
+    }
+
     pub fn read(&mut self, variable: &Ident) -> Option<Source> {
         let position = self.mark_as_read(&name_of(variable))?;
         Some(self.stack[position].source.clone()?.seen_through(variable))

@@ -7,11 +7,14 @@ use crate::body::plan::{Callee, ChildName, Layer, Position, Reach, Role, ShownTo
 use crate::body::syntax;
 use crate::tokens::{direction_of, hoisted_index, name_of};
 use proc_macro2::Ident;
+use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
-use syn::{parse_quote, Expr, ExprMethodCall};
+use syn::{parse_quote, Expr, ExprMethodCall, Token};
 
 /// The methods of recurrent cells. They are a child's call only if the receiver has a formula.
 const RECURRENT: &[&str] = &["step", "seq", "seq_init"];
+/// Functions that take tensors and compute nothing.
+const PLUMBING: &[&str] = &["new", "drop", "swap", "replace", "take", "forget", "black_box", "clone", "set"];
 
 /// How the child is given to its call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,14 +104,58 @@ impl Finder<'_> {
         self.add_call(expr, callee, method.span(), position, steps);
     }
 
-    /// Lets an annotated method of any name take the name of the field that it is called on.
-    pub(super) fn mention(&mut self, expr: &Expr, origin: &Origin, position: Position) {
+    /// Plans a method call on the layer or on a field, which is neither a pass nor an operation. If that
+    /// method is annotated, it takes the field's name.
+    pub(super) fn other_method(&mut self, expr: &Expr, origin: &Origin, position: Position) {
         let Some(call) = syntax::method_call(expr) else { return };
-        if call.attrs.is_empty() && self.context.rewrites_calls {
-            let mut steps = Steps::default();
+        if !call.attrs.is_empty() || !self.context.rewrites_calls {
+            return;
+        }
+        let mut steps = Steps::default();
+        let mention = (!origin.is_this()).then(|| {
             self.show_layer(&mut steps, &call.receiver, Form::Receiver, origin, ShownTo::Mention);
-            let callee = Callee::Mention(child_name(origin, &call.method));
-            self.add_call(expr, callee, call.method.span(), position, steps);
+            child_name(origin, &call.method)
+        });
+        self.other_call(expr, &call.method, mention, &call.args, steps, position);
+    }
+
+    /// Watches whether a function that the table lacks is handed a tensor.
+    pub(super) fn other_call(
+        &mut self,
+        expr: &Expr,
+        function: &Ident,
+        mention: Option<ChildName>,
+        arguments: &Punctuated<Expr, Token![,]>,
+        mut steps: Steps,
+        position: Position,
+    ) {
+        let name = name_of(function);
+        let is_watched =
+            !name.starts_with(char::is_uppercase) && !name.starts_with("from") && !PLUMBING.contains(&&*name);
+        let watched: Vec<_> = arguments.iter().filter(|argument| self.is_local_value(argument)).collect();
+        // A future would keep what was borrowed for this.
+        let is_watched = is_watched
+            && !watched.is_empty()
+            && !self.is_in_index
+            && !self.context.is_async
+            && !self.is_in_bare_future;
+        if is_watched {
+            for argument in watched {
+                self.read_argument(&mut steps, argument, Role::Deciding, Position::Enclosed);
+            }
+        }
+        if is_watched || mention.is_some() {
+            self.add_call(expr, Callee::Other { name, mention }, function.span(), position, steps);
+        }
+    }
+
+    /// Whether it is a variable, a field or the result of a `?`, or borrows one.
+    fn is_local_value(&self, argument: &Expr) -> bool {
+        let is_local = |name| self.bindings.nesting_of(name).is_some() || self.context.this == Some(name);
+        match argument {
+            Expr::Reference(inner) => self.is_local_value(&inner.expr),
+            Expr::Try(_) => true,
+            other => syntax::is_named(other) && syntax::bare_name(syntax::root(other)).is_some_and(is_local),
         }
     }
 

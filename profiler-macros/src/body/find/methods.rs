@@ -1,6 +1,6 @@
 //! Sorts method calls: the standard library's, which hand a part of the layer on, and the rest.
 
-use super::origin::{Origin, Source};
+use super::origin::Source;
 use super::Finder;
 use crate::body::plan::{NodeId, Position};
 use crate::body::syntax;
@@ -126,11 +126,10 @@ impl Finder<'_> {
                 let first = self.arguments(call, None).and_then(Source::into_one);
                 let is_recorded = self.method_child(expr, receiver.clone(), first, position)
                     || self.method_op(expr, position);
-                let is_named = |origin: &Origin| !origin.is_variable && !origin.is_this();
                 if let Some(origin) =
-                    receiver.filter(|origin| is_named(origin) && !is_recorded && !is(ACCESSORS))
+                    receiver.filter(|origin| !origin.is_variable && !is_recorded && !is(ACCESSORS))
                 {
-                    self.mention(expr, &origin, position);
+                    self.other_method(expr, &origin, position);
                 }
                 None
             }

@@ -9,7 +9,7 @@ use crate::body::plan::{Borrow, Call, Callee, Edit, NodeId, Place, Position, Rol
 use crate::body::syntax;
 use crate::tokens::{local, name_of};
 use proc_macro2::{Ident, Span};
-use syn::{parse_quote, Expr};
+use syn::{parse_quote, Expr, Member};
 
 /// The steps of one call, in the order of its operands.
 #[derive(Default)]
@@ -39,9 +39,7 @@ impl Finder<'_> {
         position: Position,
         mut steps: Steps,
     ) {
-        if !matches!(callee, Callee::Mention(_)) {
-            steps.push(Step::StartClock);
-        }
+        steps.push(Step::StartClock);
         for (node, value) in steps.values {
             self.edit(node, Edit::Operand(value));
         }
@@ -96,7 +94,25 @@ impl Finder<'_> {
             None if syntax::bare_name(syntax::root(expr)).is_some_and(is_variable) => Borrow::Pointer,
             _ => Borrow::Plain,
         };
-        Place { expr: expr.clone(), borrow }
+        Place { expr: expr.clone(), borrow, field: self.field_of(expr) }
+    }
+
+    /// The last name in the path of the layer's field that `expr` is, or borrows.
+    fn field_of(&self, expr: &Expr) -> Option<String> {
+        match expr {
+            Expr::Reference(inner) => self.field_of(&inner.expr),
+            Expr::Field(field) => {
+                let is_own =
+                    self.context.this.is_some_and(|this| syntax::bare_name(&field.base) == Some(this));
+                let outer = if is_own { None } else { Some(self.field_of(&field.base)?) };
+                match &field.member {
+                    Member::Named(name) => Some(name_of(name)),
+                    Member::Unnamed(position) => Some(outer.unwrap_or_else(|| position.index.to_string())),
+                }
+            }
+            Expr::Path(path) => self.bindings.field_in(path.path.get_ident()?),
+            other => self.field_of(syntax::base(other)?),
+        }
     }
 
     /// Adds the step that `step` makes of the place of `expr`, whose type must be known. Says whether
@@ -125,7 +141,7 @@ impl Finder<'_> {
             Some(_) => (Position::Enclosed, Borrow::Pointer),
             None => (position, Borrow::Plain),
         };
-        steps.pass(root, position, ValueRead::Within(step(Place { expr: within, borrow })));
+        steps.pass(root, position, ValueRead::Within(step(Place { expr: within, borrow, field: None })));
         true
     }
 
@@ -135,7 +151,7 @@ impl Finder<'_> {
         if syntax::base(inner).is_some() || matches!(inner, Expr::Path(_) | Expr::Macro(_)) {
             self.read_place(steps, receiver, Position::Operand, |place| Step::Read(place, role));
         } else {
-            steps.pass(receiver, Position::Operand, ValueRead::Whole(role));
+            steps.pass(receiver, Position::Operand, ValueRead::Whole(role, None));
         }
     }
 
@@ -165,12 +181,12 @@ impl Finder<'_> {
         match syntax::bare_name(referent) {
             // Its type may still be open, so nothing may call a method on it.
             Some(name) if borrowed.is_some() || !must_not_borrow(name) => {
-                steps.push(Step::Read(Place { expr: referent.clone(), borrow: Borrow::Plain }, role));
+                steps.push(Step::Read(Place { borrow: Borrow::Plain, ..self.place(referent) }, role));
             }
             None if borrowed.is_none() && syntax::is_named(inner) => {
                 steps.push(Step::Read(self.place(inner), role))
             }
-            _ => steps.pass(argument, position, ValueRead::Whole(role)),
+            _ => steps.pass(argument, position, ValueRead::Whole(role, self.field_of(referent))),
         }
     }
 }

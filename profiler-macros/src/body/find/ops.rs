@@ -14,6 +14,9 @@ use syn::{BinOp, Expr, Type};
 const ITERATOR_METHODS: &[(&str, usize)] =
     &[("sum", 0), ("product", 0), ("max", 0), ("min", 0), ("flatten", 0)];
 
+/// The table has all that is heavy in these types and modules.
+const LIBRARIES: &[&str] = &["Tensor", "Var", "ops", "activation", "module", "ndarray", "profiler", "flops"];
+
 impl Finder<'_> {
     /// Plans the method call `expr` if it has an operation's name, and says whether it had.
     pub(super) fn method_op(&mut self, expr: &Expr, position: Position) -> bool {
@@ -50,7 +53,8 @@ impl Finder<'_> {
                 self.read_arguments(&mut steps, arguments.by_ref().take(1), &[TENSOR], Role::Deciding);
                 op
             }
-            _ => return,
+            _ if owner.as_deref().is_some_and(|owner| LIBRARIES.contains(&owner)) => return,
+            _ => return self.other_call(expr, function, None, &call.args, steps, position),
         };
         self.read_arguments(&mut steps, arguments, op.arguments, Role::Deciding);
         self.add_call(expr, Callee::Op { name, op }, function.span(), position, steps);

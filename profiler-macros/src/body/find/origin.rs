@@ -138,6 +138,11 @@ impl Origin {
         self.keys.iter().cloned().collect::<Option<_>>().filter(|_| indexes <= MAX_INDEXES)
     }
 
+    /// `None` unless it is a field of the layer.
+    pub fn field_name(&self) -> Option<String> {
+        self.path.iter().rfind(|step| *step != "{}").filter(|_| !self.is_variable).cloned()
+    }
+
     pub fn path(&self) -> String {
         self.path.join(".")
     }
