@@ -22,6 +22,8 @@ pub use profiler_runtime::expansion::{
 pub use profiler_runtime::expansion::{
     Call, ChildCall, ChildSite, Formula, Instance, OpCall, OpSite, Role, Work,
 };
-pub use profiler_runtime::expansion::{Clue, ClueKind, FunctionRole, Loading, Loops, Operand, OtherCall};
+pub use profiler_runtime::expansion::{
+    Clue, ClueKind, FunctionRole, Loading, Loops, Operand, Origin, OtherCall, begin_tracing,
+};
 pub use profiler_runtime::expansion::{Elements, Indexes, Pointer, RangeSite, Reborrow};
 pub use profiler_runtime::expansion::{after, before, duplicate, finish, inspect, list_field, nowhere, see};

@@ -106,6 +106,8 @@ pub struct Fields {
     pub are_listed: bool,
     /// The first field that may or may not be a weight.
     pub unsure: Option<&'static str>,
+    /// The field around this one whose name says that it holds weights.
+    pub outer_weight: Option<&'static str>,
     /// The values that a deep listing has entered, by address and type.
     pub entered: FastMap<(usize, u64), ()>,
     /// How many it is inside.

@@ -40,10 +40,15 @@ pub(super) fn weights_gap(item: &Item<'_>, view: &View<'_>, is_loaded: bool) -> 
         return None;
     }
     let Some(known) = item.description else { return (!item.label().name.is_empty()).then_some(Gap::Opaque) };
+    let multiplies = known.functions.iter().any(|function| function.info.loops == Loops::Product);
+    let multiplies = multiplies && !item.label().entry.is_empty();
     if known.has_more_instances {
         Some(Gap::Instances)
-    } else if known.parameters.is_some() {
-        known.unsure_field.map(Gap::Field)
+    } else if let Some(field) = known.unsure_field {
+        Some(Gap::Field(field))
+    } else if let Some(listed) = &known.parameters {
+        // Without an edit, an empty list is only a guess.
+        (listed.is_empty() && multiplies && Injection::current().is_some()).then_some(Gap::Loops)
     } else if known.functions.is_empty() {
         (!known.is_closure || item.work.gap.is_some()).then_some(Gap::Opaque)
     } else if let Some(field) = view.basis.clues.among(&known.functions, ClueKind::Field) {
@@ -53,7 +58,6 @@ pub(super) fn weights_gap(item: &Item<'_>, view: &View<'_>, is_loaded: bool) -> 
     } else {
         // A free function has no fields.
         let is_method = !item.label().entry.is_empty() || !item.label().method.is_empty();
-        let multiplies = known.functions.iter().any(|function| function.info.loops == Loops::Product);
         (is_method && (multiplies || item.work.gap == Some(Gap::Loops))).then_some(Gap::Loops)
     }
 }

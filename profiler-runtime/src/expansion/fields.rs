@@ -1,7 +1,7 @@
 //! What `#[derive(Weights)]` calls for each field.
 
 use super::Instance;
-use crate::weights::is_weight_in_field;
+use crate::weights::{is_all_weights, is_weight_in_field};
 use profiler_model::Tensors;
 use profiler_model::tensor::Purpose;
 
@@ -26,16 +26,27 @@ fn list_erased(
     list: &dyn Fn(&mut Tensors),
     instance: &Instance<'_>,
 ) {
+    let start = tensors.parameters.len();
     if inferred.is_none_or(|name| holds_weights(tensors, name, list)) {
         list(tensors);
     }
+    // A matrix type of the user's own is no layer.
+    let as_weight = inferred.filter(|name| tensors.parameters.len() == start && is_all_weights(name));
     let fields = &mut tensors.fields;
-    if let Some(layer) = instance.layer().filter(|_| fields.is_deep && fields.depth < MAX_DEPTH)
-        && fields.entered.insert((instance.identity.address, instance.identity.type_key), ()).is_none()
-    {
+    let Some(layer) = instance.layer() else {
+        let is_unread = instance.may_be_layer() && !instance.is_standard();
+        fields.unsure = fields.unsure.or(as_weight.filter(|_| is_unread));
+        return;
+    };
+    let outer = fields.outer_weight;
+    let is_entered = fields.is_deep || outer.or(as_weight).is_some();
+    let identity = (instance.identity.address, instance.identity.type_key);
+    if is_entered && fields.depth < MAX_DEPTH && fields.entered.insert(identity, ()).is_none() {
         fields.depth += 1;
+        fields.outer_weight = outer.or(as_weight);
         layer.parameters(tensors);
         tensors.fields.depth -= 1;
+        tensors.fields.outer_weight = outer;
     }
 }
 
@@ -46,8 +57,9 @@ fn holds_weights(tensors: &mut Tensors, name: &'static str, list: &dyn Fn(&mut T
     tensors.set_purpose(purpose);
     let verdict = tensors.parameters.get(start).map_or(Some(false), |first| is_weight_in_field(first, name));
     tensors.parameters.truncate(start);
-    if verdict.is_none() {
-        tensors.fields.unsure.get_or_insert(name);
+    let fields = &mut tensors.fields;
+    if verdict.is_none() && fields.outer_weight.is_none() {
+        fields.unsure.get_or_insert(name);
     }
-    verdict == Some(true)
+    verdict.unwrap_or(fields.outer_weight.is_some())
 }

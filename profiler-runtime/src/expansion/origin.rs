@@ -112,11 +112,11 @@ impl Origin {
     }
 
     /// The tensor has the values of `original`, whose id is `id`, perhaps in another form.
-    pub fn copied(&self, original: &Self, id: u64) {
+    pub fn copied(&self, original: &Self, id: Option<u64>) {
         original.read();
         if !std::ptr::eq(self, original) && original.making() != Making::InCall && is_outside_calls() {
             let earlier = original.lineage().unwrap_or_default();
-            let copy_of = earlier.copy_of.or(Some(id));
+            let copy_of = earlier.copy_of.or(id);
             self.set(
                 original.making(),
                 Some(Arc::new(Lineage { sources: earlier.sources.clone(), copy_of, ..*earlier })),
@@ -167,10 +167,12 @@ impl Origin {
     }
 
     /// Adds what is known here to the tensor's record.
-    pub fn describe(&self, tensor: &mut Parameter) {
+    #[must_use]
+    pub fn describe(&self, mut tensor: Parameter) -> Parameter {
         let is_variable = tensor.requires_grad == Some(true) && !tensor.is_view;
         tensor.making = Some(if is_variable { Making::Trainable } else { self.making() });
         tensor.sources = self.sources();
         tensor.original = self.lineage().and_then(|lineage| lineage.copy_of);
+        tensor
     }
 }

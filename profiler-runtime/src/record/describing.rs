@@ -97,6 +97,7 @@ impl Stack {
         otherwise: &str,
     ) -> Description {
         let layer = instance.layer();
+        self.tensors.fields = Fields::default();
         let type_name = instance.type_name().filter(|_| !instance.is_tensor()).map(short_type_name);
         let kind = shielded(|| layer?.kind()).flatten().or(type_name).unwrap_or(otherwise).into();
         let parameters = match given.filter(|given| given.has_params()) {

@@ -139,6 +139,7 @@ fn read_of(stack: &mut Stack, layer: &Place, list: List<'_>) -> Vec<Reading> {
 fn read(stack: &mut Stack, wanted: Readings, list: List<'_>) -> Readings {
     let tensors = &mut stack.tensors;
     tensors.readings = wanted;
+    tensors.fields = Default::default();
     tensors.set_purpose(Purpose::Values);
     shielded(|| list(tensors));
     tensors.set_purpose(Purpose::Signature);

@@ -33,6 +33,11 @@ pub(crate) fn is_weight_of_layer(tensor: &Parameter) -> bool {
     !(matches!(tensor.making, Some(Making::Constant | Making::Computed)) && loaded::has_any())
 }
 
+/// Whether all that the field `name` holds are weights, whatever the fields inside it are called.
+pub(crate) fn is_all_weights(name: &str) -> bool {
+    names::is_weight_field(name) && !is_buffer_field(name) && !loaded::has_any()
+}
+
 /// Whether the tensor in the field `name` is a weight. `None` where that cannot be told.
 pub(crate) fn is_weight_in_field(tensor: &Parameter, name: &str) -> Option<bool> {
     if !tensor.sources.is_empty() {
@@ -43,9 +48,8 @@ pub(crate) fn is_weight_in_field(tensor: &Parameter, name: &str) -> Option<bool>
     }
     match tensor.making {
         Some(Making::Trainable) => Some(true),
-        Some(Making::Computed) => Some(false),
         _ if loaded::has_any() => Some(false),
-        Some(Making::InCall) => Some(names::is_weight_field(name)),
+        Some(Making::InCall | Making::Computed) => Some(names::is_weight_field(name)),
         Some(Making::Constant | Making::Given) => Some(tensor.count > 1 || names::is_weight_field(name)),
         None => names::is_weight_field(name).then_some(true),
     }
