@@ -45,8 +45,7 @@ impl Clone for Origin {
 }
 
 fn is_outside_calls() -> bool {
-    Side::now() == Side::Program
-        && Checkout::existing().is_none_or(|recorder| recorder.running_layer().is_none())
+    Side::now() == Side::Program && Checkout::existing().is_none_or(|recorder| !recorder.is_in_pass())
 }
 
 impl Origin {

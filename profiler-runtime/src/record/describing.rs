@@ -41,7 +41,7 @@ impl Recorder {
         if let Some(kind) = site.info.kind {
             description.kind = kind.into();
         }
-        if stack.nodes.place(node).is_outermost_layer() && !stack.nodes.label(node).is_loading {
+        if stack.nodes.place(node).is_model() && !stack.nodes.label(node).is_loading {
             stack.discount(|stack| {
                 let held = layer.and_then(|layer| stack.list_parameters(layer, true));
                 description.held = held.filter(|_| stack.tensors.fields.are_listed);

@@ -171,14 +171,24 @@ impl Recorder {
     /// Whether a layer is open, and what the framework does now would go uncounted.
     #[inline]
     pub fn is_in_uncounted_work(&self) -> bool {
-        !self.is_counted() && self.stack.place().layer.is_some()
+        !self.is_counted() && self.running_layer().is_some()
     }
 
     /// The path of the innermost layer, unless there is none or it is only loading.
     #[inline]
     pub fn running_layer(&self) -> Option<&Arc<str>> {
-        let mut layers = self.stack.place().ancestry().filter(|place| place.role() == Role::Layer);
-        layers.next().filter(|place| !place.label.is_loading)?.layer_path()
+        self.stack.place().layer_path().filter(|_| !self.is_loading())
+    }
+
+    /// Whether a layer's pass is open, and not only helpers.
+    #[inline]
+    pub fn is_in_pass(&self) -> bool {
+        self.stack.place().is_in_pass
+    }
+
+    #[inline]
+    pub(super) fn is_loading(&self) -> bool {
+        !self.is_in_pass() && Loading::is_under_way()
     }
 
     /// Leaves what the `name` option gives in `self.name`, and returns its hash, or 0.
@@ -289,7 +299,7 @@ impl Recorder {
         } else {
             Version::FIRST
         };
-        let is_loading = callee.site.is_helper() && Loading::is_under_way() && self.running_layer().is_none();
+        let is_loading = callee.site.is_helper() && self.is_loading();
         let key = Key {
             detail: callee.key().detail ^ version.salt() ^ u64::from(is_loading) << 32,
             ..callee.key()
@@ -323,8 +333,7 @@ impl Recorder {
         // Whether such a call re-enters its row depends on the instance, so each must be checked.
         let is_same_type =
             layer.is_some_and(|(_, outer)| identity.type_key != 0 && outer.type_key == identity.type_key);
-        // Nor can a warm call see whether a constructor has made it.
-        if !is_same_type && earlier.is_none() && !(is_root && callee.site.is_helper()) {
+        if !is_same_type && earlier.is_none() {
             self.stack.nodes.hot[node as usize].callee.detail = identity.address as u64;
             self.stack.warm(node);
         }

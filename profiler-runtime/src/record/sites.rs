@@ -172,8 +172,11 @@ impl Recorder {
         let key = child_key(site, indexes, backward);
         let parent = floor.map_or(self.stack.top().node, |floor| self.stack.frames[floor].node);
         let is_outside_layers = self.stack.nodes.place(parent).layer.is_none();
-        let is_pass = site.method.starts_with("forward") || matches!(site.method, "apply" | "apply_t");
-        let is_loading = self.stack.nodes.label(parent).is_loading && !is_pass;
+        // A method of any other name has only been mentioned.
+        let is_helper = !site.needs_formula
+            && !["forward", "backward"].iter().any(|pass| site.method.starts_with(pass))
+            && !matches!(site.method, "apply" | "apply_t");
+        let is_loading = is_helper && self.is_loading();
         let label = || {
             // PyTorch's `Sequential` has no name for its list.
             let path = indexes.fill(if site.caller.is_frameworks() { "{}" } else { site.path });
@@ -189,6 +192,7 @@ impl Recorder {
                 line: Some(site.line()),
                 method: site.method,
                 entry: site.method,
+                is_helper,
                 is_loading,
                 ..Label::new(Role::Layer, name)
             }

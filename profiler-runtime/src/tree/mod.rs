@@ -121,7 +121,9 @@ pub(crate) struct Label {
     pub entry: &'static str,
     /// Which of a type's models a root is.
     pub version: Version,
-    /// It is a helper that runs while a model is being built.
+    /// It is entered by a method or a function that is no pass.
+    pub is_helper: bool,
+    /// It is a helper outside every pass, and runs while a model is being built.
     pub is_loading: bool,
 }
 
@@ -139,13 +141,19 @@ impl Label {
             origin: 0,
             entry: "",
             version: Version::FIRST,
+            is_helper: false,
             is_loading: false,
         }
     }
 
     pub fn of_function(site: &FunctionSite, name: &str) -> Self {
         let role = if site.info.is_op { Role::Op } else { Role::Layer };
-        Self { backward: site.info.backward, line: Some(site.line()), ..Self::new(role, name) }
+        Self {
+            backward: site.info.backward,
+            line: Some(site.line()),
+            is_helper: site.is_helper(),
+            ..Self::new(role, name)
+        }
     }
 
     /// Of something that the program names at `at`.
@@ -235,6 +243,8 @@ pub(crate) struct Place {
     rank: Option<Rank>,
     /// The path of the innermost layer, which may be this place, and whether it is a backward call.
     pub layer: Option<(Arc<str>, bool)>,
+    /// It is a layer that is no helper, or is below one.
+    pub is_in_pass: bool,
     first_description: OnceBox<Arc<Description>>,
 }
 
@@ -261,6 +271,8 @@ impl Place {
             rank: given.as_ref().map(|name| name.rank).max(parent.and_then(|parent| parent.rank)),
             given,
             layer: if label.role == Role::Layer { Some((path(), label.backward)) } else { outer.cloned() },
+            is_in_pass: parent.is_some_and(|parent| parent.is_in_pass)
+                || (label.role == Role::Layer && !label.is_helper),
             label,
             first_description: OnceBox::new(),
         }
@@ -283,6 +295,12 @@ impl Place {
 
     pub fn is_outermost_layer(&self) -> bool {
         self.role() == Role::Layer && self.parent.as_ref().is_some_and(|parent| parent.layer.is_none())
+    }
+
+    /// Whether it is a layer with none above it but helpers, such as one that loads a model and runs it.
+    pub fn is_model(&self) -> bool {
+        self.is_outermost_layer()
+            || (self.is_in_pass && self.parent.as_ref().is_some_and(|parent| !parent.is_in_pass))
     }
 
     /// The path of the innermost layer. Operations and scopes are no part of a path.

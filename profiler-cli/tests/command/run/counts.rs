@@ -30,6 +30,12 @@ const CASES: &[(&str, [u64; 2], u64, &str)] = &[
         2 * 16 * 3 + 2 * 2 * 64,
         "Codec .conv .block .block.norm .experts.1",
     ),
+    (
+        "inside",
+        [84, 212],
+        352,
+        "load_and_run .codec .codec.conv .codec.block .codec.block.norm .codec.experts.1",
+    ),
     ("gguf", [320, 320], 1_920, "Quantized .embed .head"),
     ("macros", [64 + 16; 2], 384 + 96, "Hidden .Linear"),
 ];

@@ -39,9 +39,10 @@ pub(super) fn dissolve(calls: &View<'_>, plan: &mut [Placement]) {
 
     let has_model = below.iter().any(|&(_, has_layer)| has_layer);
     for (position, item) in calls.items.iter().enumerate() {
-        let is_setup = item.place.is_outermost_layer()
-            && !below[position].1
-            && (item.label().is_loading || (has_model && item.calls() > 0 && !takes_tensors(item)));
+        let makes_table =
+            item.place.is_outermost_layer() && has_model && item.calls() > 0 && !takes_tensors(item);
+        let is_setup =
+            item.role() == Role::Layer && !below[position].1 && (item.label().is_loading || makes_table);
         let is_in_setup = item.parent.is_some_and(|parent| plan[parent].part == Part::Loading);
         if is_setup || (is_in_setup && item.role() != Role::Phase) {
             plan[position].part = Part::Loading;

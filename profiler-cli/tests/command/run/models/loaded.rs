@@ -107,25 +107,33 @@ impl Hidden {
     }
 }
 
-pub fn run(name: &str, x: &Tensor) -> Result<Tensor> {
-    let variables = VarMap::new();
-    let vb = VarBuilder::from_varmap(&variables, DType::F32, &Device::Cpu).pp("model");
-    match name {
+/// It is annotated, and loads the model that it runs.
+pub fn load_and_run(x: &Tensor) -> Result<Tensor> {
+    let codec = Codec::new(checkpoint())?;
+    codec.forward(x)
+}
+
+fn checkpoint() -> VarBuilder<'static> {
+    VarBuilder::from_varmap(&VarMap::new(), DType::F32, &Device::Cpu).pp("model")
+}
+
+pub fn run(name: String) -> Result<()> {
+    let x = &Tensor::ones((1, 3, 8), DType::F32, &Device::Cpu)?;
+    match &*name {
         "derived" => {
             let mut attention = Attention::new(VarBuilder::zeros(DType::F32, &Device::Cpu).pp("model.attn"))?;
             attention.third = Some(x.clone());
             attention.forward(x)
         }
-        "codec" => Codec::new(vb)?.forward(x),
+        "codec" => Codec::new(checkpoint())?.forward(x),
+        "inside" => load_and_run(x),
         "gguf" => Quantized::new()?.forward(&Tensor::new(&[[1u32, 2, 3]], &Device::Cpu)?),
         "macros" => {
-            let weight = vb.get((8, 2), "out.weight")?;
-            let model = Hidden {
-                fc: linear_no_bias(8, 8, vb.pp("fc"))?,
-                store: vec![Box::new(move || weight.clone())],
-            };
-            model.forward(x)
+            let weight = checkpoint().get((8, 2), "out.weight")?;
+            let fc = linear_no_bias(8, 8, checkpoint().pp("fc"))?;
+            Hidden { fc, store: vec![Box::new(move || weight.clone())] }.forward(x)
         }
         name => panic!("there is no model {name}"),
     }
+    .map(drop)
 }

@@ -191,7 +191,7 @@ fn main() -> Result<()> {
         }
         .forward(&x),
         "wrapper" => Wrapped { fc: Traced { inner: lin(8, 8) }, out: lin(8, 8) }.forward(&x),
-        name => loaded::run(name, &x),
+        name => return loaded::run(name.into()),
     }?;
     Ok(())
 }
