@@ -44,6 +44,11 @@ pub(crate) fn signed_bytes(value: i64) -> String {
     format!("{}{}", if value > 0 { "+" } else { "" }, bytes(value as f64))
 }
 
+/// Marks a figure that what was not counted would raise.
+pub(crate) fn at_least(figure: String, is_partial: bool) -> String {
+    if is_partial { format!("≥{figure}") } else { figure }
+}
+
 /// Such as `22,565,376`.
 pub(crate) fn exact(count: u64) -> String {
     let digits = count.to_string();

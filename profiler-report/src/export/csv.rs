@@ -66,6 +66,9 @@ const COLUMNS: &[Column] = &[
     ("gradient_sparsity", |row| number(gradients(row)?.sparsity?)),
     ("activation_sparsity", |row| number(health(row)?.activations.as_ref()?.sparsity?)),
     ("parameter_sparsity", |row| number(health(row)?.parameters.as_ref()?.sparsity?)),
+    ("flops_complete", |row| number(row.pass.flops_complete?)),
+    ("params_complete", |row| number(row.layer()?.params_complete?)),
+    ("checkpoint_name", |row| text(row.layer()?.checkpoint_name.as_ref()?)),
 ];
 
 #[inline]

@@ -26,7 +26,7 @@ fn roofline_share(kernel: &Row) -> Option<f64> {
     let rates = kernel.pass.rates.as_ref()?;
     let limit_is_known =
         rates.bound.is_some() || rates.flops_per_byte.is_none_or(|ratio| ratio >= SURELY_COMPUTE_BOUND);
-    let is_counted = kernel.pass.counted_ns >= kernel.pass.total_ns / 2;
+    let is_counted = !kernel.sums().flops_partial && kernel.pass.counted_ns >= kernel.pass.total_ns / 2;
     rates
         .roofline_share
         .filter(|_| limit_is_known && is_counted && flops_per_call(kernel) >= Some(LEAST_FLOPS_A_CALL))

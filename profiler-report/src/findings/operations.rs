@@ -154,7 +154,7 @@ pub(super) fn small_batches(facts: &Facts) -> Option<Draft> {
     let small = pick(&facts.kernels, |&kernel| {
         let count = kernel.pass.calls as f64;
         let is_small = work(kernel) < SMALL_CALL_FLOPS * count && total_ns(kernel) < SMALL_CALL_NS * count;
-        (kernel.pass.flops.is_some() && is_small).then_some(*kernel)
+        (kernel.pass.flops.is_some() && !kernel.sums().flops_partial && is_small).then_some(*kernel)
     });
     let calls = total(&small, |kernel| kernel.pass.calls as f64);
     let flops = total(&small, work);

@@ -4,7 +4,7 @@ use profiler_model::profile::{Bound, Effort, FindingKind, FindingRule, Layer, Si
 
 use super::draft::{Advice, Draft};
 use super::facts::{Facts, and_more};
-use crate::rows::LayerRow;
+use crate::rows::{LayerRow, is_partial};
 use crate::slices::{heaviest, pick, total};
 use crate::units::{bytes, percent};
 
@@ -45,6 +45,9 @@ struct Weighted<'a> {
 fn weighted<'a>(node: &LayerRow<'a>) -> Option<Weighted<'a>> {
     let layer = node.layer;
     let pass = layer.forward.as_ref().filter(|_| node.children.is_empty())?;
+    if is_partial(pass.flops_complete) || node.sums.params_partial {
+        return None;
+    }
     let (params, bytes) = (layer.params.filter(|&count| count > 0)? as f64, layer.param_bytes? as f64);
     let uses = pass.flops? as f64 / (2.0 * params * pass.calls.max(1) as f64);
     // A table that is only looked up in is not read whole.

@@ -4,12 +4,12 @@
 // `object!` names each type parameter after its field.
 #![allow(non_camel_case_types)]
 
-use profiler_model::profile::{OTHER, Profile, Signature, TensorShape, Totals};
+use profiler_model::profile::{Layer, OTHER, Profile, Signature, TensorShape, Totals};
 use serde::Serialize;
 
 use super::roofline::Roofline;
 use crate::document::phrases::{OTHER_HOLDERS, other_threads};
-use crate::rows::{LayerRow, Row, Rows, Sums, bound, heap};
+use crate::rows::{LayerRow, Row, Rows, Sums, backward_is_partial, bound, heap};
 use crate::slices::{pick, sort_falling};
 use crate::units;
 
@@ -30,8 +30,8 @@ macro_rules! object {
 pub(super) fn of(profile: &Profile) -> impl Serialize {
     object! {
         run: &profile.run,
-        whole: tables(profile.run.phase.as_deref(), &profile.totals, &Rows::of(profile)),
-        phases: pick(&profile.phases, |of| Some(tables(Some(&of.name), &of.totals, &Rows::of_phase(of)))),
+        whole: tables(profile.run.phase.as_deref(), &profile.totals, &profile.layers, &Rows::of(profile)),
+        phases: pick(&profile.phases, |of| Some(tables(Some(&of.name), &of.totals, &of.layers, &Rows::of_phase(of)))),
         analysed: profile.thresholds.is_some(),
         findings: &profile.findings,
         critical_path: &profile.critical_path,
@@ -51,10 +51,16 @@ pub(super) fn of(profile: &Profile) -> impl Serialize {
 }
 
 /// The rows of the whole run or of one phase. They refer to a layer by its position.
-fn tables<'a>(phase: Option<&'a str>, totals: &'a Totals, rows: &Rows<'a>) -> impl Serialize + use<'a> {
+fn tables<'a>(
+    phase: Option<&'a str>,
+    totals: &'a Totals,
+    layers: &[Layer],
+    rows: &Rows<'a>,
+) -> impl Serialize + use<'a> {
     object! {
         phase: phase,
         totals: totals,
+        backward_partial: backward_is_partial(totals, layers),
         heap_caveat: heap::other_thread_bytes(totals, rows).map(other_threads),
         whole_ns: rows.whole_ns,
         layers: pick(&rows.layers, |row| Some(layer(row))),
@@ -78,6 +84,8 @@ fn layer<'a>(row: &LayerRow<'a>) -> impl Serialize + use<'a> {
         parent: row.parent,
         kind: &row.layer.kind,
         params: row.sums.params,
+        params_partial: row.sums.params_partial,
+        checkpoint_name: &row.layer.checkpoint_name,
         activation_bytes: row.layer.activation_bytes,
         health: &row.layer.health,
         source: &row.layer.source,
@@ -145,7 +153,7 @@ fn figures(sums: &Sums) -> impl Serialize + use<> {
         own_ns: sums.own_ns,
         too_short: sums.too_short(),
         launch_time: sums.launch_time,
-        partly_counted: sums.partly_counted(),
+        flops_partial: sums.flops_partial,
         cores: sums.cores(),
         flops: float(sums.flops),
         elementwise_flops: float(sums.elementwise_flops),

@@ -25,6 +25,7 @@ struct Dot {
     total_ns: u64,
     intensity: f64,
     flop_rate: f64,
+    flops_partial: bool,
     roofline_share: Option<f64>,
 }
 
@@ -82,6 +83,7 @@ fn dot(position: usize, rows: &[&Row]) -> Option<Dot> {
         total_ns: sums.total_ns,
         intensity: sums.per_byte(flops)?,
         flop_rate: sums.per_second(flops)?,
+        flops_partial: sums.flops_partial,
         roofline_share: least_ns.map(|ns| ns / sums.total_ns as f64),
     })
 }

@@ -56,6 +56,7 @@ impl Walk<'_> {
             self.name(&mut layer.path);
             self.optional(&mut layer.parent);
             self.name(&mut layer.kind);
+            self.optional(&mut layer.checkpoint_name);
             self.source(layer.source.as_mut());
             self.pass(layer.forward.as_mut());
             self.pass(layer.backward.as_mut());

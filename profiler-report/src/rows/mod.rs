@@ -5,6 +5,8 @@ pub(crate) mod filter;
 mod graph;
 pub(crate) mod heap;
 mod levels;
+mod partial;
+mod paths;
 pub(crate) mod pattern;
 pub(crate) mod rates;
 mod row;
@@ -19,10 +21,12 @@ use profiler_model::profile::{Caller, Layer, Op, Phase, Profile, Scope, Totals};
 pub(crate) use self::devices::any_accelerator;
 pub use self::graph::{CallEdge, Callee};
 pub(crate) use self::levels::levels;
+pub(crate) use self::partial::{backward_is_partial, is_partial};
+pub(crate) use self::paths::{below, index_in, without_indexes};
 pub(crate) use self::row::{Row, bound, readings};
 pub(crate) use self::stacks::Frame;
 pub(crate) use self::sums::Sums;
-pub(crate) use self::twins::{TwinKey, without_indexes};
+pub(crate) use self::twins::TwinKey;
 use crate::slices::pick;
 
 /// The rows of a whole run, or of one phase.
@@ -177,6 +181,7 @@ impl LayerRow<'_> {
         self.sums.calls = self.passes.first().map_or(0, |row| row.pass.calls);
         self.sums.own_ns = self.own_ns[0].saturating_add(self.own_ns[1]);
         self.sums.params = self.layer.total_params.or(self.layer.params);
+        self.sums.params_partial = is_partial(self.layer.params_complete);
     }
 }
 
@@ -201,11 +206,6 @@ fn tree(layers: &[Layer]) -> Vec<LayerRow<'_>> {
         });
     }
     rows
-}
-
-/// The rest of a path that goes on from `outer`.
-pub(crate) fn below<'a>(outer: &str, path: &'a str) -> Option<&'a str> {
-    path.strip_prefix(outer)?.strip_prefix('.')
 }
 
 fn roots_ns(layers: &[LayerRow]) -> u64 {

@@ -82,7 +82,7 @@ impl Roofline {
         rates.above_peak = rates.roofline_share.is_some_and(|share| share > 1.0);
         // Uncounted work can only raise the share, but it could turn the bound either way.
         let mostly_counted = pass.counted_ns >= pass.total_ns.div_ceil(2);
-        if mostly_counted && rates.roofline_share.is_some() {
+        if mostly_counted && !sums.flops_partial && rates.roofline_share.is_some() {
             rates.bound = compute
                 .zip(memory)
                 .map(|(compute, memory)| if compute >= memory { Bound::Compute } else { Bound::Memory });

@@ -2,10 +2,7 @@
 
 use profiler_model::profile::{Caller, Pass, Phase, Signature};
 
-use super::Rows;
-
-/// Below this share of counted time, a count of work reads as a lower bound.
-const WELL_COUNTED: f64 = 0.9;
+use super::{Rows, backward_is_partial, is_partial};
 
 /// One row, a part of one, or several together.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -18,8 +15,6 @@ pub(crate) struct Sums {
     pub own_ns: u64,
     pub backward_ns: Option<u64>,
     pub cpu_ns: Option<u64>,
-    /// The time in work whose FLOPs are known.
-    pub counted_ns: u64,
     /// The time in rows that are too short for the clock.
     pub short_ns: Option<u64>,
     /// The program measured some of the calls itself.
@@ -27,11 +22,15 @@ pub(crate) struct Sums {
     /// Some of the time covers only the launch of work on a device.
     pub launch_time: bool,
     pub flops: Option<u128>,
+    /// Some products were not counted, so `flops` and the rates are lower bounds.
+    pub flops_partial: bool,
     pub elementwise_flops: Option<u128>,
     pub bytes_moved: Option<u128>,
     pub allocated_bytes: Option<u64>,
     pub peak_bytes: Option<u64>,
     pub params: Option<u64>,
+    /// Some weights were not counted.
+    pub params_partial: bool,
 }
 
 impl Sums {
@@ -40,8 +39,8 @@ impl Sums {
             self_ns: pass.self_ns,
             own_ns: pass.self_ns,
             cpu_ns: pass.cpu_ns,
-            counted_ns: pass.counted_ns,
             flops: pass.flops,
+            flops_partial: is_partial(pass.flops_complete),
             elementwise_flops: pass.elementwise_flops,
             bytes_moved: pass.bytes_moved,
             allocated_bytes: pass.allocated_bytes,
@@ -65,7 +64,7 @@ impl Sums {
 
     pub fn of_signature(pass: &Pass, signature: &Signature) -> Self {
         let part = Self::part_of(pass, signature.calls, signature.total_ns);
-        Self { flops: signature.flops, counted_ns: signature.total_ns, ..part }
+        Self { flops: signature.flops, ..part }
     }
 
     pub fn of_caller(pass: &Pass, caller: &Caller) -> Self {
@@ -81,6 +80,7 @@ impl Sums {
             total_ns: totals.total_ns,
             launch_time: Rows::of_phase(phase).all.iter().any(|row| row.pass.launch_time),
             flops: either(totals.flops, totals.backward_flops, u128::saturating_add),
+            flops_partial: is_partial(totals.flops_complete) || backward_is_partial(totals, &phase.layers),
             // A phase that is still open has only the peaks of its calls.
             peak_bytes: phase.pass.as_ref().and_then(|pass| pass.peak_bytes).or(totals.peak_bytes),
             ..Self::default()
@@ -100,26 +100,23 @@ impl Sums {
             cpu_ns: either(self.cpu_ns, other.cpu_ns, u64::saturating_add).filter(|_| {
                 self.cpu_ns.is_some() == self.finished && other.cpu_ns.is_some() == other.finished
             }),
-            counted_ns: self.counted_ns.saturating_add(other.counted_ns),
             short_ns: either(self.short_ns, other.short_ns, u64::saturating_add),
             supplied: self.supplied || other.supplied,
             launch_time: self.launch_time || other.launch_time,
             flops: either(self.flops, other.flops, u128::saturating_add),
+            flops_partial: self.flops_partial || other.flops_partial,
             elementwise_flops: either(self.elementwise_flops, other.elementwise_flops, u128::saturating_add),
             bytes_moved: either(self.bytes_moved, other.bytes_moved, u128::saturating_add),
             allocated_bytes: either(self.allocated_bytes, other.allocated_bytes, u64::saturating_add),
             peak_bytes: self.peak_bytes.max(other.peak_bytes),
             params: either(self.params, other.params, u64::saturating_add),
+            params_partial: self.params_partial || other.params_partial,
         };
     }
 
     /// Half of the time or more is in calls that are too short for the clock.
     pub fn too_short(&self) -> bool {
         self.short_ns.is_some_and(|short_ns| self.total_ns - short_ns <= self.total_ns / 2)
-    }
-
-    pub fn partly_counted(&self) -> bool {
-        (self.counted_ns as f64) < WELL_COUNTED * self.total_ns as f64
     }
 
     /// The counted FLOPs and the element-wise estimate.

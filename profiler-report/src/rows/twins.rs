@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::LayerRow;
+use super::{LayerRow, without_indexes};
 
 /// Equal for twins, also across profiles.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -28,15 +28,4 @@ impl LayerRow<'_> {
     pub fn repeat_key(&self) -> (String, TwinKey) {
         (without_indexes(&self.layer.path), self.twins)
     }
-}
-
-/// The pattern for a path at any index, such as `Net.blocks.*.query`.
-pub(crate) fn without_indexes(path: &str) -> String {
-    let mut pattern = String::with_capacity(path.len() + 1);
-    for segment in path.split('.') {
-        pattern += if segment.parse::<u64>().is_ok() { "*" } else { segment };
-        pattern.push('.');
-    }
-    pattern.pop();
-    pattern
 }

@@ -42,6 +42,11 @@ pub(super) fn outer_calls(pass: &Pass) -> f64 {
     pass.calls.saturating_sub(pass.recursive_calls).max(1) as f64
 }
 
+/// Whether the row only adds up its children, which the layer above called, and has no calls to time.
+pub(super) fn is_group(pass: &Pass) -> bool {
+    pass.latency.is_none() && pass.self_ns == 0 && pass.signatures.is_empty()
+}
+
 /// How many times each profile passed through its model, so that runs of any length compare.
 ///
 /// That is the calls of the heaviest outermost layer, one that all the profiles have if there is any.

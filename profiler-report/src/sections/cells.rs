@@ -94,24 +94,40 @@ pub(super) fn lead(figure: String, rest: String) -> Text {
     Text::styled(Style::Strong, figure).then(Style::Plain, rest)
 }
 
-/// A figure that uncounted work would raise.
-pub(super) fn at_least(figure: Option<String>, sums: &Sums) -> Text {
+/// A figure that what was not counted would raise.
+pub(super) fn at_least(figure: Option<String>, is_partial: bool) -> Text {
     match figure {
-        Some(figure) if sums.partly_counted() => {
-            Text::plain(format!("≥{figure}")).legend("≥ part of the row's work is not counted")
-        }
+        Some(figure) if is_partial => Text::plain(units::at_least(figure, true))
+            .legend("≥ some of the row's products or weights are not counted"),
         figure => figure.into(),
     }
 }
 
+fn not_counted() -> Text {
+    Text::styled(Style::Faint, "?").legend("? not counted")
+}
+
 pub(super) fn flops(sums: &Sums) -> Text {
     match sums.flops {
-        Some(0) if !sums.partly_counted() => Text::styled(Style::Faint, "0"),
-        None | Some(0) => Text::styled(Style::Faint, "?").legend("? not counted"),
-        flops => at_least(amount(flops), sums),
+        Some(0) if !sums.flops_partial => Text::styled(Style::Faint, "0"),
+        None | Some(0) => not_counted(),
+        flops => at_least(amount(flops), sums.flops_partial),
     }
 }
 
 pub(super) fn flop_rate(sums: &Sums) -> Text {
-    at_least(sums.flops_per_second().map(units::amount), sums)
+    at_least(sums.flops_per_second().map(units::amount), sums.flops_partial)
+}
+
+/// Blank for a layer that has none.
+pub(super) fn params(sums: &Sums) -> Text {
+    match amount(sums.params.map(u128::from)) {
+        None if sums.params_partial => not_counted(),
+        params => at_least(params, sums.params_partial),
+    }
+}
+
+/// Blank for a phase that has none.
+pub(super) fn phase_flops(sums: &Sums) -> Text {
+    at_least(sums.flops.map(|flops| units::amount(flops as f64)), sums.flops_partial)
 }

@@ -81,9 +81,10 @@ impl Context<'_> {
             }
             Moved => table.right("moved", pass.bytes_moved.map(|bytes| units::bytes(bytes as f64))),
             FlopRate => table.right("FLOP/s", cells::flop_rate(sums)),
-            ByteRate => {
-                table.right("bytes/s", cells::at_least(sums.bytes_per_second().map(units::bytes), sums))
-            }
+            ByteRate => table.right(
+                "bytes/s",
+                cells::at_least(sums.bytes_per_second().map(units::bytes), sums.flops_partial),
+            ),
             Intensity => table
                 .right("FLOP/B", sums.flops_per_second().and(sums.per_byte(sums.flops)).map(units::amount)),
             Roofline => table.right("roofline", roofline(pass, sums)),
@@ -94,8 +95,10 @@ impl Context<'_> {
 
 fn flops_or_estimate(sums: &Sums) -> Text {
     match (sums.flops, cells::amount(sums.elementwise_flops)) {
-        (None | Some(0), Some(estimate)) => Text::styled(Style::Faint, format!("({estimate})"))
-            .legend("(n) an estimate of element-wise FLOPs"),
+        (None | Some(0), Some(estimate)) if !sums.flops_partial => {
+            Text::styled(Style::Faint, format!("({estimate})"))
+                .legend("(n) an estimate of element-wise FLOPs")
+        }
         _ => cells::flops(sums),
     }
 }
@@ -106,6 +109,6 @@ fn roofline(pass: &Pass, sums: &Sums) -> Option<Text> {
     Some(if rates.above_peak {
         Text::styled(Style::Warning, format!("↑{share}")).legend("↑ above the machine's peak; see the notes")
     } else {
-        cells::at_least(Some(share), sums)
+        cells::at_least(Some(share), sums.flops_partial)
     })
 }

@@ -1,6 +1,6 @@
 //! The report with every row in flat tables, which is what Markdown can show.
 
-use profiler_model::profile::{Finding, Profile, Steps};
+use profiler_model::profile::{Finding, Layer, Profile, Steps};
 
 use super::context::{Context, Room};
 use super::findings::{all_clear, grades, path_caption, severity};
@@ -9,7 +9,7 @@ use crate::View;
 use crate::document::phrases::place;
 use crate::document::{Block, Document, Style, Table, Text};
 use crate::redact::Redacted;
-use crate::rows::{Row, Rows, Sums, readings};
+use crate::rows::{Row, Rows, Sums, is_partial, readings};
 use crate::units;
 
 #[inline]
@@ -106,7 +106,7 @@ fn write_row(row: &Row, rows: &Rows, table: &mut Table) {
     let layer = row.layer();
     let origins =
         [sums.supplied.then(|| "by the program".into()), sums.launch_time.then(|| "launch only".into())];
-    let is_counted = sums.flops.is_some_and(|flops| flops > 0 || !sums.partly_counted());
+    let is_counted = sums.flops.is_some_and(|flops| flops > 0 || !sums.flops_partial);
     table.row(Text::name(row.name()));
     table.left("Kind", row.kind().map(Text::name));
     table.left("Pass", row.direction());
@@ -119,7 +119,7 @@ fn write_row(row: &Row, rows: &Rows, table: &mut Table) {
     table.right("p99", pass.latency.as_ref().map(|latency| units::time(latency.p99_ns)));
     table.right("Cores", cells::cores(&sums));
     table.left("Output", pass.output_shapes.first().map(|shape| units::shape(shape)));
-    table.right("Params", layer.and_then(|layer| Some(units::amount(layer.total_params? as f64))));
+    table.right("Params", layer.map(params).unwrap_or_default());
     table.right("FLOPs", if is_counted { cells::flops(&sums) } else { "not counted".into() });
     table.right("Allocated", cells::bytes(pass.allocated_bytes));
     table.right("Peak", cells::bytes(pass.peak_bytes));
@@ -128,6 +128,16 @@ fn write_row(row: &Row, rows: &Rows, table: &mut Table) {
         layer.and_then(|layer| cells::bytes(layer.activation_bytes.filter(|_| !backward))),
     );
     table.right("Gradients", layer.and_then(|layer| cells::bytes(layer.gradient_bytes.filter(|_| backward))));
+}
+
+#[inline]
+fn params(layer: &Layer) -> Text {
+    match (layer.total_params, is_partial(layer.params_complete)) {
+        (None | Some(0), true) => "not counted".into(),
+        (params, is_partial) => {
+            cells::at_least(params.map(|params| units::amount(params as f64)), is_partial)
+        }
+    }
 }
 
 #[inline]
@@ -154,7 +164,7 @@ fn write_phases(profile: &Profile, out: &mut Document) {
         table.right("Times", phase.pass.as_ref().map(|pass| units::exact(pass.calls)));
         table.right("Wall time", phase.pass.as_ref().map(|pass| units::time(pass.total_ns)));
         table.right("In calls", units::time(sums.total_ns));
-        table.right("FLOPs", sums.flops.map(|flops| units::amount(flops as f64)));
+        table.right("FLOPs", cells::phase_flops(&sums));
         table.right("Peak", cells::bytes(sums.peak_bytes));
     }
     out.section("Phases", "", table);

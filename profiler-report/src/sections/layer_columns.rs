@@ -42,7 +42,7 @@ impl LayerColumns<'_> {
         table.right("bwd", backward).rank(1);
         table.right("cores", cells::cores(sums)).rank(1);
         table.left("output", self.output(alike)).rank(4);
-        table.right("params", cells::amount(sums.params.map(u128::from))).rank(rank(Sort::Params, 5));
+        table.right("params", cells::params(sums)).rank(rank(Sort::Params, 5));
         table.right("alloc", cells::bytes(sums.allocated_bytes)).rank(rank(Sort::Allocated, 6));
         table.right("peak", cells::bytes(sums.peak_bytes)).rank(rank(Sort::Peak, SPARE));
         table.right("FLOPs", flops).rank(rank(Sort::Flops, 7));

@@ -26,8 +26,8 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         table.right("bwd", time(phase.totals.backward_ns)).rank(2);
         table.right("alloc", cells::bytes(phase.totals.allocated_bytes)).rank(5);
         table.right("peak", cells::bytes(sums.peak_bytes)).rank(3);
-        table.right("FLOPs", sums.flops.map(|flops| units::amount(flops as f64))).rank(2);
-        table.right("FLOP/s", sums.flops_per_second().map(units::amount)).rank(4);
+        table.right("FLOPs", cells::phase_flops(&sums)).rank(2);
+        table.right("FLOP/s", cells::flop_rate(&sums)).rank(4);
     }
     out.section("Phases", "`layer-profiler show --phase NAME` reports on one", table);
     lists::write_cut(all.len() - phases.len(), "shorter phase", out);

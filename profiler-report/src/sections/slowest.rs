@@ -3,8 +3,8 @@
 use super::figures::DETAILS;
 use super::figures::Figure::*;
 use super::{Context, Room, cells, ops};
-use crate::document::{Document, SPARE, Style, Table};
-use crate::rows::Row;
+use crate::document::{Document, SPARE, Style, Table, Text};
+use crate::rows::{Row, is_partial};
 use crate::slices::{Groups, sort_falling};
 use crate::units;
 
@@ -43,7 +43,10 @@ pub(super) fn write<'a>(context: &Context<'a>, rows: &[Row<'a>], out: &mut Docum
             context.figures(&mut table, row.pass, &[Calls, Total, SelfTime]);
             table.right("own", own);
             context.figures(&mut table, row.pass, DETAILS);
-            table.right("own params", layer.params.map(units::exact));
+            table.right(
+                "own params",
+                cells::at_least(layer.params.map(units::exact), is_partial(layer.params_complete)),
+            );
             table.right("their size", cells::bytes(layer.param_bytes));
         } else {
             table.right("own", own);
@@ -52,6 +55,7 @@ pub(super) fn write<'a>(context: &Context<'a>, rows: &[Row<'a>], out: &mut Docum
             context.ranked_figures(&mut table, row.pass, &spread);
         }
         table.left("source", source).rank(SPARE);
+        table.left("in checkpoint", layer.checkpoint_name.as_deref().map(Text::path)).rank(SPARE);
     }
     if context.view.full {
         out.section(

@@ -6,7 +6,7 @@ use super::cells::lead;
 use super::{Context, ops};
 use crate::document::phrases::{first_non_finite, other_threads};
 use crate::document::{Document, Style, Text};
-use crate::rows;
+use crate::rows::{self, backward_is_partial, is_partial};
 use crate::units::{self, joined};
 
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
@@ -96,17 +96,17 @@ fn filter(context: &Context, pattern: &str) -> Text {
 fn flops(profile: &Profile) -> Text {
     let totals = &profile.totals;
     let counts = [
-        (totals.flops, " forward"),
-        (totals.backward_flops, " backward"),
-        (totals.elementwise_flops.filter(|&count| count > 0), " element-wise"),
+        (totals.flops, is_partial(totals.flops_complete), " forward"),
+        (totals.backward_flops, backward_is_partial(totals, &profile.layers), " backward"),
+        (totals.elementwise_flops.filter(|&count| count > 0), false, " element-wise"),
     ];
     let mut text = Text::default();
-    for &(count, what) in &counts {
+    for &(count, is_partial, what) in &counts {
         let Some(count) = count else { continue };
         if !text.is_empty() {
             text = text.then(Style::Plain, ", ");
         }
-        text = text.join(lead(units::amount(count as f64), what.into()));
+        text = text.join(lead(units::at_least(units::amount(count as f64), is_partial), what.into()));
     }
     if text.is_empty() {
         return not_counted(
@@ -114,12 +114,15 @@ fn flops(profile: &Profile) -> Text {
             "no row has a known formula. Give one with `flops = expr` in its attribute",
         );
     }
-    match totals.flop_coverage {
-        Some(share) => {
-            text.then(Style::Plain, format!("; the count covers {} of the time", units::percent(share)))
-        }
-        None => text,
+    if let Some(share) = totals.flop_coverage.filter(|_| totals.flops_complete != Some(true)) {
+        text = text.then(Style::Plain, format!("; the count covers {} of the time", units::percent(share)));
     }
+    text.then(Style::Plain, refer_to_notes(profile, totals.flops_complete, NoteKind::UnseenFlops))
+}
+
+fn refer_to_notes(profile: &Profile, complete: Option<bool>, kind: NoteKind) -> &'static str {
+    let is_explained = is_partial(complete) && profile.notes.iter().any(|note| note.kind == kind);
+    if is_explained { ". The Notes say what is missing" } else { "" }
 }
 
 fn not_counted(profile: &Profile, usual_cause: &str) -> Text {
@@ -134,15 +137,25 @@ fn not_counted(profile: &Profile, usual_cause: &str) -> Text {
 }
 
 fn params(profile: &Profile) -> Text {
-    let Some(params) = profile.totals.params else {
+    let totals = &profile.totals;
+    let Some(params) = totals.params else {
         return not_counted(
             profile,
             "no layer that ran exposes its weights. See `params = expr` and `LayerLike`",
         );
     };
-    let size = profile.totals.param_bytes.map(|bytes| format!(" ({})", units::bytes(bytes as f64)));
-    let covers = " in layers that ran and expose them; shared ones once, no buffers";
-    lead(units::exact(params), size.unwrap_or_default() + covers)
+    let mut rest =
+        totals.param_bytes.map_or(String::new(), |bytes| format!(" ({})", units::bytes(bytes as f64)));
+    rest += " in layers that ran";
+    if totals.params_complete != Some(true) {
+        rest += " and expose them";
+    }
+    if let Some(loaded) = totals.loaded_params.filter(|&loaded| loaded > params) {
+        rest += &format!(", of {} loaded", units::exact(loaded));
+    }
+    rest += "; shared ones once, no buffers";
+    rest += refer_to_notes(profile, totals.params_complete, NoteKind::UnseenParams);
+    lead(units::at_least(units::exact(params), is_partial(totals.params_complete)), rest)
 }
 
 fn heap(context: &Context) -> Text {

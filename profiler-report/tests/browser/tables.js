@@ -157,3 +157,22 @@ onPage("launched", "a launch has no rate and no place on the roofline", async (p
   assert.doesNotMatch(await text(page, "main"), /7.77 ?G|104 MB/);
   same(await page.locator("#roofline .dot").count(), 0);
 });
+
+onPage("partial", "a lower bound is marked in the summary, the table and the details", async (page) => {
+  assert.match(await text(page, ".totals"), /FLOPs ≥1.00k .* Parameters ≥64 .* of 256 loaded/i);
+  same(await cells(page, "layers", "Params"), ["≥64", "64", "?"]);
+  same(await cells(page, "layers", "FLOPs"), ["≥1.00k", "1.00k", "?"]);
+  await page.locator("#layers .rows .name").first().click();
+  assert.match(await text(page, "#layers .details"), /≥64 parameters.*FLOPs ≥1.00k.*Compute ≥/);
+  await page.locator("#layers .rows .name").nth(1).click();
+  assert.match(await text(page, "#layers .details"), /model\.dense in the checkpoint/);
+});
+
+onPage("whole", "a whole count has no mark, however little of the time it covers", async (page) => {
+  assert.doesNotMatch(await text(page, "main"), /≥|counted in/);
+});
+
+onPage("entries", "the child of a second entry point shows its field", async (page) => {
+  await click(page, "layers", "Unfold all");
+  same((await names(page, "layers")).slice(0, 3), ["T5::encode", "encoder", "blocks.0"]);
+});

@@ -18,6 +18,10 @@ mod models;
 #[cfg(feature = "enabled")]
 mod names;
 mod off;
+#[cfg(feature = "enabled")]
+mod partial;
+#[cfg(feature = "enabled")]
+mod paths;
 mod queries;
 mod rates;
 #[cfg(feature = "runs")]

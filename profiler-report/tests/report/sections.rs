@@ -33,16 +33,6 @@ fn what_was_not_measured_is_never_zero() {
 }
 
 #[test]
-fn a_partly_counted_row_is_a_lower_bound() {
-    let counted = Spec { flops: Some(100), ..leaf("a", "Linear", 500) };
-    let text = render(&profile(&layer("Net", "Net", 1, [counted, leaf("b", "Custom", 500)])), View::new());
-    assert_eq!(
-        ["Net", "Linear", "Custom"].map(|row| cell(&text, "Layers", row, "FLOPs")),
-        ["≥1.00k", "1.00k", "?"]
-    );
-}
-
-#[test]
 fn operations_show_copies_callers_shapes_and_settings() {
     let callers =
         "matmul from BertModel.encoder.layers.*.attention.self 2×12×16×32, 2×12×32×16 → 2×12×16×16 f32 cpu";

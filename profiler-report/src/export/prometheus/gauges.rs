@@ -17,7 +17,16 @@ pub(super) const TOTALS: &[Gauge<Profile>] = &[
     ("parameters", "Parameters of the layers that ran and expose them.", |run| {
         Some(run.totals.params? as f64)
     }),
+    ("parameters_complete", "0 where the parameters are a lower bound, else 1.", |run| {
+        run.totals.params_complete.map(f64::from)
+    }),
+    ("loaded_parameters", "Parameters that the models hold, idle layers included.", |run| {
+        Some(run.totals.loaded_params? as f64)
+    }),
     ("forward_flops", "FLOPs outside backward passes.", |run| Some(run.totals.flops? as f64)),
+    ("forward_flops_complete", "0 where those FLOPs are a lower bound, else 1.", |run| {
+        run.totals.flops_complete.map(f64::from)
+    }),
     ("backward_flops", "FLOPs in backward passes.", |run| Some(run.totals.backward_flops? as f64)),
     ("flop_coverage_ratio", "The share of the time whose FLOPs are known.", |run| run.totals.flop_coverage),
     ("allocated_bytes", "Heap bytes allocated in calls.", |run| Some(run.totals.allocated_bytes? as f64)),
@@ -43,6 +52,9 @@ pub(super) const OF_A_PASS: &[Gauge<Pass>] = &[
         pass.launch_time.then_some(1.0)
     }),
     ("flops", "FLOPs of matrix products and convolutions.", |pass| Some(pass.flops? as f64)),
+    ("flops_complete", "0 where the FLOPs are a lower bound, else 1.", |pass| {
+        pass.flops_complete.map(f64::from)
+    }),
     ("moved_bytes", "The least that the counted work reads and writes.", |pass| {
         Some(pass.bytes_moved? as f64)
     }),
@@ -63,6 +75,9 @@ pub(super) const OF_A_METRIC: &[Gauge<Metric>] = &[
 
 pub(super) const OF_A_LAYER: &[Gauge<Layer>] = &[
     ("parameters", "The layer's own parameters.", |layer| Some(layer.params? as f64)),
+    ("parameters_complete", "0 where weights in or below the layer are not counted, else 1.", |layer| {
+        layer.params_complete.map(f64::from)
+    }),
     ("parameter_bytes", "The size of its own parameters.", |layer| Some(layer.param_bytes? as f64)),
     ("activation_bytes", "The size of what a forward call gives.", |layer| {
         Some(layer.activation_bytes? as f64)

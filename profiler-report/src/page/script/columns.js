@@ -16,15 +16,21 @@ const roughTime = (ns, row) =>
   row.too_short && ns != null ? faint(`~${time(ns)}`, "Too short for the clock") : time(ns);
 const faintIfZero = (format) => (value) => (value === 0 ? faint("0") : format(value));
 
-const atLeast = (text) =>
-  el("span", { title: "Over a tenth of the time is in work that is not counted" }, `≥${text}`);
+const notCounted = () => faint("?", "Not counted, which is not 0");
+
+const countCell = (count, isPartial) =>
+  isPartial && count != null
+    ? el("span", { title: "Some products or weights are not counted" }, atLeast(amount(count), true))
+    : faintIfZero(amount)(count);
 
 function flopsCell(flops, row) {
-  if (flops == null) return row.passes.length ? faint("?", "Not counted, which is not 0") : null;
-  return row.partly_counted ? atLeast(amount(flops)) : faintIfZero(amount)(flops);
+  if (flops == null) return row.passes.length ? notCounted() : null;
+  return countCell(flops, row.flops_partial);
 }
 
-const rateCell = (rate, row) => (rate != null && row.partly_counted ? atLeast(amount(rate)) : amount(rate));
+const rateCell = (rate, row) => countCell(rate, row.flops_partial);
+const paramsCell = (params, row) =>
+  !params && row.params_partial ? notCounted() : countCell(params, row.params_partial);
 
 const COLUMNS = {
   self: column("Self", "Time less child layers, operations and scopes", (row) => row.self_ns, roughTime),

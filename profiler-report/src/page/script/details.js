@@ -16,13 +16,13 @@ const TIME_FIGURES = {
 };
 
 const WORK_FIGURES = {
-  FLOPs: (pass) => amount(pass.flops) ?? "not counted",
+  FLOPs: (pass) => atLeast(amount(pass.flops), pass.flops_partial) ?? "not counted",
   "Element-wise": (pass) => amount(pass.elementwise_flops || null),
   Moved: (pass) => bytes(pass.bytes_moved),
-  Compute: (pass) => flopRate(pass.flop_rate),
-  Bandwidth: (pass) => byteRate(pass.byte_rate),
+  Compute: (pass) => atLeast(flopRate(pass.flop_rate), pass.flops_partial),
+  Bandwidth: (pass) => atLeast(byteRate(pass.byte_rate), pass.flops_partial),
   "FLOPs a byte": (pass) => number(pass.intensity),
-  Roofline: (pass) => percent(pass.roofline_share),
+  Roofline: (pass) => atLeast(percent(pass.roofline_share), pass.flops_partial),
   "Bound by": (pass) => pass.bound,
 };
 
@@ -77,7 +77,9 @@ function details(row) {
   const { passes, health } = row;
   const facts = joined([
     row.kind,
-    row.params > 0 && counted(row.params, "parameter"),
+    row.params > 0 && atLeast(counted(row.params, "parameter"), row.params_partial),
+    !row.params && row.params_partial && "parameters not counted",
+    row.checkpoint_name && `${row.checkpoint_name} in the checkpoint`,
     row.activation_bytes > 0 && `${bytes(row.activation_bytes)} of output`,
     place(row.source),
   ]);

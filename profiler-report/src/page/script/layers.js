@@ -121,7 +121,7 @@ function layerColumns(view, tree) {
     COLUMNS.calls,
     !hasBoth && COLUMNS.p95,
     textColumn("Output", 112, output, (row) => output(row) && faint(output(row), output(row))),
-    column("Params", "With children included", (row) => row.params, faintIfZero(amount), 76),
+    column("Params", "With children included", (row) => row.params, paramsCell, 76),
     COLUMNS.flops,
     COLUMNS.rate,
     COLUMNS.allocated,

@@ -7,8 +7,10 @@ const NO_ROOF =
   "To draw the whole roof, run with `PROFILER_CALIBRATE=1`, or set `PROFILER_PEAK_FLOPS` and " +
   "`PROFILER_PEAK_BANDWIDTH`.";
 
-const rooflineShare = ({ roofline_share, bound }) =>
-  roofline_share == null ? null : joined([percent(roofline_share), bound && `${bound}-bound`], ", ");
+const rooflineShare = ({ roofline_share, flops_partial, bound }) =>
+  roofline_share == null
+    ? null
+    : joined([atLeast(percent(roofline_share), flops_partial), bound && `${bound}-bound`], ", ");
 
 function roof(plot, [from, to], compute, bandwidth) {
   const height = (x) => Math.min(compute ?? Infinity, x * (bandwidth ?? Infinity));
@@ -48,7 +50,7 @@ function rooflineChart(view, dots, compute, bandwidth) {
       r: radius({ total_ns }),
       style: { "--colour": colourOf(row) },
     });
-  const point = ({ row, backward, total_ns, x, y }) => ({
+  const point = ({ row, backward, total_ns, flops_partial, x, y }) => ({
     x,
     y,
     title: row.name,
@@ -56,7 +58,7 @@ function rooflineChart(view, dots, compute, bandwidth) {
     rows: () => [
       ["Kind", joined([row.kind, backward && "backward"], ", ")],
       ["Time", `${time(total_ns)} (${percent(view.share(total_ns))})`],
-      ["Rate", flopRate(y)],
+      ["Rate", atLeast(flopRate(y), flops_partial)],
       ["FLOPs a byte", number(x)],
       ["Roofline", rooflineShare(backward ? row.backward : row.passes[0])],
     ],
@@ -77,11 +79,11 @@ function rooflineChart(view, dots, compute, bandwidth) {
 
 // The kinds of work, with how near each comes to the roof.
 function rooflineTable(kinds) {
-  const rows = kinds.map(({ row, total_ns, flop_rate, roofline_share }) => [
+  const rows = kinds.map(({ row, total_ns, flop_rate, flops_partial, roofline_share }) => [
     [swatch(colourOf(row)), groupName(row)],
     time(total_ns),
-    amount(flop_rate),
-    percent(roofline_share),
+    atLeast(amount(flop_rate), flops_partial),
+    atLeast(percent(roofline_share), flops_partial),
   ]);
   const used = (cells) => cells.slice(0, rows.some((row) => row.at(-1)) ? undefined : -1);
   return smallTable(used(["Kind", "time", "FLOP/s", "of the roof"]), rows.map(used));

@@ -53,20 +53,25 @@ function latencyTile(view) {
   return tile("Median forward", time(latency.p50_ns), tail, `of ${model.name}`);
 }
 
-function flopsTile({ totals: { flops, backward_flops, flop_coverage } }) {
+function flopsTile({ totals: { flops, flops_complete, backward_flops, flop_coverage }, backward_partial }) {
   if (flops == null && backward_flops == null) {
     return tile("FLOPs", null, prose("Not counted. Give a formula with `flops = expr`."));
   }
   const backward =
-    backward_flops == null ? "in all forward passes" : `forward, ${amount(backward_flops)} backward`;
-  const coverage = flop_coverage != null && `counted in ${percent(flop_coverage)} of the time`;
-  return tile("FLOPs", amount(flops), backward, coverage);
+    backward_flops == null
+      ? "in all forward passes"
+      : `forward, ${atLeast(amount(backward_flops), backward_partial)} backward`;
+  const coverage =
+    !flops_complete && flop_coverage != null && `counted in ${percent(flop_coverage)} of the time`;
+  return tile("FLOPs", atLeast(amount(flops), flops_complete === false), backward, coverage);
 }
 
-function paramsTile({ totals: { params, param_bytes } }) {
+function paramsTile({ totals: { params, params_complete, param_bytes, loaded_params } }) {
   if (params == null) return tile("Parameters", null, "No layer that ran exposes its weights.");
   const size = param_bytes != null && `${bytes(param_bytes)} in layers that ran`;
-  return tile("Parameters", amount(params), size, "shared ones once, no buffers");
+  const loaded = loaded_params > params && `of ${amount(loaded_params)} loaded`;
+  const figure = atLeast(amount(params), params_complete === false);
+  return tile("Parameters", figure, size, loaded, "shared ones once, no buffers");
 }
 
 function heapTile({ totals, phase }) {

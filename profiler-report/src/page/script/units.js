@@ -56,3 +56,6 @@ const lowest = (values) => values.reduce((least, value) => Math.min(least, value
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 const largestFirst = (items, value) => items.toSorted((a, b) => value(b) - value(a));
 const joined = (parts, separator = " · ") => parts.filter(Boolean).join(separator);
+
+// Marks a figure that what was not counted would raise.
+const atLeast = (text, isPartial) => (isPartial && text != null ? `≥${text}` : text);

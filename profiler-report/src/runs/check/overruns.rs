@@ -7,7 +7,7 @@ use profiler_model::profile::{Pass, Profile};
 use super::budgets::{Budgets, Limit, Section};
 use super::quantity::{PEAK_HEAP, PEAK_MEMORY};
 use super::{Outcome, Overrun};
-use crate::runs::halves::{halves, model_passes, outer_calls};
+use crate::runs::halves::{halves, is_group, model_passes, outer_calls};
 use crate::runs::stats::median;
 
 pub(super) fn find(budgets: &Budgets, runs: &[&Profile], outcome: &mut Outcome) {
@@ -53,7 +53,10 @@ fn measure<'a>(limit: &Limit, run: &'a Profile) -> Vec<(&'a str, Option<f64>)> {
             run.phases.iter().filter_map(|phase| Some((&phase.name, phase.pass.as_ref()?))).collect()
         }
     };
-    let rows = rows.into_iter().filter(|(name, _)| limit.applies_to(name));
+    // A group cannot have every figure, so only a budget that names it may ask for one that it lacks.
+    let is_exempt =
+        |pass| limit.pattern.contains('*') && is_group(pass) && (limit.quantity.measure)(pass).is_none();
+    let rows = rows.into_iter().filter(|&(name, pass)| limit.applies_to(name) && !is_exempt(pass));
     rows.map(|(name, pass)| (name.as_str(), (limit.quantity.measure)(pass))).collect()
 }
 

@@ -6,7 +6,7 @@ use profiler_model::profile::{Pass, Profile};
 
 use super::reading::{Level, Reading, Statistic};
 use crate::rows::TwinKey;
-use crate::runs::halves::{halves, model_passes, outer_calls};
+use crate::runs::halves::{halves, is_group, model_passes, outer_calls};
 use crate::runs::stats::median;
 
 /// With fewer calls a side, the scatter of calls is unknown.
@@ -83,7 +83,10 @@ impl<'a> Rows<'a> {
             let likeness = (half.twins, half.backward, &forward.input_shapes[..], &forward.output_shapes[..]);
             let parent = half.parent.map(|parent| halves[parent].key());
             rows.list.push((half.key(), parent, (!kind.is_empty()).then_some(likeness)));
-            rows.by_key.insert(half.key(), half.pass);
+            // A group's time has no known scatter, and has the first call in it. Its children stand for it.
+            if !is_group(half.pass) {
+                rows.by_key.insert(half.key(), half.pass);
+            }
             rows.outermost.extend(half.parent.is_none().then_some(half.pass));
         }
         if halves.is_empty() {

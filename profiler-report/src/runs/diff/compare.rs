@@ -7,6 +7,7 @@ use profiler_model::profile::{Pass, Profile, WARM_UP};
 use super::{Change, Diff, Figures, Whole};
 use crate::Report;
 use crate::redact::Redactor;
+use crate::rows::backward_is_partial;
 use crate::runs::differences::warnings;
 use crate::runs::halves::{halves, model_passes, outer_calls};
 use crate::runs::stats::median;
@@ -47,6 +48,11 @@ fn whole(profile: &Profile, passes: f64) -> Whole {
         passes: passes as u64,
         time_ns: totals.total_ns as f64 / passes,
         flops: flops.map(|flops| flops as f64 / passes),
+        flops_complete: if backward_is_partial(totals, &profile.layers) {
+            Some(false)
+        } else {
+            totals.flops_complete
+        },
         allocated_bytes: totals.allocated_bytes.map(|bytes| bytes as f64 / passes),
         allocations: allocations.flatten().map(|blocks| blocks / passes),
         peak_bytes: totals.peak_bytes,
@@ -54,6 +60,7 @@ fn whole(profile: &Profile, passes: f64) -> Whole {
         step_ns: steps.map(|steps| steps.total_ns as f64 / steps.timed_count() as f64),
         samples_per_second: steps.and_then(|steps| steps.samples_per_second),
         params: totals.params,
+        params_complete: totals.params_complete,
     }
 }
 
@@ -116,6 +123,7 @@ fn figures(pass: &Pass, own: Own, passes: f64) -> Figures {
         error_ns: latency.map(|latency| latency.std_dev_ns / (calls - 1.0).sqrt()),
         flops: pass.flops.map(|flops| flops as f64 / calls),
         own_flops: own.flops.map(|flops| flops as f64 / calls),
+        flops_complete: pass.flops_complete,
         allocated_bytes: pass.allocated_bytes.map(|bytes| bytes as f64 / calls),
         own_allocated_bytes: own.allocated.map(|bytes| bytes as f64 / calls),
         allocations: pass.allocations.map(|blocks| blocks as f64 / calls),

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::{Change, Figures};
 use crate::document::html;
+use crate::rows::below;
 use crate::runs::words::{change, from_to, signed, time};
 
 /// Narrower frames are left out, which bounds the page for a model of any size.
@@ -52,8 +53,7 @@ fn frame(layer: &Change, [left, width]: [f64; 2], depth: usize, strongest: f64) 
     let ratio = layer.ratio().map_or(String::new(), |ratio| format!(" ({})", change(ratio)));
     let effect = signed(layer.effect_ns, time);
     let detail = html(&format!("{}: {effect} a pass; own time a call {own}{ratio}", layer.label()));
-    let below_parent =
-        layer.parent.as_ref().and_then(|parent| layer.name.strip_prefix(parent)?.strip_prefix('.'));
+    let below_parent = layer.parent.as_ref().and_then(|parent| below(parent, &layer.name));
     let name = html(&below_parent.map_or_else(|| layer.label(), Into::into));
     let style = format!("--left:{left:.7};--width:{width:.7};--depth:{depth};--tint:{tint}%");
     format!("<button class=\"{class}\" style=\"{style}\" title=\"{detail}\">{name}</button>\n")

@@ -50,6 +50,8 @@ pub struct Whole {
     pub time_ns: f64,
     /// Forward and backward FLOPs for a pass.
     pub flops: Option<f64>,
+    /// Whether `flops` has all the products.
+    pub flops_complete: Option<bool>,
     /// Heap bytes allocated in a pass.
     pub allocated_bytes: Option<f64>,
     /// The number of blocks behind `allocated_bytes`, in layers only.
@@ -64,6 +66,8 @@ pub struct Whole {
     pub samples_per_second: Option<f64>,
     /// The model's parameters.
     pub params: Option<u64>,
+    /// Whether `params` has all the weights.
+    pub params_complete: Option<bool>,
 }
 
 /// One row in both runs.
@@ -104,6 +108,8 @@ pub struct Figures {
     pub flops: Option<f64>,
     /// Own FLOPs.
     pub own_flops: Option<f64>,
+    /// Whether `flops` and `own_flops` have all the products.
+    pub flops_complete: Option<bool>,
     /// Heap bytes allocated, with children.
     pub allocated_bytes: Option<f64>,
     /// Own heap bytes allocated.

@@ -1,15 +1,16 @@
 //! What a diff says, in any of its layouts.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Change, Diff, Figures, Whole};
 use crate::View;
 use crate::document::Document;
 use crate::document::Style;
+use crate::rows::is_partial;
 use crate::rows::pattern::occurs_in;
 use crate::runs::words::{change, from_to, shapes, signed, time};
-use crate::units::{amount, bytes, counted, exact};
+use crate::units::{amount, at_least, bytes, counted, exact};
 
 const SHORT_ROWS: usize = 10;
 /// A change that all layers share is worth a remark from here on.
@@ -22,27 +23,47 @@ type Figure = fn(&Figures) -> Option<f64>;
 pub(super) fn summary(diff: &Diff, out: &mut Document) {
     let (base, new) = (&diff.base, &diff.new);
     out.heading("Diff", format!("base → new, of {} and {} passes", exact(base.passes), exact(new.passes)));
-    let row = |name: &str, figure: fn(&Whole) -> Option<f64>, unit: fn(f64) -> String| {
+    type Total = fn(&Whole) -> Option<f64>;
+    let count = |name: &str, figure: Total, unit: fn(f64) -> String, complete: [Option<bool>; 2]| {
         let (base, new) = (figure(base), figure(new));
+        let partial = complete.map(is_partial);
+        // Two lower bounds, or one, tell nothing of the change.
         let ratio = base
             .zip(new)
             .filter(|&(base, new)| unit(base) != unit(new))
-            .map(|(base, new)| change(new / base));
-        let [base_text, new_text] = [base, new].map(|figure| figure.map_or("–".into(), unit));
-        base.or(new).map(|_| [name.into(), base_text, new_text, ratio.unwrap_or_default()])
+            .map(|(base, new)| if partial.contains(&true) { "?".into() } else { change(new / base) });
+        let text = |figure: Option<f64>, is_partial| {
+            figure.map_or("–".into(), |figure| at_least(unit(figure), is_partial))
+        };
+        base.or(new)
+            .map(|_| [name.into(), text(base, partial[0]), text(new, partial[1]), ratio.unwrap_or_default()])
     };
+    let row = |name: &str, figure: Total, unit: fn(f64) -> String| count(name, figure, unit, [None; 2]);
     let rows = [
         row("time a pass", |whole| Some(whole.time_ns), time),
         row("time a step", |whole| whole.step_ns, time),
         row("samples a second", |whole| whole.samples_per_second, amount),
-        row("FLOPs a pass", |whole| whole.flops, amount),
+        count("FLOPs a pass", |whole| whole.flops, amount, [base.flops_complete, new.flops_complete]),
         row("allocated a pass", |whole| whole.allocated_bytes, bytes),
         row("allocations a pass", |whole| whole.allocations, amount),
         row("peak in a call", |whole| Some(whole.peak_bytes? as f64), bytes),
         row("peak of the heap", |whole| Some(whole.heap_peak_bytes? as f64), bytes),
-        row("parameters", |whole| Some(whole.params? as f64), amount),
+        count(
+            "parameters",
+            |whole| Some(whole.params? as f64),
+            amount,
+            [base.params_complete, new.params_complete],
+        ),
     ];
     out.table(["total", "base", "new", "change"], rows.into_iter().flatten());
+    let counts =
+        [base, new].map(|side| [side.flops.and(side.flops_complete), side.params.and(side.params_complete)]);
+    if counts.as_flattened().contains(&Some(false)) {
+        out.paragraph(
+            Style::Faint,
+            "≥ some products or weights are not counted, so the change is not known.",
+        );
+    }
 
     if let Some(largest) = diff.layers.first().filter(|layer| layer.effect_ns != 0.0) {
         let (effect, total) = (signed(largest.effect_ns, time), signed(new.time_ns - base.time_ns, time));
@@ -64,8 +85,8 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
 
 pub(super) fn tables(diff: &Diff, view: &View, out: &mut Document) {
     let wanted = |row: &&Change| view.filter.as_deref().is_none_or(|pattern| occurs_in(pattern, &row.name));
-    let kinds =
-        [&diff.layers, &diff.ops, &diff.scopes].map(|rows| rows.iter().filter(wanted).collect::<Vec<_>>());
+    let [ops, scopes] = [&diff.ops, &diff.scopes].map(|rows| rows.iter().filter(wanted).collect());
+    let kinds = [with_descendants(&diff.layers, wanted), ops, scopes];
     let ([layers, ops, scopes], all) = (&kinds, kinds.concat());
     if let Some(pattern) = view.filter.as_ref().filter(|_| all.is_empty()) {
         return out.paragraph(Style::Plain, format!("No row matches {pattern:?}."));
@@ -79,6 +100,18 @@ pub(super) fn tables(diff: &Diff, view: &View, out: &mut Document) {
     tables.times("Phases", "phase", &diff.phases.iter().filter(wanted).collect::<Vec<_>>());
     tables.memory_and_work(&all);
     tables.shapes(&all);
+}
+
+/// The wanted layers and those below them, whose paths need not begin with theirs.
+fn with_descendants(layers: &[Change], wanted: impl Fn(&&Change) -> bool) -> Vec<&Change> {
+    let by_name: HashMap<_, _> = layers.iter().map(|layer| ((&layer.name, layer.backward), layer)).collect();
+    let is_kept = |&layer: &&Change| {
+        let upwards = std::iter::successors(Some(layer), |row| {
+            by_name.get(&(row.parent.as_ref()?, row.backward)).copied()
+        });
+        upwards.take(layers.len()).any(|row| wanted(&row))
+    };
+    layers.iter().filter(is_kept).collect()
 }
 
 struct Tables<'a> {
@@ -164,14 +197,9 @@ impl Tables<'_> {
         };
         let mut rows: Vec<_> = rows.iter().copied().filter(|row| gaps(row) != [0.0; 3]).collect();
         rows.sort_by(|one, other| gaps(other).partial_cmp(&gaps(one)).unwrap_or(Ordering::Equal));
-        let (headers, [allocated, flops, peak]) = (["row", "own allocated", "own FLOPs", "peak"], figures);
+        let (headers, [allocated, _, peak]) = (["row", "own allocated", "own FLOPs", "peak"], figures);
         self.section(("Memory and FLOPs", "for a call, where they changed"), headers, &rows, |row| {
-            [
-                row.label(),
-                changed(row, allocated, bytes),
-                changed(row, flops, amount),
-                changed(row, peak, bytes),
-            ]
+            [row.label(), changed(row, allocated, bytes), changed_flops(row), changed(row, peak, bytes)]
         });
     }
 
@@ -202,4 +230,12 @@ fn figure(row: &Change, of: Figure, unit: fn(f64) -> String) -> String {
 fn changed(row: &Change, of: Figure, unit: fn(f64) -> String) -> String {
     let differs = row.both().is_some_and(|(base, new)| of(base).map(unit) != of(new).map(unit));
     if differs { figure(row, of, unit) } else { String::new() }
+}
+
+fn changed_flops(row: &Change) -> String {
+    let text = |side: &Figures| Some(at_least(amount(side.own_flops?), is_partial(side.flops_complete)));
+    match row.both().map(|(base, new)| (text(base), text(new))) {
+        Some((base, new)) if base != new => from_to(base, new, |text| text),
+        _ => String::new(),
+    }
 }

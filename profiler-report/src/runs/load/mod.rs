@@ -2,6 +2,7 @@
 //!
 //! Both encodings go through the one tree, so a `Profile`'s deserializer is compiled once.
 
+mod migrate;
 pub(super) mod text;
 mod tree;
 mod validate;
@@ -75,9 +76,13 @@ fn decode(bytes: Vec<u8>) -> Result<Profile, String> {
     let mut file = parsed.map_err(|cause| foreign(&bytes).unwrap_or(cause))?;
     drop(bytes);
     tree::prepare(&mut file)?;
-    let profile = serde_path_to_error::deserialize(file)
+    let says_what_is_whole = file["totals"].get("flops_complete").is_some();
+    let mut profile = serde_path_to_error::deserialize(file)
         .map_err(|error| format!("`{}` is wrong: {}", error.path(), error.inner()))?;
     validate::profile(&profile).map_err(|cause| format!("the profile is inconsistent: {cause}"))?;
+    if !says_what_is_whole {
+        migrate::mark_partial_flops(&mut profile);
+    }
     Ok(profile)
 }
 

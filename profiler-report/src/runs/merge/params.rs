@@ -30,6 +30,10 @@ fn join(ours: Side, theirs: Side) {
     ours.totals.params =
         union((ours.totals.params, our_extra.whole), (theirs.totals.params, their_extra.whole));
 
+    // Idle layers have no rows, so nothing tells a replica's from those of another stage.
+    let loaded = ours.totals.loaded_params.max(theirs.totals.loaded_params);
+    ours.totals.loaded_params = loaded.map(|loaded| loaded.max(ours.totals.params.unwrap_or(0)));
+
     let their_totals = theirs.layers.iter().map(|layer| layer.total_params).zip(their_extra.below);
     let their_totals: HashMap<_, _> =
         theirs.layers.iter().map(|layer| &layer.path).zip(their_totals).collect();

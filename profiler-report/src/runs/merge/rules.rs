@@ -35,6 +35,13 @@ pub(super) fn first_known<T>(ours: &mut Option<T>, theirs: Option<T>) {
     where_known(ours, theirs, first);
 }
 
+/// False if it is for any run, and true only if every run says so.
+pub(super) fn all(ours: &mut Option<bool>, theirs: Option<bool>) {
+    if *ours != Some(false) && theirs != Some(true) {
+        *ours = theirs;
+    }
+}
+
 /// Keeps a value on which all the runs agree.
 pub(super) fn if_same<T: PartialEq>(ours: &mut Option<T>, theirs: Option<T>) {
     if *ours != theirs {

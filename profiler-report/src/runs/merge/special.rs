@@ -32,6 +32,16 @@ pub(super) fn weigh_totals(ours: &mut Totals, theirs: &mut Totals) {
     let counted = counted(ours).into_iter().chain(counted(theirs)).reduce(|a, b| a + b);
     ours.flop_coverage = counted.filter(|_| whole > 0.0).map(|counted| counted / whole);
 
+    // A run that recorded nothing missed nothing.
+    let excuse = |empty: &mut Totals, other: &Totals| {
+        if empty.calls == 0 {
+            empty.params_complete = empty.params_complete.or(other.params_complete);
+            empty.flops_complete = empty.flops_complete.or(other.flops_complete);
+        }
+    };
+    excuse(ours, theirs);
+    excuse(theirs, ours);
+
     // A run that recorded nothing used no memory, whether or not it says so.
     for totals in [ours, theirs].into_iter().filter(|totals| totals.calls == 0) {
         totals.allocated_bytes.get_or_insert(0);

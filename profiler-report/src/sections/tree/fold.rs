@@ -3,7 +3,7 @@
 
 use profiler_model::profile::OTHER;
 
-use crate::rows::LayerRow;
+use crate::rows::{LayerRow, index_in};
 use crate::sections::Context;
 use crate::slices::{Groups, pick, sort_by};
 
@@ -126,9 +126,9 @@ fn split_number(name: &str) -> Option<(&str, u64, &str)> {
     let is_digit = |character: char| character.is_ascii_digit();
     let mut end = name.len();
     let index = name.rsplit('.').find_map(|segment| {
-        let range = end - segment.len()..end;
-        end = range.start.saturating_sub(1);
-        (!segment.is_empty() && segment.chars().all(is_digit)).then_some(range)
+        let start = end - segment.len();
+        end = start.saturating_sub(1);
+        Some(start..start + index_in(segment)?.len())
     });
     let digits = index.unwrap_or(name.trim_end_matches(is_digit).len()..name.len());
     let padded = digits.len() > 1 && name[digits.clone()].starts_with('0');

@@ -1,7 +1,6 @@
 //! Finds the layers that a fold would hide: those much slower than their twins.
 
 use super::fold::{Node, TOP};
-use crate::rows::below;
 use crate::sections::Context;
 use crate::slices::{pick, sort_by, sort_falling};
 
@@ -27,10 +26,9 @@ impl Outlier {
 
 /// The outliers, the worst first. Each is as deep as the tree can pin the extra time down.
 pub(super) fn find(context: &Context, nodes: &[Node]) -> Vec<Outlier> {
-    let layers = &context.profile.layers;
     let of_node = pick(nodes, |node| Some(slowest_twin(context, &node.layers)));
     let is_inside = |inner: &Outlier, outer: &Outlier| {
-        below(&layers[outer.layer].path, &layers[inner.layer].path).is_some()
+        context.rows.ancestors(inner.layer).any(|ancestor| ancestor == outer.layer)
     };
 
     let mut found = Vec::new();

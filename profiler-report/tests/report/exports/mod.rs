@@ -45,14 +45,17 @@ pub fn formats() -> impl Iterator<Item = Format> {
     Format::ALL.iter().copied().filter(move |&format| !optional.contains(&(format, false)))
 }
 
-/// Ten forward calls of `Net`, in which `blocks.0` calls `matmul`; one backward call of each; and a
-/// scope outside both. The self times are 1, 2, 4, 8, 16 and 32 µs.
+/// Ten forward calls of `Net`, in which `blocks.0` calls `matmul`; one backward call of each, which
+/// is not counted; and a scope outside both. The self times are 1, 2, 4, 8, 16 and 32 µs.
 fn small() -> Profile {
     let matmul = Spec { flops: Some(48), ..op("matmul", Matmul, 400, &[&[2, 3], &[3, 4]], &[2, 4]) };
     let block = Spec { params: Some(12), ..layer("blocks.0", "Block", 200, [matmul]) };
     let mut profile = profile(&layer("Net", "Net", 100, [block]));
     profile.layers[0].backward = Some(make!(Pass { calls: 1, total_ns: 24_000, self_ns: 8_000 }));
     profile.layers[1].backward = Some(timed(16_000));
+    for layer in &mut profile.layers {
+        layer.backward.as_mut().unwrap().flops_complete = Some(false);
+    }
     profile.scopes.push(make!(Scope { name: "load".into(), pass: timed(32_000) }));
     profile.totals.total_ns = 63_000;
     profile

@@ -5,6 +5,8 @@ mod fixtures;
 mod history;
 mod loading;
 mod merge;
+mod partial;
+mod paths;
 mod simulate;
 mod training;
 

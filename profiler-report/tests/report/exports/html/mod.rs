@@ -91,6 +91,9 @@ fn the_page_works_in_chromium() {
     write("waited", crate::launches::product(false));
     write("launched", crate::launches::product(true));
     write("loader", crate::sections::beside_a_loader(54_000_000));
+    write("partial", crate::partial::net(false));
+    write("whole", crate::partial::net(true));
+    write("entries", crate::paths::translator());
     write("empty", Profile::default());
     let mut runner = TestRunner::deterministic();
     for index in 0..6 {
