@@ -82,7 +82,9 @@ impl Words {
         let payload = usize::from(tensor.dtype.code())
             | usize::from(tensor.device.code()) << 8
             | tristate(tensor.requires_grad) << 17
-            | tristate(tensor.contiguous) << 19;
+            | tristate(tensor.contiguous) << 19
+            // A 32-bit word keeps the first three axes, which are those that a weight is broadcast along.
+            | usize::from(tensor.broadcast) << 21;
         let header = header(TENSOR, tensor.shape.len(), payload);
         self.tensors += 1;
         // Arrays, since a call to `memcpy` costs more than these few words.
@@ -156,6 +158,7 @@ impl<'a> Item<'a> {
             device: Device::from_code((self.payload >> 8) as u16 & 511),
             requires_grad: tristate(17),
             contiguous: tristate(19),
+            broadcast: (self.payload >> 21) as u8,
             id: None,
         })
     }
@@ -189,14 +192,20 @@ impl<'a> Packed<'a> {
         self.items().skip_while(|item| item.tag != OUTPUTS).filter_map(Item::tensor)
     }
 
+    /// The numbers that were given as the argument at `position`.
+    pub(crate) fn setting(self, position: usize) -> impl Iterator<Item = usize> {
+        let items = self.items().filter(move |item| item.tag == SETTING && item.payload == position);
+        items.flat_map(|item| item.words).copied()
+    }
+
     /// Where each of its tensors lives.
     pub fn devices(self) -> impl Iterator<Item = Device> {
         self.items().filter_map(Item::tensor).map(|tensor| tensor.device)
     }
 
-    /// The size of all its tensors. `None` if some were left out.
+    /// The size of all its tensors, a broadcast one at that of its original. `None` if some were left out.
     pub fn tensor_bytes(self) -> Option<u128> {
-        let bytes = self.items().filter_map(Item::tensor).map(|tensor| tensor.bytes().map(u128::from));
+        let bytes = self.items().filter_map(Item::tensor).map(|tensor| tensor.stored_bytes().map(u128::from));
         bytes.sum::<Option<u128>>().filter(|_| !self.truncated())
     }
 

@@ -1,5 +1,7 @@
 //! The work of one call, from its formula and the tensors that it was seen to take and give.
 
+mod einsum;
+
 use crate::flops::{self, Cost};
 use crate::profile::OpCategory;
 use crate::signature::Packed;
@@ -63,16 +65,27 @@ macro_rules! formulas {
 formulas! {
     /// The product of the first two inputs.
     Matmul => Matmul,
+    /// Products whose weights have any layout: each element of the outputs sums a row of the first input.
+    MatmulByOutput => Matmul,
+    /// An Einstein sum of the inputs, whose subscripts are the first setting.
+    Einsum => Matmul,
     /// Fused attention over queries, keys and values laid out as `[batch, heads, length, size]`.
     Attention => Matmul,
     /// The same, laid out as `[batch, length, heads, size]`.
     FlashAttention => Matmul,
+    /// The same for sequences end to end, as `[length, heads, size]`. The fourth input has their lengths,
+    /// which are not read, so only one sequence is counted. That input then has size elements.
+    PackedAttention => Matmul,
+    /// Attention of one query, which gives `[heads, 1, size]`. Size is the position of the number of keys.
+    DecodeAttention => Matmul,
     /// A convolution whose kernel is the second input.
     Convolution => Convolution,
     /// A transposed convolution whose kernel is the second input.
     TransposedConvolution => Convolution,
     /// A deformable convolution, whose kernel is the third input, after the offsets.
     DeformableConvolution => Convolution,
+    /// The gradient of a convolution's kernel, the second input, from that of its output, the third.
+    KernelGradient => Convolution,
     /// Size multiply-adds for each element of the first output: a dense or convolution layer.
     PerOutput => Matmul,
     /// Size multiply-adds for each element of the first input: a transposed convolution layer.
@@ -106,8 +119,14 @@ formulas! {
     Copy => Copy,
     /// A copy, unless the input is contiguous already.
     CopyIfStrided => Copy,
+    /// A copy, unless the output is no larger than the input, and so is the input.
+    CopyIfLarger => Copy,
+    /// Reads and writes each element of the inputs: an addition to a cache.
+    Append => Copy,
     /// A copy, unless the element type stays.
     Cast => Cast,
+    /// A change to or from a quantized form, whose blocks may not be readable as a tensor.
+    Quantization => Cast,
     /// A copy, unless the device stays.
     Transfer => Transfer,
     /// No matrix product, and traffic that the tensors do not tell: dropout, a sort.
@@ -227,8 +246,21 @@ impl Packed<'_> {
         let [size, second_size] = work.sizes;
         Some(match work.formula {
             Formula::Matmul => flops::matmul(input(0)?.shape, input(1)?.shape),
+            Formula::MatmulByOutput => {
+                let &row = input(0)?.shape.last()?;
+                let add = |cost, output: TensorInfo<'_>| Some(cost + multiply_adds(output.elements()?, row));
+                self.outputs().try_fold(Cost::ZERO, add)?
+            }
+            Formula::Einsum => einsum::cost(self)?,
             Formula::Attention => attention(input(0)?, input(1)?, input(2)?, 2)?,
             Formula::FlashAttention => attention(input(0)?, input(1)?, input(2)?, 1)?,
+            Formula::PackedAttention if input(3)?.elements()? != size => return None,
+            Formula::PackedAttention => attention(input(0)?, input(1)?, input(2)?, 0)?,
+            Formula::DecodeAttention => {
+                let keys = self.setting(size).next()?;
+                (multiply_adds(output?.elements()?, 2) + flops::softmax(rows(output?)?)) * keys
+            }
+            Formula::KernelGradient => multiply_adds(input(2)?.elements()?, kernel_slice(input(1)?)?),
             Formula::Convolution => multiply_adds(output?.elements()?, kernel_slice(input(1)?)?),
             Formula::TransposedConvolution => multiply_adds(input(0)?.elements()?, kernel_slice(input(1)?)?),
             Formula::DeformableConvolution => multiply_adds(output?.elements()?, kernel_slice(input(2)?)?),
@@ -259,7 +291,10 @@ impl Packed<'_> {
             Formula::Reduction => flops::elementwise(input(0)?.elements()?, size),
             Formula::Copy
             | Formula::CopyIfStrided
+            | Formula::CopyIfLarger
+            | Formula::Append
             | Formula::Cast
+            | Formula::Quantization
             | Formula::Transfer
             | Formula::NoMatmul => Cost::ZERO,
         })
@@ -267,14 +302,16 @@ impl Packed<'_> {
 
     fn bytes_moved(self, work: Work) -> Option<u128> {
         let (input, output) = (self.inputs().next(), self.outputs().next());
-        let bytes = |tensor: TensorInfo<'_>| tensor.bytes().map(u128::from);
+        let bytes = |tensor: TensorInfo<'_>| tensor.stored_bytes().map(u128::from);
         let copied = || Some(2 * bytes(output?)?);
         match work.formula {
-            // A cell may hide its weights, which are most of what they read.
-            Formula::NoMatmul | Formula::Recurrent => None,
+            // A cell may hide its weights, and only the routing tells which experts' are read.
+            Formula::NoMatmul | Formula::Recurrent | Formula::MatmulByOutput => None,
             Formula::Copy => copied(),
             Formula::CopyIfStrided if input?.contiguous? => Some(0),
-            Formula::CopyIfStrided => copied(),
+            Formula::CopyIfLarger if output?.elements()? <= input?.elements()? => Some(0),
+            Formula::CopyIfStrided | Formula::CopyIfLarger => Some(bytes(input?)? + bytes(output?)?),
+            Formula::Append => Some(2 * self.inputs().map(bytes).sum::<Option<u128>>()?),
             Formula::Cast if input?.dtype == output?.dtype => Some(0),
             Formula::Transfer if input?.device == output?.device => Some(0),
             _ if self.truncated() => None,
@@ -326,10 +363,12 @@ fn attention(
     value: TensorInfo<'_>,
     length_axis: usize,
 ) -> Option<Cost> {
-    let (&[batch, second, third, key_size], &[.., value_size]) = (query.shape, value.shape) else {
+    let (&[.., key_size], &[.., value_size]) = (query.shape, value.shape) else { return None };
+    // Packed sequences have no axis for the batch.
+    if query.shape.len() != if length_axis == 0 { 3 } else { 4 } {
         return None;
-    };
-    let scores = batch.checked_mul(second)?.checked_mul(third)?.checked_mul(*key.shape.get(length_axis)?)?;
+    }
+    let scores = rows(query)?.checked_mul(*key.shape.get(length_axis)?)?;
     Some(multiply_adds(scores, key_size.checked_add(value_size)?) + flops::softmax(scores))
 }
 

@@ -5,6 +5,7 @@ mod calls;
 mod findings;
 mod health;
 mod interleaving;
+mod kernels;
 mod limits;
 mod marks;
 mod operations;

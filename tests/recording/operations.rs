@@ -1,16 +1,16 @@
 //! The tensor operations in a layer's body.
 
 use crate::support::{begin, forward, spend, times, zeros};
-use candle_core::{D, DType, Device, Result, Tensor, Var};
+use candle_core::{CpuStorage, CustomOp1, D, DType, Device, Layout, Result, Shape, Tensor, Var};
 use ndarray::{Array1, Array2, Axis};
 use profiler::profile::{OpCategory, Pass};
 use profiler::{Report, profile_layer, profile_op};
 
-fn op<'a>(report: &'a Report, name: &str) -> &'a Pass {
+pub fn op<'a>(report: &'a Report, name: &str) -> &'a Pass {
     &report.op(name).unwrap_or_else(|| panic!("no {name} among {:?}", names(report))).pass
 }
 
-fn names(report: &Report) -> Vec<&str> {
+pub fn names(report: &Report) -> Vec<&str> {
     let mut names: Vec<_> = report.ops().iter().map(|op| &*op.name).collect();
     names.sort_unstable();
     names
@@ -153,9 +153,21 @@ fn an_operation_without_a_formula_or_that_fails_is_not_counted() {
         x.matmul(&x.t()?)
     }
 
+    struct Kernel;
+
+    impl CustomOp1 for Kernel {
+        fn name(&self) -> &'static str {
+            "kernel"
+        }
+
+        fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
+            Ok((storage.clone(), layout.shape().clone()))
+        }
+    }
+
     #[profile_layer]
     fn unknown(x: &Tensor) -> Result<Tensor> {
-        custom(x)?.cumsum(0)?.relu()
+        custom(x)?.apply_op1(Kernel)?.relu()
     }
 
     #[profile_layer]
@@ -167,7 +179,7 @@ fn an_operation_without_a_formula_or_that_fails_is_not_counted() {
     assert!(unknown(&zeros(&[2, 3])).is_ok() && failing(&zeros(&[2, 3])).is_err());
     let report = profiler::flush();
     assert_eq!(
-        ["custom", "cumsum", "matmul"].map(|name| (op(&report, name).calls, op(&report, name).flops)),
+        ["custom", "apply_op1", "matmul"].map(|name| (op(&report, name).calls, op(&report, name).flops)),
         [(1, None); 3]
     );
     assert_eq!((forward(&report, "unknown").flops, report.totals().flops), (None, None));

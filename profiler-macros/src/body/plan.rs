@@ -91,6 +91,8 @@ pub enum Step {
     /// A setting that is written out, as `2` or `D::Minus1` is.
     Constant(i64, Role),
     Layer(Box<Layer>),
+    /// The call is an operation whatever its operands are.
+    Open,
     StartClock,
 }
 
@@ -113,6 +115,7 @@ pub enum Role {
     Receiver,
     ArrayReceiver,
     Deciding,
+    OfType(&'static str),
     Input,
     Setting(u8),
 }

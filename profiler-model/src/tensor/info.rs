@@ -10,6 +10,8 @@ pub struct TensorInfo<'a> {
     pub(crate) device: Device,
     pub(crate) requires_grad: Option<bool>,
     pub(crate) contiguous: Option<bool>,
+    /// A bit for each of the first axes, set where the tensor repeats along it.
+    pub(crate) broadcast: u8,
     pub(crate) id: Option<u64>,
 }
 
@@ -17,7 +19,15 @@ impl<'a> TensorInfo<'a> {
     /// A tensor on the CPU.
     #[inline]
     pub fn new(shape: &'a [usize], dtype: DType) -> Self {
-        Self { shape, dtype, device: Device::Cpu, requires_grad: None, contiguous: None, id: None }
+        Self {
+            shape,
+            dtype,
+            device: Device::Cpu,
+            requires_grad: None,
+            contiguous: None,
+            broadcast: 0,
+            id: None,
+        }
     }
 
     /// Says where the tensor lives.
@@ -41,6 +51,17 @@ impl<'a> TensorInfo<'a> {
         Self { contiguous: Some(contiguous), ..self }
     }
 
+    /// Gives the step along each axis. A step of 0 is a broadcast, whose elements are read once.
+    #[inline]
+    #[must_use]
+    pub fn strides<S: Default + PartialEq>(self, strides: &[S]) -> Self {
+        let mut broadcast = 0;
+        for ((stride, &length), axis) in strides.iter().zip(self.shape).zip(0..u8::BITS) {
+            broadcast |= u8::from(*stride == S::default() && length > 1) << axis;
+        }
+        Self { broadcast, ..self }
+    }
+
     /// Gives the tensor an identity, such as the address of its data. Parameters of equal identity
     /// and size count once.
     #[inline]
@@ -60,7 +81,19 @@ impl<'a> TensorInfo<'a> {
     #[doc(hidden)]
     #[inline]
     pub fn bytes(&self) -> Option<u64> {
-        let elements = self.elements()? as u64;
+        self.size_of(self.elements()?)
+    }
+
+    /// The size of its distinct elements, which for a broadcast is that of the original.
+    pub(crate) fn stored_bytes(&self) -> Option<u64> {
+        let repeats = |axis: u32| self.broadcast.checked_shr(axis).is_some_and(|bits| bits & 1 == 1);
+        let mut lengths = self.shape.iter().zip(0..).filter(|&(_, axis)| !repeats(axis));
+        self.size_of(lengths.try_fold(1usize, |product, (&length, _)| product.checked_mul(length))?)
+    }
+
+    #[inline]
+    fn size_of(&self, elements: usize) -> Option<u64> {
+        let elements = elements as u64;
         let bits = u64::from(self.dtype.bits());
         // Eight elements fill whole bytes, so only the last few are rounded.
         (elements / 8).checked_mul(bits)?.checked_add((elements % 8 * bits).div_ceil(8))

@@ -5,7 +5,17 @@ use crate::{DType, Device, TensorInfo, Tensors};
 
 /// No `outputs` is a call that failed.
 fn count(work: Work, inputs: &[TensorInfo<'_>], outputs: Option<&[TensorInfo<'_>]>) -> Option<Counts> {
+    count_with(work, &[], inputs, outputs)
+}
+
+fn count_with(
+    work: Work,
+    first_setting: &[usize],
+    inputs: &[TensorInfo<'_>],
+    outputs: Option<&[TensorInfo<'_>]>,
+) -> Option<Counts> {
     let mut tensors = Tensors::default();
+    tensors.words.push_setting(0, first_setting);
     tensors.words.push_work(work);
     inputs.iter().for_each(|&input| tensors.push(input));
     tensors.words.push_outputs();
@@ -102,4 +112,40 @@ fn only_attention_depends_on_the_method() {
     assert_eq!(dense.in_method("forward_t"), Some(dense));
     assert_eq!(encoder.in_method("forward"), Some(encoder));
     assert_eq!(encoder.in_method("forward_autoregressive_inference"), None);
+}
+
+#[test]
+fn routed_products_count_by_their_outputs() {
+    let routed = Work::new(Formula::MatmulByOutput);
+    // 5 tokens of width 8 each meet 2 of 4 experts, which give 6 features.
+    assert_eq!(multiply_adds(routed, &[&[5, 8], &[4, 6, 8]], &[&[10, 6]]), Some(5 * 2 * 6 * 8));
+    assert_eq!(multiply_adds(routed, &[&[5, 1, 8], &[5, 2]], &[&[5, 2, 6]]), Some(5 * 2 * 6 * 8));
+    assert_eq!(multiply_adds(routed, &[&[1, 8]], &[&[1, 6], &[1, 2]]), Some((6 + 2) * 8), "fused");
+    assert_eq!(multiply_adds(routed, &[&[1, 8]], &[]), Some(0), "the kernel declined");
+}
+
+#[test]
+fn a_broadcast_is_read_once() {
+    let weight = floats(&[6, 8, 5]).strides(&[0, 5, 1]);
+    let product =
+        count(Work::new(Formula::Matmul), &[floats(&[6, 4, 8]), weight], Some(&[floats(&[6, 4, 5])]));
+    let Counts { flops, bytes, .. } = product.unwrap();
+    assert_eq!((flops.get(), bytes.get()), (Some(2 * 6 * 4 * 8 * 5), Some(4 * (192 + 40 + 120))));
+}
+
+/// The expected figures are those of PyTorch's `FlopCounterMode`, without `opt_einsum`.
+#[test]
+fn an_einstein_sum_counts_its_contractions() {
+    let flops = |subscripts: &[usize], shapes: &[&[usize]]| {
+        let inputs: Vec<_> = shapes.iter().map(|shape| floats(shape)).collect();
+        count_with(Work::new(Formula::Einsum), subscripts, &inputs, Some(&[]))?.flops.get()
+    };
+    assert_eq!(flops(&[0x21, 0x32, 0x31], &[&[2, 3], &[3, 4]]), Some(48), "ij,jk->ik");
+    assert_eq!(flops(&[0x21, 0x32, 0x43, 0x41], &[&[2, 3], &[3, 4], &[4, 5]]), Some(128), "ij,jk,kl->il");
+    assert_eq!(flops(&[0x21f, 0x32f, 0x31f], &[&[5, 1, 2, 3], &[7, 3, 4]]), Some(1680), "...ij,...jk->...ik");
+    assert_eq!(flops(&[0x21, 0x32, 0x3], &[&[2, 3], &[3, 4]]), Some(24), "ij,jk->k");
+    assert_eq!(flops(&[0x1, 0x2, 0x21], &[&[2], &[3]]), Some(0), "i,j->ij");
+    assert_eq!(flops(&[0x21, 0x12], &[&[2, 3]]), Some(0), "ij->ji");
+    assert_eq!(flops(&[0x21, 0x32, 0x31], &[&[2, 3]]), None, "an operand was not read");
+    assert_eq!(flops(&[0x21, 0x32, 0x31], &[&[2, 3], &[3, 4, 5]]), None, "a rank does not fit");
 }

@@ -263,6 +263,12 @@ impl OpCall {
     pub fn new(site: &'static OpSite) -> Self {
         Self { progress: Progress(State::Undecided), site }
     }
+
+    /// Makes it an operation whatever its operands are.
+    #[inline(always)]
+    pub fn open(&mut self) {
+        self.progress.decide();
+    }
 }
 
 #[inline(never)]

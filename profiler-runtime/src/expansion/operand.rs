@@ -3,9 +3,10 @@
 #![allow(unsafe_code)]
 
 use profiler_model::Tensors;
+use profiler_model::adapters::innermost;
 use profiler_model::reflect::as_type;
 use profiler_model::tensor::Form;
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::ops::Deref;
 
 /// The part that an operand plays in its call.
@@ -17,6 +18,8 @@ pub enum Role {
     ArrayReceiver,
     /// The call is an operation if this is a tensor or holds some.
     Deciding,
+    /// The call is an operation if this is of a type whose path starts so: a cache, or quantized weights.
+    OfType(&'static str),
     /// It is read if the call is recorded. So is a result.
     Input,
     /// The numeric argument at this position.
@@ -57,7 +60,14 @@ impl<T: ?Sized> Operand<T> {
     /// Whether its type allows that it makes its call an operation.
     #[inline(always)]
     pub(super) fn may_open_op(self) -> bool {
-        self.form.is_some() && matches!(self.role, Role::Receiver | Role::ArrayReceiver | Role::Deciding)
+        match self.role {
+            _ if self.form.is_none() => false,
+            Role::Receiver | Role::ArrayReceiver | Role::Deciding => true,
+            Role::OfType(path) => {
+                matches!(innermost(type_name::<T>()), (name, false) if name.starts_with(path))
+            }
+            Role::Input | Role::Setting(_) => false,
+        }
     }
 
     /// Whether it makes its call an operation.
@@ -68,6 +78,7 @@ impl<T: ?Sized> Operand<T> {
             Role::Receiver => matches!(form(value), Form::Tensor | Form::Array),
             Role::ArrayReceiver => form(value) == Form::Array,
             Role::Deciding => form(value) != Form::Plain,
+            Role::OfType(_) => self.may_open_op(),
             Role::Input | Role::Setting(_) => false,
         }
     }

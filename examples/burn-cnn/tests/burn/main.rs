@@ -1,6 +1,8 @@
 //! The burn adapter, tested here because it takes a backend to make a tensor.
 
 mod layers;
+#[cfg(feature = "profile")]
+mod operations;
 mod parameters;
 #[cfg(feature = "profile")]
 mod report;

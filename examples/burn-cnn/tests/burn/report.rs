@@ -15,7 +15,7 @@ use profiler_model::profile::{NoteKind, Pass};
 use std::sync::{Mutex, PoisonError};
 
 /// A flush takes every thread's calls, so these tests take turns.
-fn record<T>(run: impl FnOnce() -> T) -> Report {
+pub fn record<T>(run: impl FnOnce() -> T) -> Report {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     drop(profiler::flush());

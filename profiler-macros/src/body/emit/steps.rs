@@ -44,6 +44,7 @@ impl Emitter<'_> {
                 quote!(#runtime::Call::read(&mut #call, &#value, #operand);)
             }
             Step::Layer(layer) => self.layer(layer),
+            Step::Open => quote!(#call.open();),
             Step::StartClock => quote!(#runtime::Call::start(&mut #call);),
         }
     }
@@ -55,6 +56,7 @@ impl Emitter<'_> {
             Role::Receiver => quote!(Receiver),
             Role::ArrayReceiver => quote!(ArrayReceiver),
             Role::Deciding => quote!(Deciding),
+            Role::OfType(path) => quote!(OfType(#path)),
             Role::Input => quote!(Input),
             Role::Setting(position) => quote!(Setting(#position)),
         };

@@ -5,6 +5,7 @@
 mod bindings;
 mod children;
 mod collections;
+mod einsum;
 mod methods;
 mod operands;
 mod ops;
@@ -99,6 +100,10 @@ impl Finder<'_> {
             }
             Expr::Call(_) => self.function_call(expr, position),
             Expr::Binary(_) => self.operator(expr, position),
+            Expr::Macro(invocation) => {
+                self.visit_macro_mut(&mut invocation.mac);
+                self.einsum_macro(expr, position)
+            }
             _ => self.control_flow(expr),
         }
         None
@@ -239,10 +244,11 @@ impl VisitMut for Finder<'_> {
         self.bind(&mut local.pat, source);
     }
 
-    /// Only `vec![a, b]` is known to treat its contents as plain expressions.
+    /// Only `vec![a, b]` and `einsum!` are known to treat their contents as plain expressions.
     fn visit_macro_mut(&mut self, invocation: &mut Macro) {
         let items = invocation.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-        match items.ok().filter(|_| invocation.path.is_ident("vec") && self.context.rewrites_calls) {
+        let is_list = invocation.path.is_ident("vec") || einsum::is_einsum(invocation);
+        match items.ok().filter(|_| is_list && self.context.rewrites_calls) {
             Some(mut items) if !crate::groups::has_invisible(invocation.tokens.clone()) => {
                 items.iter_mut().for_each(|item| self.visit_expr_mut(item));
                 self.plan.lists.insert(NodeId::of(invocation), items);

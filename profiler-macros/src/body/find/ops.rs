@@ -3,7 +3,7 @@
 
 use super::operands::Steps;
 use super::Finder;
-use crate::body::op_table::{self, TENSOR};
+use crate::body::op_table::{self, Subject, TENSOR};
 use crate::body::plan::{Callee, Position, Role, Step};
 use crate::body::syntax;
 use crate::tokens::name_of;
@@ -19,7 +19,7 @@ impl Finder<'_> {
     pub(super) fn method_op(&mut self, expr: &Expr, position: Position) -> bool {
         let Expr::MethodCall(call) = expr else { return false };
         let name = name_of(&call.method);
-        let Some(op) = op_table::method(&name) else { return false };
+        let Some(op) = op_table::method(&name, call.args.len()) else { return false };
         if self.is_in_index || !self.may_record(&call.attrs, expr) || !self.may_be_tensor(&call.receiver) {
             return false;
         }
@@ -28,7 +28,11 @@ impl Finder<'_> {
         {
             return false;
         }
-        let role = if op.is_for_arrays { Role::ArrayReceiver } else { Role::Receiver };
+        let role = match op.subject {
+            Subject::Array => Role::ArrayReceiver,
+            Subject::OfType(path) => Role::OfType(path),
+            Subject::Tensor | Subject::Name => Role::Receiver,
+        };
         let mut steps = Steps::default();
         self.read_receiver(&mut steps, &call.receiver, role);
         self.read_arguments(&mut steps, call.args.iter(), op.arguments, Role::Input);
@@ -43,16 +47,21 @@ impl Finder<'_> {
         let name = name_of(function);
         let mut steps = Steps::default();
         let mut arguments = call.args.iter();
-        let op = match (op_table::function(owner.as_deref(), &name, call.args.len()), op_table::method(&name))
-        {
+        let method = op_table::method(&name, call.args.len().saturating_sub(1));
+        let op = match (op_table::function(owner.as_deref(), &name, call.args.len()), method) {
+            (Some(_), _) if name == "einsum" => return self.einsum_function(expr, position),
             (Some(op), _) => op,
-            (None, Some(op)) if owner.as_deref() == Some("Tensor") && !op.is_for_arrays => {
+            (None, Some(op)) if owner.as_deref() == Some("Tensor") && op.subject != Subject::Array => {
                 self.read_arguments(&mut steps, arguments.by_ref().take(1), &[TENSOR], Role::Deciding);
                 op
             }
             _ => return,
         };
-        self.read_arguments(&mut steps, arguments, op.arguments, Role::Deciding);
+        let role = if let Subject::OfType(path) = op.subject { Role::OfType(path) } else { Role::Deciding };
+        if op.subject == Subject::Name {
+            steps.push(Step::Open);
+        }
+        self.read_arguments(&mut steps, arguments, op.arguments, role);
         self.add_call(expr, Callee::Op { name, op }, function.span(), position, steps);
     }
 
