@@ -21,7 +21,8 @@ impl<A, D: Dimension> TensorLike for ArrayRef<A, D> {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
         let id = self.as_ptr().addr() as u64;
-        tensors.push_elements(TensorInfo::new(self.shape(), DType::of::<A>()).id(id), || self.iter());
+        let info = TensorInfo::new(self.shape(), DType::of::<A>()).strides(self.strides());
+        tensors.push_elements(info.id(id), || self.iter());
     }
 
     #[inline]

@@ -69,9 +69,12 @@ impl TensorLike for GRUState {
 
 #[inline]
 fn on_cpu(tensor: &Tensor) -> TensorInfo<'_> {
-    TensorInfo::new(tensor.dims(), dtype(tensor.dtype()))
-        .requires_grad(tensor.track_op())
-        .contiguous(tensor.is_contiguous())
+    let info = TensorInfo::new(tensor.dims(), dtype(tensor.dtype())).requires_grad(tensor.track_op());
+    if tensor.is_contiguous() {
+        info.contiguous(true)
+    } else {
+        info.contiguous(false).strides(tensor.stride())
+    }
 }
 
 pub(super) fn info(tensor: &Tensor) -> TensorInfo<'_> {
