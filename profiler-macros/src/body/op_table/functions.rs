@@ -1,6 +1,6 @@
 //! The operations that are functions.
 
-use super::{BURN, EINSUM, Op, Subject, TENSOR, not_counted, op};
+use super::{not_counted, op, Op, Subject, BURN, EINSUM, TENSOR};
 
 /// `owner` is the module or the type before the name.
 pub fn function(owner: Option<&str>, name: &str, arguments: usize) -> Option<Op> {

@@ -1,6 +1,6 @@
 //! The operations that are methods.
 
-use super::{Op, Subject, TENSOR, not_counted, op};
+use super::{not_counted, op, Op, Subject, TENSOR};
 
 const CACHE: Subject = Subject::OfType("candle_nn::kv_cache::");
 const QUANTIZED: Subject = Subject::OfType("candle_core::quantized::");

@@ -3,7 +3,8 @@
 
 mod api;
 mod exempt;
-// A crate of macros can export nothing else.
+// A crate of macros can export nothing else. That crate formats these files, by its own edition.
+#[rustfmt::skip]
 #[allow(dead_code, unused_imports)]
 #[path = "../../../../profiler-macros/src/body/op_table/mod.rs"]
 mod op_table;
