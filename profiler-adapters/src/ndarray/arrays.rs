@@ -11,7 +11,7 @@ macro_rules! array {
         impl<$($generics)*> TensorLike for $array {
             #[inline]
             fn describe(&self, tensors: &mut Tensors) {
-                let info = TensorInfo::new(self.shape(), DType::of::<$element>());
+                let info = TensorInfo::new(self.shape(), DType::of::<$element>()).strides(self.strides());
                 tensors.push_elements(info.id(self.as_ptr().addr() as u64), || self.iter());
             }
 

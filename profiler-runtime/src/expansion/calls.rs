@@ -278,6 +278,12 @@ impl OpCall {
         });
         Self { progress: Progress(started.unwrap_or(State::Unrecorded)), site }
     }
+
+    /// Makes it an operation whatever its operands are.
+    #[inline(always)]
+    pub fn open(&mut self) {
+        self.progress.decide();
+    }
 }
 
 #[inline(never)]

@@ -104,11 +104,15 @@ impl Finder<'_> {
         self.add_call(expr, callee, method.span(), position, steps);
     }
 
-    /// Plans a method call on the layer or on a field, which is neither a pass nor an operation. If that
-    /// method is annotated, it takes the field's name.
-    pub(super) fn other_method(&mut self, expr: &Expr, origin: &Origin, position: Position) {
+    /// Plans a method call on the layer or on a field, which is no pass. If that method is annotated, it takes
+    /// the field's name. `is_op` says that it is an operation should the field be a tensor.
+    pub(super) fn other_method(&mut self, expr: &Expr, origin: &Origin, is_op: bool, position: Position) {
         let Some(call) = syntax::method_call(expr) else { return };
-        if !call.attrs.is_empty() || !self.context.rewrites_calls {
+        // The operands of an operation see only its own guard.
+        if !call.attrs.is_empty()
+            || !self.context.rewrites_calls
+            || (is_op && !syntax::is_named(&call.receiver))
+        {
             return;
         }
         let mut steps = Steps::default();
@@ -116,7 +120,8 @@ impl Finder<'_> {
             self.show_layer(&mut steps, &call.receiver, Form::Receiver, origin, ShownTo::Mention);
             child_name(origin, &call.method)
         });
-        self.other_call(expr, &call.method, mention, &call.args, steps, position);
+        let watched = if is_op { &Punctuated::new() } else { &call.args };
+        self.other_call(expr, &call.method, mention, watched, steps, position);
     }
 
     /// Watches whether a function that the table lacks is handed a tensor.

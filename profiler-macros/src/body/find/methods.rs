@@ -124,12 +124,12 @@ impl Finder<'_> {
             receiver => {
                 let receiver = receiver.and_then(Source::into_one);
                 let first = self.arguments(call, None).and_then(Source::into_one);
-                let is_recorded = self.method_child(expr, receiver.clone(), first, position)
-                    || self.method_op(expr, position);
-                if let Some(origin) =
-                    receiver.filter(|origin| !origin.is_variable && !is_recorded && !is(ACCESSORS))
-                {
-                    self.other_method(expr, &origin, position);
+                if self.method_child(expr, receiver.clone(), first, position) {
+                    return None;
+                }
+                let is_op = self.method_op(expr, position);
+                if let Some(origin) = receiver.filter(|origin| !origin.is_variable && !is(ACCESSORS)) {
+                    self.other_method(expr, &origin, is_op, position);
                 }
                 None
             }

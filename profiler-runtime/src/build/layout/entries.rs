@@ -23,26 +23,38 @@ pub(super) fn separate(calls: &View<'_>, plan: &mut [Placement]) {
     if calls.layers().all(|item| item.label().has_main_entry()) {
         return;
     }
+    let has_backward = calls.layers().any(|item| item.label().entry.starts_with("backward"));
     for (path, mut entries) in entries(calls, plan) {
         // The usual pass has the plain path, or else the entry that ran first.
         sort_by_key(&mut entries, |entry| (!entry.method.is_empty(), entry.first_start));
         let [main, others @ ..] = &entries[..] else { continue };
+        // The plain name would pass `encode` off as the whole model.
+        let is_root = calls.layer_above(main.members[0]).is_none();
+        let names_all = is_root && !others.is_empty() && !main.is_pass() && !has_backward;
+        let name = |entry: &Entry<'_>| Arc::<str>::from(format!("{path}::{}", entry.method));
+        let main_path = if names_all { name(main) } else { path.clone() };
+        for &member in &main.members {
+            plan[member].path = Some(main_path.clone());
+        }
         for entry in others.iter().filter(|entry| !entry.is_variant_of(main)) {
-            let own: Arc<str> = format!("{path}::{}", entry.method).into();
             for &member in &entry.members {
-                plan[member].path = Some(own.clone());
-                plan[member].main = Some(path.clone());
+                plan[member].path = Some(name(entry));
+                plan[member].main = Some(main_path.clone());
             }
         }
     }
 }
 
 impl Entry<'_> {
+    fn is_pass(&self) -> bool {
+        self.method.is_empty() || self.method.starts_with("forward")
+    }
+
     /// `forward_cached` runs the layers that `forward` does, and `forward_mlp` not those of `forward_attn`.
     fn is_variant_of(&self, main: &Self) -> bool {
         let are_leaves = self.children.is_empty() && main.children.is_empty();
-        self.method.starts_with("forward")
-            && (main.method.is_empty() || main.method.starts_with("forward"))
+        self.is_pass()
+            && main.is_pass()
             && (are_leaves || self.children.keys().any(|child| main.children.contains_key(child)))
     }
 }
