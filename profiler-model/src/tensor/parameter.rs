@@ -20,6 +20,8 @@ pub struct Parameter {
     pub requires_grad: Option<bool>,
     /// It holds ids or a mask.
     pub is_integer: bool,
+    /// It has at most one dimension.
+    pub is_vector: bool,
     /// Its number of elements.
     pub count: u64,
     /// Its size. `None` where only a count was given.
@@ -38,6 +40,7 @@ impl Parameter {
             id: tensor.id,
             requires_grad: tensor.requires_grad,
             is_integer: !tensor.dtype.is_float(),
+            is_vector: tensor.shape.len() <= 1,
             count: tensor.elements()? as u64,
             bytes: tensor.bytes(),
             ..Self::default()

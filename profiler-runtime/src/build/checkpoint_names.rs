@@ -5,8 +5,8 @@ use profiler_model::hash::FastMap;
 use profiler_model::tensor::{Parameter, Source};
 
 pub(super) struct Prefixes<'a> {
-    /// By its key, how many rows list a weight.
-    listings: FastMap<u64, u32>,
+    /// The keys of the weights that two rows list, of which neither is above the other.
+    tied: FastMap<u64, ()>,
     /// For each branch, what its children have had in common so far.
     below: Vec<Option<Prefix<'a>>>,
 }
@@ -19,12 +19,19 @@ struct Prefix<'a> {
 }
 
 impl<'a> Prefixes<'a> {
-    pub fn new(listed: &[Option<Vec<&Parameter>>]) -> Self {
-        let mut listings = FastMap::default();
-        for source in listed.iter().flatten().flatten().flat_map(|weight| weight.loaded_weights()) {
-            *listings.entry(source.key).or_default() += 1;
+    pub fn new(branches: &[Branch<'_>], listed: &[Option<Vec<&Parameter>>]) -> Self {
+        let (mut latest, mut tied) = (FastMap::default(), FastMap::default());
+        for (position, weights) in listed.iter().enumerate() {
+            for source in weights.iter().flatten().flat_map(|weight| weight.loaded_weights()) {
+                let earlier = latest.insert(source.key, position).unwrap_or(position);
+                if !std::iter::successors(Some(position), |&row| branches[row].parent)
+                    .any(|row| row == earlier)
+                {
+                    tied.insert(source.key, ());
+                }
+            }
         }
-        Self { listings, below: vec![None; listed.len()] }
+        Self { tied, below: vec![None; listed.len()] }
     }
 
     /// The name of a branch whose children have been closed.
@@ -38,7 +45,7 @@ impl<'a> Prefixes<'a> {
         let sources = listed.iter().flat_map(|weight| weight.loaded_weights()).map(|source| &**source);
         let own = sources.chain(read.iter().copied()).map(|source| Prefix {
             text: source.name.rsplit_once('.').map_or("", |(layer, _)| layer),
-            is_tied: self.listings.get(&source.key) > Some(&1),
+            is_tied: self.tied.contains_key(&source.key),
         });
         let prefix = own.chain(self.below[position]).reduce(Prefix::common)?;
         if let Some(parent) = branches[position].parent {

@@ -57,7 +57,7 @@ struct Set {
 pub(super) fn count<'a>(view: &View<'a>, branches: &[Branch<'a>]) -> (Vec<Sizes>, Whole<'a>) {
     let listed: Vec<_> = branches.iter().map(Branch::parameters).collect();
     let (read, copied_out) = unlisted(view, branches, &listed);
-    let mut prefixes = Prefixes::new(&listed);
+    let mut prefixes = Prefixes::new(branches, &listed);
 
     let mut sizes = vec![Sizes::default(); branches.len()];
     let mut sets: Vec<Option<Set>> = branches.iter().map(|_| None).collect();

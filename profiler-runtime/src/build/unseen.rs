@@ -36,8 +36,11 @@ pub(super) enum Gap {
 /// Why `item`, a layer, may hold weights that it does not list. `is_loaded` says that its reads of loaded
 /// weights are seen.
 pub(super) fn weights_gap(item: &Item<'_>, view: &View<'_>, is_loaded: bool) -> Option<Gap> {
-    if is_loaded || item.part == Part::Holder || item.label().backward || item.is_stand_in() {
+    if item.part == Part::Holder || item.label().backward || item.is_stand_in() {
         return None;
+    }
+    if is_loaded {
+        return item.description?.unsure_field.map(Gap::Field);
     }
     let Some(known) = item.description else { return (!item.label().name.is_empty()).then_some(Gap::Opaque) };
     let multiplies = known.functions.iter().any(|function| function.info.loops == Loops::Product);

@@ -8,7 +8,7 @@ use super::stack::Stack;
 use crate::inside::shielded;
 use crate::site::{ChildSite, Given, Indexes, Instance, short_type_name};
 use crate::tree::Description;
-use crate::weights::{find_originals, is_weight_of_layer, loaded};
+use crate::weights::{find_originals, keep_weights, loaded};
 use profiler_model::tensor::{Fields, Parameter, Purpose};
 use profiler_model::{DynLayer, Measured};
 use std::sync::Arc;
@@ -121,7 +121,7 @@ impl Stack {
         let Fields { are_listed, unsure, .. } = std::mem::take(&mut tensors.fields);
         tensors.fields = Fields { are_listed, unsure: unsure.filter(|_| !is_deep), ..Fields::default() };
         let mut parameters = std::mem::take(&mut tensors.parameters);
-        parameters.retain(is_weight_of_layer);
+        keep_weights(&mut parameters);
         find_originals(&mut parameters);
         parameters.shrink_to_fit();
         (is_known == Some(true)).then_some(parameters)

@@ -142,7 +142,9 @@ fn outputs_share_one_backward_call_and_an_unused_one_has_none() -> Result<()> {
 
     NET.forward_pair(&x, true)?.0.backward()?;
     NET.forward_wrapped(&x)?.0.backward()?;
-    assert_eq!(times(backward(&profiler::flush(), "Net")), (2, 217 + 3_000, 0));
+    let report = profiler::flush();
+    assert_eq!(times(backward(&report, "Net")), (1, 217, 0));
+    assert_eq!(times(backward(&report, "Net::forward_wrapped")), (1, 3_000, 0));
     Ok(())
 }
 
