@@ -65,8 +65,12 @@ pub enum Callee {
         /// The receiver's indexes must be evaluated only once, so they move into variables.
         hoists_indexes: bool,
     },
-    /// A method of any other name on a field. If it is annotated, its row takes the field's name.
-    Mention(ChildName),
+    /// Any other function, which may hide products if it is handed a tensor and is not annotated.
+    Other {
+        name: String,
+        /// It is a method of a field. If it is annotated, its row takes the field's name.
+        mention: Option<ChildName>,
+    },
     Op {
         name: String,
         op: Op,
@@ -91,6 +95,8 @@ pub enum Step {
     /// A setting that is written out, as `2` or `D::Minus1` is.
     Constant(i64, Role),
     Layer(Box<Layer>),
+    /// The call is an operation whatever its operands are.
+    Open,
     StartClock,
 }
 
@@ -102,7 +108,8 @@ pub struct Value {
 }
 
 pub enum ValueRead {
-    Whole(Role),
+    /// With the layer's field that it is, if it is one.
+    Whole(Role, Option<String>),
     /// A step whose place starts at this value.
     Within(Step),
 }
@@ -113,6 +120,7 @@ pub enum Role {
     Receiver,
     ArrayReceiver,
     Deciding,
+    OfType(&'static str),
     Input,
     Setting(u8),
 }
@@ -121,6 +129,8 @@ pub enum Role {
 pub struct Place {
     pub expr: Expr,
     pub borrow: Borrow,
+    /// The layer's field that it is, which may be a weight.
+    pub field: Option<String>,
 }
 
 #[derive(Clone, Copy)]

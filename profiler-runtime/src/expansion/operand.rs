@@ -2,10 +2,12 @@
 
 #![allow(unsafe_code)]
 
+use crate::site::Clue;
 use profiler_model::Tensors;
+use profiler_model::adapters::innermost;
 use profiler_model::reflect::as_type;
 use profiler_model::tensor::Form;
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::ops::Deref;
 
 /// The part that an operand plays in its call.
@@ -17,6 +19,8 @@ pub enum Role {
     ArrayReceiver,
     /// The call is an operation if this is a tensor or holds some.
     Deciding,
+    /// The call is an operation if this is of a type whose path starts so: a cache, or quantized weights.
+    OfType(&'static str),
     /// It is read if the call is recorded. So is a result.
     Input,
     /// The numeric argument at this position.
@@ -30,6 +34,8 @@ pub struct Operand<T: ?Sized> {
     form: Option<fn(&T) -> Form>,
     /// `None` for a type that holds none.
     describe: Option<fn(&T, &mut Tensors)>,
+    /// It is a field of the layer.
+    field: Option<&'static Clue>,
 }
 
 impl<T: ?Sized> Copy for Operand<T> {}
@@ -44,7 +50,7 @@ impl<T: ?Sized> Operand<T> {
     /// An input that is read by these functions.
     #[inline(always)]
     pub fn new(form: Option<fn(&T) -> Form>, describe: Option<fn(&T, &mut Tensors)>) -> Self {
-        Self { role: Role::Input, form, describe }
+        Self { role: Role::Input, form, describe, field: None }
     }
 
     /// The same, in another part.
@@ -54,10 +60,39 @@ impl<T: ?Sized> Operand<T> {
         Self { role, ..self }
     }
 
+    /// The same, for a field of the layer.
+    #[inline(always)]
+    #[must_use]
+    pub fn in_field(self, field: &'static Clue) -> Self {
+        Self { field: Some(field), ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn holds_tensor(self, value: &T) -> bool {
+        self.form.is_some_and(|form| form(value) != Form::Plain)
+    }
+
+    /// A tensor in a field may be a weight.
+    #[inline(always)]
+    pub(super) fn note_field(self, value: &T) {
+        if let Some(field) = self.field
+            && self.holds_tensor(value)
+        {
+            field.find();
+        }
+    }
+
     /// Whether its type allows that it makes its call an operation.
     #[inline(always)]
     pub(super) fn may_open_op(self) -> bool {
-        self.form.is_some() && matches!(self.role, Role::Receiver | Role::ArrayReceiver | Role::Deciding)
+        match self.role {
+            _ if self.form.is_none() => false,
+            Role::Receiver | Role::ArrayReceiver | Role::Deciding => true,
+            Role::OfType(path) => {
+                matches!(innermost(type_name::<T>()), (name, false) if name.starts_with(path))
+            }
+            Role::Input | Role::Setting(_) => false,
+        }
     }
 
     /// Whether it makes its call an operation.
@@ -68,6 +103,7 @@ impl<T: ?Sized> Operand<T> {
             Role::Receiver => matches!(form(value), Form::Tensor | Form::Array),
             Role::ArrayReceiver => form(value) == Form::Array,
             Role::Deciding => form(value) != Form::Plain,
+            Role::OfType(_) => self.may_open_op(),
             Role::Input | Role::Setting(_) => false,
         }
     }

@@ -8,7 +8,9 @@ mod table;
 #[cfg(any(feature = "enabled", layer_profiler_run))]
 mod taps;
 mod tensors;
+#[cfg(layer_profiler_patched)]
+pub mod tracing;
 mod values;
 
 use super::candle_core;
-pub use tensors::bytes;
+pub use tensors::{bytes, number_of};

@@ -6,17 +6,22 @@ use profiler_adapters::{LayerLike, Tensors};
 use profiler_model::tensor::Parameter;
 use profiler_model::work::{Formula, Work};
 
+pub(super) fn parameter(weight: &QTensor) -> Parameter {
+    let parameter = Parameter {
+        id: Some(std::ptr::from_ref(weight).addr() as u64),
+        requires_grad: Some(false),
+        bytes: Some(weight.storage_size_in_bytes() as u64),
+        ..Parameter::counted(weight.shape().elem_count() as u64)
+    };
+    #[cfg(layer_profiler_patched)]
+    let parameter = super::tracing::Traced::origin(weight).describe(parameter);
+    parameter
+}
+
 impl LayerLike for QMatMul {
     fn parameters(&self, params: &mut Tensors) {
         match self {
-            Self::QTensor(weight) => params.list.parameters.push(Parameter {
-                id: Some(std::ptr::from_ref::<QTensor>(weight).addr() as u64),
-                storage: None,
-                is_view: false,
-                requires_grad: Some(false),
-                count: weight.shape().elem_count() as u64,
-                bytes: Some(weight.storage_size_in_bytes() as u64),
-            }),
+            Self::QTensor(weight) => params.list.parameters.push(parameter(weight)),
             Self::Tensor(weight) | Self::TensorF16(weight) => params.add(weight),
         }
     }

@@ -47,9 +47,12 @@ impl TensorLike for Var {
 
 #[inline]
 fn on_cpu(tensor: &Tensor) -> TensorInfo<'_> {
-    TensorInfo::new(tensor.dims(), dtype(tensor.dtype()))
-        .requires_grad(tensor.track_op())
-        .contiguous(tensor.is_contiguous())
+    let info = TensorInfo::new(tensor.dims(), dtype(tensor.dtype())).requires_grad(tensor.track_op());
+    if tensor.is_contiguous() {
+        info.contiguous(true)
+    } else {
+        info.contiguous(false).strides(tensor.stride())
+    }
 }
 
 pub(super) fn info(tensor: &Tensor) -> TensorInfo<'_> {
@@ -69,14 +72,19 @@ fn examine(tensor: &Tensor, tensors: &mut Tensors) {
     }
 }
 
-fn parameter(tensor: &Tensor) -> Option<Parameter> {
+pub(super) fn parameter(tensor: &Tensor) -> Option<Parameter> {
     let storage = std::ptr::from_ref(&*tensor.storage_and_layout().0).addr();
     let whole = Parameter::of(info(tensor).id(number_of(tensor.id())))?;
-    Some(Parameter { storage: Some(storage), is_view: !tensor.is_contiguous(), ..whole })
+    let is_view = !tensor.is_contiguous() || (tensor.track_op() && !tensor.is_variable());
+    let parameter = Parameter { storage: Some((storage, tensor.layout().start_offset())), is_view, ..whole };
+    #[cfg(layer_profiler_patched)]
+    let parameter = super::tracing::Traced::origin(tensor).describe(parameter);
+    Some(parameter)
 }
 
 /// The number inside a `TensorId`, which only its `Hash` gives away.
-pub(super) fn number_of(id: candle_core::TensorId) -> u64 {
+#[inline]
+pub fn number_of(id: candle_core::TensorId) -> u64 {
     struct LastWord(u64);
 
     impl Hasher for LastWord {

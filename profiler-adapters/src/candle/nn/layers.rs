@@ -1,6 +1,6 @@
 //! The layers of candle-nn.
 
-use super::bytes;
+use super::{bytes, number_of};
 use super::candle_core::Tensor;
 use super::candle_nn::ops::Identity;
 use super::candle_nn::{
@@ -13,7 +13,7 @@ use profiler_adapters::{LayerLike, Tensors};
 use profiler_model::work::{Formula, Work};
 
 fn reading(work: Work, weight: &Tensor, bias: Option<&Tensor>) -> Option<Work> {
-    Some(work.reading(bytes(weight) + bias.map_or(0, bytes)))
+    Some(Work { weight_id: number_of(weight.id()), ..work.reading(bytes(weight) + bias.map_or(0, bytes)) })
 }
 
 /// Layers whose weight is `[channels, rest..]`: each element of that channel meets all the rest.
@@ -55,7 +55,7 @@ impl LayerLike for Embedding {
     }
 
     fn work(&self) -> Option<Work> {
-        Some(Work::new(Formula::Copy))
+        Some(Work { weight_id: number_of(self.embeddings().id()), ..Work::new(Formula::Copy) })
     }
 }
 

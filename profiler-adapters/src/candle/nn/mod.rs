@@ -6,5 +6,5 @@ mod states;
 #[cfg(any(feature = "enabled", layer_profiler_run))]
 mod table;
 
-use super::core::bytes;
+use super::core::{bytes, number_of};
 use super::{candle_core, candle_nn};

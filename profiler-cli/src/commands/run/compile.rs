@@ -67,7 +67,7 @@ pub fn build(
 
 fn warn_of_failures(plan: &Plan<'_>, profiler: &Profiler, failures: &KnownFailures) {
     plan.frameworks.warn_of_failures(profiler, failures);
-    for (file, site) in plan.sites().filter(|(_, site)| failures.has(site.fingerprint)) {
+    for (file, site) in plan.sites().filter(|(_, site)| site.is_recorded && failures.has(site.fingerprint)) {
         output::warn(format_args!(
             "{} ({file}:{}) is not recorded, because it does not compile with the attribute",
             site.name,

@@ -42,8 +42,8 @@ impl<'a> Plan<'a> {
         let read = |package| AnnotatedPackage::read(package, program, Some(selection));
         let mut annotated = packages.into_iter().map(read).collect::<Result<Vec<_>>>()?;
         // Of a whole workspace's tests, only some have a model.
-        if names.is_empty() && annotated.iter().any(|package| package.sites().next().is_some()) {
-            annotated.retain(|package| package.sites().next().is_some());
+        if names.is_empty() && annotated.iter().any(|package| package.names().next().is_some()) {
+            annotated.retain(|package| package.names().next().is_some());
         }
         selection.check(&annotated)?;
 
@@ -64,7 +64,7 @@ impl<'a> Plan<'a> {
     pub fn announce(&self, cargo: &Cargo) {
         for annotated in &self.annotated {
             let Package { name, version, .. } = annotated.package;
-            let count = annotated.sites().count();
+            let count = annotated.names().count();
             let noun = if count == 1 { "function" } else { "functions" };
             status(cargo, "Annotating", format_args!("{name} v{version}: {count} {noun}"));
         }

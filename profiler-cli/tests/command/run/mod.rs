@@ -3,6 +3,7 @@
 mod allocators;
 mod annotation;
 mod builds;
+mod counts;
 mod exits;
 mod frameworks;
 mod refusals;

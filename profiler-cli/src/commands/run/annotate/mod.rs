@@ -39,8 +39,10 @@ pub struct SourceFile {
     pub allocators: Vec<String>,
 }
 
-/// A function or a closure that is recorded.
+/// A function, a closure or a type that is edited.
 pub struct Site {
+    /// It gets rows, as a constructor or a type does not.
+    pub is_recorded: bool,
     /// With its crate, modules and type.
     pub name: String,
     pub lines: RangeInclusive<usize>,
@@ -121,7 +123,7 @@ impl SourceFile {
     }
 
     /// The text of a part, without comments and line breaks.
-    fn one_line(&self, part: &impl Spanned) -> String {
+    pub fn one_line(&self, part: &impl Spanned) -> String {
         let text = &self.text[self.bytes(part.span())];
         text.parse::<TokenStream>().map_or_else(|_| text.into(), |tokens| tokens.to_string())
     }

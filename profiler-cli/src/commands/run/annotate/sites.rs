@@ -3,19 +3,28 @@
 use std::ops::Range;
 
 use proc_macro2::Span;
+use profiler_syntax::{Role, is_pass};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, ExprCall, ExprMethodCall, Ident, Signature, Type, Visibility};
 
 use super::modules::is_for_tests;
-use super::selection::{Role, Selection, is_pass};
+use super::selection::Selection;
 use super::{Edit, Site, SourceFile};
 use crate::commands::run::SHIM;
 use crate::commands::run::failures::hash_of;
 
 /// The calls by which candle makes a layer of a closure.
 const CLOSURE_LAYERS: &[&[&str]] = &[&["Func", "new"], &["FuncT", "new"], &["func"], &["func_t"]];
+
+/// Words in the attributes of a type that has the derive already, cannot have it, or is a configuration.
+const NO_LAYER: &[&str] = &["Weights", "packed", "Deserialize", "Parser", "Error", "Copy"];
+
+/// Where an item starts after its attributes.
+fn first_of(visibility: &Visibility, next: Span) -> Span {
+    if let Visibility::Inherited = visibility { next } else { visibility.span() }
+}
 
 pub fn find(file: &mut SourceFile, syntax: &syn::File, module: &[String], selection: &Selection<'_>) {
     let place = Place { path: module.to_vec(), ..Place::default() };
@@ -59,14 +68,33 @@ impl Finder<'_> {
     fn function(&mut self, visibility: &Visibility, signature: &Signature, body: &Block) {
         let (name, owner) = (self.place.path.join("::"), self.place.owner.take());
         let role = self.selection.role_of(&name, owner.as_deref(), signature, body);
-        self.place.is_recorded = role.is_some();
+        self.place.is_recorded = role.is_some_and(|role| role != Role::Constructor);
         let Some(role) = role else { return };
-        let first = if let Visibility::Inherited = visibility { signature.span() } else { visibility.span() };
-        let helper = if role == Role::Helper { "__helper, " } else { "" };
-        let attribute = format!("#[::{SHIM}::profile_layer({helper}crate = ::{SHIM})] ");
-        let edit = (!self.place.is_marked || !is_pass(&signature.ident))
-            .then(|| Edit::insert(self.file.bytes(first).start, attribute));
-        self.add_site(name, first, body.brace_token.span.close(), edit.into_iter().collect());
+        let first = first_of(visibility, signature.span());
+        let owner = owner.map(|owner| format!("__owner = \"{owner}::\", ")).unwrap_or_default();
+        let attribute = format!("#[::{SHIM}::profile_layer({owner}__role = {role:?}, crate = ::{SHIM})] ");
+        // The user's own attribute on a block covers all but what --function names.
+        let is_covered =
+            self.place.is_marked && (role != Role::Pass || is_pass(&signature.ident.to_string()));
+        let edit = (!is_covered).then(|| Edit::insert(self.file.bytes(first).start, attribute));
+        self.add_site(
+            name,
+            first,
+            body.brace_token.span.close(),
+            edit.into_iter().collect(),
+            self.place.is_recorded,
+        );
+    }
+
+    /// Lets a struct or an enum list its fields, among which the recorder finds the weights.
+    fn fields(&mut self, name: &Ident, attributes: &[Attribute], first: Span, whole: Span) {
+        let lists = attributes.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+        let mut words = lists.flat_map(|list| list.tokens.clone()).map(|word| word.to_string());
+        if !is_for_tests(attributes) && !words.any(|word| NO_LAYER.contains(&&*word)) {
+            let derive = format!("#[derive(::{SHIM}::Weights)] #[weights(crate = ::{SHIM}, __inferred)] ");
+            let edit = Edit::insert(self.file.bytes(first).start, derive);
+            self.add_site(format!("{}::{name}", self.place.path.join("::")), first, whole, vec![edit], false);
+        }
     }
 
     /// A closure that is a layer goes by the name of the function that makes it.
@@ -80,13 +108,19 @@ impl Finder<'_> {
             (closure.span(), format!("name = {maker:?}, kind = {maker:?}, crate = ::{SHIM}"));
         let Range { start, end } = self.file.bytes(span);
         let opening = Edit::insert(start, format!("::{SHIM}::__private::profile_closure!(({options}) "));
-        self.add_site(name, span, span, vec![opening, Edit::insert(end, ")".into())]);
+        self.add_site(name, span, span, vec![opening, Edit::insert(end, ")".into())], true);
     }
 
-    fn add_site(&mut self, name: String, first: Span, last: Span, edits: Vec<Edit>) {
+    fn add_site(&mut self, name: String, first: Span, last: Span, edits: Vec<Edit>, is_recorded: bool) {
         let fingerprint =
             hash_of((&name, &self.file.text[self.file.bytes(first).start..self.file.bytes(last).end]));
-        self.file.sites.push(Site { name, lines: first.start().line..=last.end().line, fingerprint, edits });
+        self.file.sites.push(Site {
+            is_recorded,
+            name,
+            lines: first.start().line..=last.end().line,
+            fingerprint,
+            edits,
+        });
     }
 }
 
@@ -104,6 +138,14 @@ impl Visit<'_> for Finder<'_> {
             finder.place.owner = owner.map(Ident::to_string);
             visit::visit_item_impl(finder, item);
         });
+    }
+
+    fn visit_item_struct(&mut self, item: &syn::ItemStruct) {
+        self.fields(&item.ident, &item.attrs, first_of(&item.vis, item.struct_token.span), item.span());
+    }
+
+    fn visit_item_enum(&mut self, item: &syn::ItemEnum) {
+        self.fields(&item.ident, &item.attrs, first_of(&item.vis, item.enum_token.span), item.span());
     }
 
     fn visit_item_trait(&mut self, item: &syn::ItemTrait) {

@@ -4,8 +4,10 @@
 //! framework's crate, so it meets exactly the program's version or fork. `patches` lists what else changes
 //! in those copies. burn is served another way, by `linked`.
 
+mod hooks;
 mod linked;
 mod patches;
+mod tracing;
 
 use anyhow::{Result, bail};
 use cargo_metadata::{CompilerMessage, Package};
@@ -254,7 +256,7 @@ impl<'a> Part<'a> {
     fn module(&self, profiler: &Profiler) -> String {
         let mut items = format!("use crate as {};", self.name);
         if let Some(base) = self.base {
-            items += &format!(" use ::{base} as candle_core; use ::{base}::{MODULE}::core;");
+            items += &format!(" use ::{base} as candle_core; pub use ::{base}::{MODULE}::core;");
         }
         let sources = folder_of(&profiler.crates[ADAPTERS].root);
         let version = (self.package.version.major, self.package.version.minor);

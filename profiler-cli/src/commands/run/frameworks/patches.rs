@@ -7,6 +7,8 @@ use anyhow::Result;
 use syn::spanned::Spanned;
 use syn::{ImplItem, Item, Visibility};
 
+use super::hooks::{record_containers, record_layers};
+use super::tracing;
 use crate::commands::run::annotate::{Edit, SourceFile};
 use crate::commands::run::source::folder_of;
 
@@ -24,6 +26,25 @@ pub const PATCHES: &[Patch] = &[
         file: "backprop.rs",
         edit: |file, syntax| expose_method(file, syntax, "sorted_nodes"),
     },
+    Patch { crate_name: "candle_core", file: "op.rs", edit: tracing::operations },
+    Patch { crate_name: "candle_core", file: "tensor.rs", edit: expose_fields },
+    Patch { crate_name: "candle_core", file: "tensor.rs", edit: tracing::tensors },
+    Patch { crate_name: "candle_core", file: "conv.rs", edit: tracing::convolutions },
+    Patch { crate_name: "candle_core", file: "backprop.rs", edit: tracing::autograd },
+    Patch { crate_name: "candle_core", file: "quantized/mod.rs", edit: tracing::quantized },
+    Patch { crate_name: "candle_core", file: "quantized/mod.rs", edit: record_layers },
+    Patch { crate_name: "candle_core", file: "quantized/gguf_file.rs", edit: tracing::gguf },
+    Patch { crate_name: "candle_nn", file: "var_builder.rs", edit: tracing::var_builder },
+    Patch { crate_name: "candle_nn", file: "sequential.rs", edit: record_containers },
+    Patch { crate_name: "candle_nn", file: "activation.rs", edit: record_layers },
+    Patch { crate_name: "candle_nn", file: "batch_norm.rs", edit: record_layers },
+    Patch { crate_name: "candle_nn", file: "conv.rs", edit: record_layers },
+    Patch { crate_name: "candle_nn", file: "embedding.rs", edit: record_layers },
+    Patch { crate_name: "candle_nn", file: "group_norm.rs", edit: record_layers },
+    Patch { crate_name: "candle_nn", file: "layer_norm.rs", edit: record_layers },
+    Patch { crate_name: "candle_nn", file: "linear.rs", edit: record_layers },
+    Patch { crate_name: "candle_nn", file: "ops.rs", edit: record_layers },
+    Patch { crate_name: "candle_nn", file: "rnn.rs", edit: record_layers },
     Patch { crate_name: "candle_nn", file: "group_norm.rs", edit: expose_fields },
     Patch { crate_name: "candle_nn", file: "layer_norm.rs", edit: expose_fields },
     Patch { crate_name: "candle_nn", file: "rnn.rs", edit: expose_fields },
