@@ -19,13 +19,21 @@ use crate::commands::run::progress::status;
 use crate::commands::run::source::{folder_of, modified};
 use crate::commands::run::workspace::Workspace;
 
+/// Says whether it has replaced `profiler`, which it does if burn is built.
 pub(super) fn build(
     instances: &[Instance<'_>],
     profiler: &mut Profiler,
     program: &Program<'_>,
     workspace: &Workspace<'_>,
-) -> Result<()> {
+) -> Result<bool> {
     let artifacts = dependencies(program, workspace)?;
+    // Cargo's metadata also lists the dependencies that a feature names but does not turn on.
+    let is_built =
+        |instance: &&Instance<'_>| compiled(instance.parts[0].package, &artifacts, workspace).is_some();
+    let instances: Vec<_> = instances.iter().filter(is_built).collect();
+    if !instances.iter().any(|instance| instance.is_burn()) {
+        return Ok(false);
+    }
     let (mut features, mut frameworks) = (Vec::new(), Vec::new());
     for instance in instances {
         match instance.feature.filter(|feature| !features.contains(feature)).zip(instance.crates(program)) {
@@ -72,7 +80,7 @@ pub(super) fn build(
         linked.crates.insert(name.into(), own);
     }
     *profiler = linked;
-    Ok(())
+    Ok(true)
 }
 
 impl<'a> Instance<'a> {

@@ -151,14 +151,15 @@ impl<'a> Frameworks<'a> {
             return Ok(());
         }
         match linked::build(&self.instances, profiler, program, workspace) {
-            Ok(()) => self.instances.clear(),
+            Ok(true) => self.instances.clear(),
+            Ok(false) => {}
             Err(error) => {
                 output::warn(format_args!(
                     "burn's shapes, parameters and FLOPs will be missing, because its adapter does not compile: {error:#}"
                 ));
-                self.instances.retain(|instance| !instance.is_burn());
             }
         }
+        self.instances.retain(|instance| !instance.is_burn());
         Ok(())
     }
 
