@@ -53,12 +53,6 @@ pub fn line_of(span: Span) -> u32 {
     span.unwrap().line() as u32
 }
 
-/// Whether `name` is that of a pass, and if so, whether of the backward one.
-pub fn direction_of(name: &str) -> Option<bool> {
-    let backward = name.starts_with("backward");
-    (backward || name.starts_with("forward")).then_some(backward)
-}
-
 /// The layer that `probe` has reached.
 pub fn instance_of(probe: &TokenStream) -> TokenStream {
     quote!(#probe.probe_instance().or_layer(#probe.probe_weights()))

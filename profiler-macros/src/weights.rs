@@ -5,8 +5,9 @@
 //!     fn list(&self, tensors: &mut Tensors) {
 //!         match self {
 //!             Self { scale: field_0, heads: field_1, .. } => {
-//!                 list_field(tensors, None, |tensors| Probe::of(field_0).probe_tensors(tensors), /* its instance */);
+//!                 list_field(tensors, "scale", Marking::Plain, |tensors| { /* `field_0`'s */ }, /* its instance */);
 //!                 Probe::of(field_1).probe_each(&mut |item| { /* the same for `item` */ });
+//!                 skip_field(tensors, "mask");
 //!             }
 //!         }
 //!     }
@@ -16,7 +17,7 @@
 //! The field's type is followed as it is written, so that what it holds needs no trait.
 
 use crate::options::{crate_path, flag, value};
-use crate::tokens::{instance_of, local, name_of, optional};
+use crate::tokens::{instance_of, local, name_of};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Error, Fields, GenericArgument, Item, Member, Path, PathArguments, Result, Type};
@@ -27,7 +28,10 @@ const INFERRED: &str = "__inferred";
 const CONTAINERS: &[&str] = &["Option", "Box", "Rc", "Arc", "Vec", "VecDeque", "HashMap", "BTreeMap"];
 /// These are opened only where the user has asked for it, since another thread may try the lock meanwhile.
 const CELLS: &[&str] = &["RefCell", "Mutex", "RwLock"];
-const PLAIN: &[&str] = &["f32", "f64", "bool", "usize", "u8", "u32", "u64", "i32", "i64", "String", "str"];
+/// A list of these is one tensor.
+const ELEMENTS: &[&str] = &["f32", "f64", "i8", "u8"];
+/// A list of these is a shape or a setting.
+const SETTINGS: &[&str] = &["bool", "usize", "u32", "u64", "i32", "i64", "String", "str"];
 
 #[derive(Default)]
 struct Options {
@@ -91,18 +95,24 @@ fn ours(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
     attributes.iter().filter(|attribute| attribute.path().is_ident("weights"))
 }
 
-fn is_buffer(attributes: &[Attribute]) -> Result<bool> {
-    let mut is_buffer = false;
+/// The variant of the runtime's `Marking` that the options ask for, or `None` for a buffer.
+fn marking(attributes: &[Attribute], otherwise: TokenStream) -> Result<Option<TokenStream>> {
+    let (mut is_buffer, mut is_flattened) = (false, false);
     for attribute in ours(attributes) {
         attribute.parse_nested_meta(|option| {
-            if !option.path.is_ident("buffer") {
-                return Err(option.error("on a field, `#[weights]` has only the option `buffer`"));
+            if option.path.is_ident("buffer") {
+                is_buffer = flag(&option, "buffer")?;
+            } else if option.path.is_ident("flatten") {
+                is_flattened = flag(&option, "flatten")?;
+            } else {
+                return Err(
+                    option.error("on a field, `#[weights]` has only the options `buffer` and `flatten`")
+                );
             }
-            is_buffer = flag(&option, "buffer")?;
             Ok(())
         })?;
     }
-    Ok(is_buffer)
+    Ok((!is_buffer).then(|| if is_flattened { quote!(Flatten) } else { otherwise }))
 }
 
 impl Derive {
@@ -115,8 +125,15 @@ impl Derive {
                 Member::Unnamed(_) => position.to_string(),
             };
             let runtime = &self.runtime;
-            let step = self.walk(&quote!(#runtime::Probe::of(#binding)), &field.ty, &name);
-            if !is_buffer(&field.attrs)? && !step.is_empty() {
+            let unmarked = if self.is_inferred { quote!(Inferred) } else { quote!(Plain) };
+            let Some(marking) = marking(&field.attrs, unmarked)? else {
+                let tensors = local("tensors");
+                steps.extend(quote!(#runtime::skip_field(#tensors, #name);));
+                continue;
+            };
+            let marked = quote!(#name, #runtime::Marking::#marking);
+            let step = self.walk(&quote!(#runtime::Probe::of(#binding)), &field.ty, &marked);
+            if !step.is_empty() {
                 bindings.push(quote!(#member: ref #binding));
                 steps.extend(step);
             }
@@ -124,22 +141,21 @@ impl Derive {
         Ok(quote!(#path { #(#bindings,)* .. } => { #steps }))
     }
 
-    /// Lists what `probe` holds, whose type is written as `ty`.
-    fn walk(&self, probe: &TokenStream, ty: &Type, name: &str) -> TokenStream {
+    /// Lists what `probe` holds, whose type is written as `ty`. `field` is the name and the marking.
+    fn walk(&self, probe: &TokenStream, ty: &Type, field: &TokenStream) -> TokenStream {
         let runtime = &self.runtime;
         let [tensors, item] = ["tensors", "item"].map(local);
-        if is_plain(ty) {
+        if is_among(ty, ELEMENTS) || is_among(ty, SETTINGS) {
             return TokenStream::new();
         }
         match (ty, self.item_type(ty)) {
-            (Type::Group(group), _) => self.walk(probe, &group.elem, name),
+            (Type::Group(group), _) => self.walk(probe, &group.elem, field),
             (Type::Tuple(tuple), _) if (2..=6).contains(&tuple.elems.len()) => {
-                let item = |(at, ty)| self.walk(&quote!(#probe.probe_item::<#at>()), ty, name);
+                let item = |(at, ty)| self.walk(&quote!(#probe.probe_item::<#at>()), ty, field);
                 tuple.elems.iter().enumerate().map(item).collect()
             }
-            // A list of numbers is one tensor.
-            (_, Some(inner)) if !is_plain(inner) => {
-                let each = self.walk(&quote!(#runtime::Probe::of(#item)), inner, name);
+            (_, Some(inner)) if !is_among(inner, ELEMENTS) => {
+                let each = self.walk(&quote!(#runtime::Probe::of(#item)), inner, field);
                 if each.is_empty() {
                     each
                 } else {
@@ -147,9 +163,8 @@ impl Derive {
                 }
             }
             _ => {
-                let inferred = optional(self.is_inferred.then_some(name));
                 let instance = instance_of(probe);
-                quote!(#runtime::list_field(#tensors, #inferred, |#tensors| #probe.probe_tensors(#tensors), #instance);)
+                quote!(#runtime::list_field(#tensors, #field, |#tensors| #probe.probe_tensors(#tensors), #instance);)
             }
         }
     }
@@ -173,6 +188,6 @@ impl Derive {
     }
 }
 
-fn is_plain(ty: &Type) -> bool {
-    matches!(ty, Type::Path(ty) if PLAIN.iter().any(|name| ty.path.is_ident(name)))
+fn is_among(ty: &Type, names: &[&str]) -> bool {
+    matches!(ty, Type::Path(ty) if names.iter().any(|name| ty.path.is_ident(name)))
 }

@@ -74,7 +74,12 @@ impl Role {
 
 /// Whether a function of this name is a forward or a backward pass.
 pub fn is_pass(name: &str) -> bool {
-    name.starts_with("forward") || name.starts_with("backward")
+    name.starts_with("forward") || is_backward(name)
+}
+
+/// Whether a function of this name is a backward pass.
+pub fn is_backward(name: &str) -> bool {
+    name.starts_with("backward")
 }
 
 #[cfg(test)]

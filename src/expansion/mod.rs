@@ -26,4 +26,5 @@ pub use profiler_runtime::expansion::{
     Clue, ClueKind, FunctionRole, Loading, Loops, Operand, Origin, OtherCall, begin_tracing,
 };
 pub use profiler_runtime::expansion::{Elements, Indexes, Pointer, RangeSite, Reborrow};
-pub use profiler_runtime::expansion::{after, before, duplicate, finish, inspect, list_field, nowhere, see};
+pub use profiler_runtime::expansion::{Marking, list_field, skip_field};
+pub use profiler_runtime::expansion::{after, before, duplicate, finish, inspect, nowhere, see};

@@ -230,3 +230,77 @@ fn loading_and_idle_helpers_have_no_row_and_none_has_an_empty_name() {
     assert_eq!(counts(&report), exact(64, 384));
     assert!(report.profile().ops.iter().all(|op| op.name != "matmul"));
 }
+
+#[profile_layer]
+mod by_hand {
+    use super::*;
+
+    fn gram(x: &Tensor) -> Result<Tensor> {
+        x.matmul(&x.t()?)
+    }
+
+    pub struct Square;
+
+    impl Square {
+        fn twice(&self, x: &Tensor) -> Result<Tensor> {
+            gram(x)?.affine(2.0, 0.0)
+        }
+
+        #[profile_layer(flops = 1_000)]
+        pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
+            gram(x)
+        }
+
+        pub fn backward(&self, gradient: &Tensor) -> Result<Tensor> {
+            self.twice(gradient)
+        }
+    }
+
+    pub struct Outer(pub Square);
+
+    impl Outer {
+        pub fn backward(&self, gradient: &Tensor) -> Result<Tensor> {
+            self.0.twice(gradient)
+        }
+    }
+
+    pub struct Fitted(Linear);
+
+    impl Fitted {
+        fn predict(&self, x: &Tensor) -> Result<Tensor> {
+            self.0.forward(x)
+        }
+
+        fn error(&self, x: &Tensor) -> Result<Tensor> {
+            gram(x)
+        }
+
+        pub fn fit(x: &Tensor) -> Result<Self> {
+            let model = Self(linear(8, 8));
+            model.error(&model.predict(x)?)?;
+            Ok(model)
+        }
+    }
+}
+
+#[test]
+fn a_helper_works_for_the_pass_that_calls_it() {
+    let _turn = begin();
+    let (model, x) = (by_hand::Outer(by_hand::Square), zeros(&[3, 8]));
+    model.0.forward(&x).unwrap();
+    model.0.backward(&x).unwrap();
+    model.backward(&x).unwrap();
+    let report = profiler::flush();
+    let totals = &report.profile().totals;
+    assert_eq!((totals.flops, totals.backward_flops), (Some(1_000), Some(2 * 144)));
+    let square = forward(&report, "Square");
+    assert_eq!((square.calls, square.flops), (1, Some(1_000)));
+    assert!(report.layer("Outer.0").unwrap().forward.is_none());
+}
+
+#[test]
+fn training_in_a_function_that_returns_the_model_is_no_loading() {
+    let _turn = begin();
+    by_hand::Fitted::fit(&zeros(&[3, 8])).unwrap();
+    assert_eq!(counts(&profiler::flush()), exact(64, 384 + 144));
+}

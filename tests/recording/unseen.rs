@@ -21,16 +21,60 @@ fn width(x: &Tensor) -> Result<usize> {
     x.dim(1)
 }
 
+mod ops {
+    pub(super) use super::product as scores;
+}
+
+fn rows(x: &Tensor) -> usize {
+    x.dims()[0]
+}
+
 #[profile_op]
 fn kernel(x: &Tensor) -> Result<Tensor> {
     product(x)
 }
 
+impl Net {
+    fn features(&self, x: &Tensor) -> Result<Tensor> {
+        self.fc.forward(x)
+    }
+
+    fn gain(&self) -> &Tensor {
+        self.gamma.as_ref().unwrap()
+    }
+}
+
 #[profile_layer]
 impl Net {
+    fn relu(x: &Tensor) -> Result<Tensor> {
+        x.relu()
+    }
+
+    fn forward_aside(&self, x: &Tensor) -> Result<Tensor> {
+        self.fc.forward(&self.features(x)?)
+    }
+
+    fn product(&self, x: &Tensor) -> Result<Tensor> {
+        product(&self.fc.forward(x)?)
+    }
+
+    fn forward_unwrapped(&self, x: &Tensor) -> Result<Tensor> {
+        ops::scores(&self.fc.forward(x).unwrap())
+    }
+
+    fn forward_got(&self, x: &Tensor) -> Result<Tensor> {
+        self.fc.forward(x)?.broadcast_mul(self.gain())
+    }
+
+    fn forward_looked_up(&self, x: &Tensor) -> Result<Tensor> {
+        self.fc.forward(x)?.broadcast_mul(&self.gamma.as_ref().unwrap().get(0)?)
+    }
+
     fn forward_slowly(&self, x: &Tensor) -> Result<Tensor> {
         spend(1_000_000 * width(x)? as u64);
-        self.fc.forward(x)? + &self.mask
+        let count = rows(x);
+        assert_eq!(count, 3);
+        Self::relu(&self.fc.forward(x)?)? + &self.mask
     }
 
     fn forward_scaled(&self, x: &Tensor) -> Result<Tensor> {
@@ -89,6 +133,16 @@ fn a_tensor_in_a_field_may_be_a_weight() {
     assert_eq!(counts(&report), ((Some(64), Some(false)), (Some(384), Some(true))));
     assert_note(&report, UnseenParams, &["`Net` (`gamma`)", "derive(profiler::Weights)"]);
     assert_eq!(report.layer("Net.fc").unwrap().params_complete, Some(true));
+    assert_note(&run(Net::forward_got), UnseenParams, &["`Net` (`gain()`)"]);
+    assert_note(&run(Net::forward_looked_up), UnseenParams, &["`Net` (`gamma`)"]);
+}
+
+#[test]
+fn a_method_out_of_sight_may_call_layers() {
+    let _turn = begin();
+    let report = run(Net::forward_aside);
+    assert_eq!(counts(&report), ((Some(64), Some(false)), (Some(384), Some(false))));
+    assert_note(&report, UnseenParams, &["`Net` (`features`)", "#[profile_layer]"]);
 }
 
 #[test]
@@ -107,8 +161,10 @@ fn a_trait_object_hides_both_counts() {
 #[test]
 fn code_out_of_sight_may_hide_products() {
     let _turn = begin();
-    let cases: [(fn(&Net, &Tensor) -> _, _); 3] = [
+    let cases: [(fn(&Net, &Tensor) -> _, _); 5] = [
         (Net::forward_helped, ["`Net` (`product`)", "#[profile_layer]"]),
+        (Net::forward_unwrapped, ["`Net` (`scores`)", "#[profile_layer]"]),
+        (Net::product, ["`Net` (`product`)", "#[profile_layer]"]),
         (Net::forward_fused, ["`kernel`", "flops = "]),
         (Net::forward_by_hand, ["`Net`", "flops = "]),
     ];

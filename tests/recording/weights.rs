@@ -12,6 +12,7 @@ struct Scaled {
     fc: Linear,
     gamma: Tensor,
     shifts: Vec<Option<(Tensor, usize)>>,
+    stride: [usize; 2],
     #[weights(buffer)]
     table: Tensor,
 }
@@ -20,7 +21,7 @@ struct Scaled {
 impl Scaled {
     fn new() -> Self {
         let shifts = vec![Some((zeros(&[8]), 0)), None];
-        Self { fc: linear(8, 8), gamma: zeros(&[8]), shifts, table: Self::table(3).unwrap() }
+        Self { fc: linear(8, 8), gamma: zeros(&[8]), shifts, stride: [1, 1], table: Self::table(3).unwrap() }
     }
 
     fn table(length: usize) -> Result<Tensor> {
@@ -32,6 +33,7 @@ impl Scaled {
     }
 
     fn forward(&self, x: &Tensor) -> Result<Tensor> {
+        assert_eq!(self.stride, [1, 1]);
         self.features(x)?.broadcast_mul(&self.gamma)
     }
 
@@ -50,6 +52,45 @@ fn the_derive_lists_own_weights_and_a_block_covers_its_helpers() {
     let root = report.layer("Scaled").unwrap();
     assert_eq!((root.params, root.forward.as_ref().unwrap().calls), (Some(16), 2));
     assert_eq!(report.profile().notes, []);
+}
+
+#[derive(Weights)]
+struct Factors {
+    left: Tensor,
+    right: Tensor,
+}
+
+#[derive(Weights)]
+struct LowRank {
+    #[weights(flatten)]
+    entered: Vec<Factors>,
+    other: Factors,
+}
+
+#[profile_layer]
+impl LowRank {
+    fn forward(&self, x: &Tensor) -> Result<Tensor> {
+        self.entered.iter().try_fold(x.clone(), |x, factors| x.matmul(&factors.left)?.matmul(&factors.right))
+    }
+
+    fn forward_other(&self, x: &Tensor) -> Result<Tensor> {
+        x.matmul(&self.other.left)
+    }
+}
+
+#[test]
+fn weights_in_a_struct_that_is_no_layer_count_or_are_said_to_be_missing() {
+    let _turn = begin();
+    let factors = || Factors { left: zeros(&[8, 2]), right: zeros(&[2, 8]) };
+    let model = LowRank { entered: vec![factors(), factors()], other: factors() };
+    model.forward(&zeros(&[3, 8])).unwrap();
+    assert_eq!(counts(&profiler::flush()), exact(64, 384));
+
+    model.forward_other(&zeros(&[3, 8])).unwrap();
+    let report = profiler::flush();
+    assert_eq!(counts(&report).0, (Some(64), Some(false)));
+    let note = &report.profile().notes[0].message;
+    assert!(note.contains("(`other.left`)") && note.contains("#[weights(flatten)]"), "{note}");
 }
 
 #[derive(Weights)]

@@ -19,6 +19,7 @@ use syn::{Block, Expr};
 /// What the stages need to know of the function.
 pub struct Context<'a> {
     pub runtime: &'a TokenStream,
+    pub name: &'a Ident,
     pub this: Option<&'a Ident>,
     pub parameters: Vec<String>,
     pub rewrites_calls: bool,

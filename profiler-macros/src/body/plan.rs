@@ -70,6 +70,10 @@ pub enum Callee {
         name: String,
         /// It is a method of a field. If it is annotated, its row takes the field's name.
         mention: Option<ChildName>,
+        /// It is a method of the layer or of a field.
+        is_method: bool,
+        /// A `let` takes its result.
+        is_bound: bool,
     },
     Op {
         name: String,
@@ -129,7 +133,7 @@ pub enum Role {
 pub struct Place {
     pub expr: Expr,
     pub borrow: Borrow,
-    /// The layer's field that it is, which may be a weight.
+    /// The path of the layer's field that it is, which may be a weight.
     pub field: Option<String>,
 }
 

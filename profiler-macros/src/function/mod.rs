@@ -25,10 +25,10 @@ mod tensors;
 
 use crate::body::{is_op_function, rewrite, Context, Rewritten};
 use crate::options::Options;
-use crate::tokens::{self, direction_of, local, name_of, optional, SITE};
+use crate::tokens::{self, local, name_of, optional, SITE};
 use crate::Attribute;
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
-use profiler_syntax::{Body, Role};
+use profiler_syntax::{is_backward, Body, Role};
 use quote::{quote, ToTokens};
 use syn::{Block, Expr, Item, ItemFn, Lifetime, ReturnType, Signature, Stmt, Type};
 
@@ -53,6 +53,7 @@ pub fn instrument(attribute: Attribute, options: &Options, item: &mut ItemFn) {
     // Its callers count it as an operation already.
     let is_op = options.role == Role::Helper
         && item.sig.receiver().is_none()
+        && options.owner.is_none()
         && is_op_function(&name_of(&item.sig.ident), item.sig.inputs.len());
     if is_op || item.block.stmts.iter().any(is_site) {
         return;
@@ -106,6 +107,7 @@ impl Function<'_> {
             |value: &Expr| self.finish_autograd(quote!(#runtime::Span::returning(#reader, #value, &#span)));
         let context = Context {
             runtime,
+            name: &self.signature.ident,
             this: self.this.as_ref(),
             parameters: tensors::bindings(&self.signature).map(|(_, name)| name_of(&name)).collect(),
             rewrites_calls: self.attribute == Attribute::Layer && !self.options.shallow,
@@ -116,7 +118,7 @@ impl Function<'_> {
     }
 
     fn is_backward(&self) -> bool {
-        self.options.backward || direction_of(&name_of(&self.signature.ident)) == Some(true)
+        self.options.backward || is_backward(&name_of(&self.signature.ident))
     }
 
     fn site(&self, body: &Body) -> TokenStream {

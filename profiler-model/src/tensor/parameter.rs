@@ -30,6 +30,8 @@ pub struct Parameter {
     pub making: Option<Making>,
     /// The tensors of checkpoints that it was computed from.
     pub sources: Vec<Arc<Source>>,
+    /// For a traced tensor that has none, the path of the first layer whose call reads it.
+    pub reader: Option<Arc<OnceLock<Arc<str>>>>,
 }
 
 impl Parameter {
@@ -69,7 +71,7 @@ pub enum Making {
     Constant,
     /// From the program's own numbers.
     Given,
-    /// From random numbers, or as a variable.
+    /// From random numbers, from a file, or as a variable.
     Trainable,
 }
 
@@ -111,8 +113,19 @@ pub struct Fields {
     pub unsure: Option<&'static str>,
     /// The field around this one whose name says that it holds weights.
     pub outer_weight: Option<&'static str>,
+    /// The layer's own fields that were entered, or are marked as buffers.
+    pub covered: Vec<&'static str>,
     /// The values that a deep listing has entered, by address and type.
     pub entered: FastMap<(usize, u64), ()>,
     /// How many it is inside.
     pub depth: usize,
+}
+
+impl Fields {
+    /// Nothing in this field is left out by mistake.
+    pub fn cover(&mut self, name: &'static str) {
+        if self.depth == 0 && !self.covered.contains(&name) {
+            self.covered.push(name);
+        }
+    }
 }

@@ -43,7 +43,7 @@ pub(super) fn add(
 }
 
 fn shown(layout: &Layout, recorded: &str) -> Option<String> {
-    Some(layout.show(recorded).0.to_string()).filter(|path| !path.is_empty())
+    Some(layout.show(recorded).path.to_string()).filter(|path| !path.is_empty())
 }
 
 fn heap(sums: &HeapSums, layout: &Layout) -> Memory {

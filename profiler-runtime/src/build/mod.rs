@@ -11,6 +11,7 @@ mod notes;
 mod params;
 mod pass;
 mod peaks;
+mod readers;
 mod rows;
 mod run;
 mod totals;

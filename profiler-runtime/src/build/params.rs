@@ -2,11 +2,11 @@
 
 use super::checkpoint_names::Prefixes;
 use super::layers::Branch;
+use super::readers::Readers;
 use super::unseen::Gap;
 use super::view::View;
 use profiler_model::hash::FastMap;
 use profiler_model::tensor::{Parameter, Source};
-use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Size {
@@ -55,8 +55,11 @@ struct Set {
 
 /// The sizes of each branch, and of all together.
 pub(super) fn count<'a>(view: &View<'a>, branches: &[Branch<'a>]) -> (Vec<Sizes>, Whole<'a>) {
-    let listed: Vec<_> = branches.iter().map(Branch::parameters).collect();
-    let (read, copied_out) = unlisted(view, branches, &listed);
+    let mut listed: Vec<_> = branches.iter().map(Branch::parameters).collect();
+    let readers = Readers::new(view, branches);
+    readers.add_held(&mut listed);
+    let (read, copied_out) = readers.unlisted(&listed);
+    let sliced = sliced(&listed);
     let mut prefixes = Prefixes::new(branches, &listed);
 
     let mut sizes = vec![Sizes::default(); branches.len()];
@@ -69,8 +72,11 @@ pub(super) fn count<'a>(view: &View<'a>, branches: &[Branch<'a>]) -> (Vec<Sizes>
             // What a child row has is not the parent's own, although some frameworks list it there too.
             let (set, mut own) = (set.get_or_insert_with(Set::new), Size::ZERO);
             let of_sources = read[position].iter().map(|source| Entry::of_source(source, source.bytes));
-            for entry in
-                listed.unwrap_or_default().iter().flat_map(|weight| entries(weight)).chain(of_sources)
+            for entry in listed
+                .unwrap_or_default()
+                .iter()
+                .flat_map(|weight| entries(weight, &sliced))
+                .chain(of_sources)
             {
                 own = if set.insert(entry) { own.plus(entry.size) } else { own };
             }
@@ -93,29 +99,6 @@ pub(super) fn count<'a>(view: &View<'a>, branches: &[Branch<'a>]) -> (Vec<Sizes>
     (sizes, Whole { sizes: all, loaded: loaded(view, &listed), gaps })
 }
 
-/// The loaded weights that no row lists: for each branch those that it has read, and those that cannot be followed.
-fn unlisted<'a>(
-    view: &View<'a>,
-    branches: &[Branch<'_>],
-    listed: &[Option<Vec<&Parameter>>],
-) -> (Vec<Vec<&'a Source>>, Vec<&'a Source>) {
-    let (mut read, mut copied_out) = (vec![Vec::new(); branches.len()], Vec::new());
-    let sources = listed.iter().flatten().flatten().flat_map(|weight| &weight.sources);
-    let mut seen: FastMap<_, _> = sources.map(|source| (source.key, ())).collect();
-    let positions: FastMap<_, _> =
-        branches.iter().enumerate().map(|(position, branch)| (branch.path, position)).collect();
-    for source in view.loaded().filter(|source| !seen.contains_key(&source.key)).collect::<Vec<_>>() {
-        let reader = source.reader.get().and_then(|path| positions.get(&*view.basis.layout.show(path).0));
-        let list = match reader {
-            Some(&position) => &mut read[position],
-            None if source.reader.get().is_none() && source.is_copied_out.load(Relaxed) => &mut copied_out,
-            None => continue,
-        };
-        list.extend(seen.insert(source.key, ()).is_none().then_some(source));
-    }
-    (read, copied_out)
-}
-
 /// `None` where no checkpoint was seen, and no root lists its fields.
 fn loaded(view: &View<'_>, listed: &[Option<Vec<&Parameter>>]) -> Option<u64> {
     let mut held = view.layers().filter_map(|item| item.description?.held.as_ref()).peekable();
@@ -133,10 +116,25 @@ fn loaded(view: &View<'_>, listed: &[Option<Vec<&Parameter>>]) -> Option<u64> {
     Some(set.size.count)
 }
 
-/// A tensor counts as the loaded weights that it was made of, unless it is a slice of one. Its size is its own.
-fn entries(weight: &Parameter) -> Vec<Entry> {
+/// For each loaded weight, how many elements the distinct tensors have that were made of it alone.
+fn sliced(listed: &[Option<Vec<&Parameter>>]) -> FastMap<u64, u64> {
+    let (mut sums, mut seen) = (FastMap::<u64, u64>::default(), Set::new());
+    for weight in listed.iter().flatten().flatten() {
+        if let [only] = weight.loaded_weights().collect::<Vec<_>>()[..]
+            && seen.insert(Entry::of_tensor(weight, weight.count))
+        {
+            *sums.entry(only.key).or_default() += weight.count;
+        }
+    }
+    sums
+}
+
+/// A tensor counts as the loaded weights that it was made of, unless it is one of the disjoint slices of
+/// one. Its size is its own.
+fn entries(weight: &Parameter, sliced: &FastMap<u64, u64>) -> Vec<Entry> {
     let sources: Vec<_> = weight.loaded_weights().collect();
-    let is_slice = matches!(sources[..], [only] if only.count > weight.count);
+    let are_disjoint = |source: &Source| sliced.get(&source.key).is_some_and(|&sum| sum <= source.count);
+    let is_slice = matches!(sources[..], [only] if only.count > weight.count && are_disjoint(only));
     if sources.is_empty() || is_slice {
         return vec![Entry::of_tensor(weight, weight.count)];
     }

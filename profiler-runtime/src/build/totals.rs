@@ -89,7 +89,7 @@ impl Sum {
                 self.layer_ns[usize::from(outer)] -= i128::from(total_ns);
             }
         }
-        let is_replaced = around.is_replaced && role != Role::Layer;
+        let is_replaced = around.is_replaced && item.is_in_body();
         if !is_replaced {
             let has_gap = item.work.gap.is_some();
             self.work[usize::from(backward)].merge(Share {

@@ -4,7 +4,8 @@ use super::layout::Part;
 use super::view::{Item, View};
 use crate::site::{ClueKind, Injection, Loops};
 use crate::training::listed;
-use crate::tree::Role;
+use crate::tree::Description;
+use crate::weights::is_traced;
 use profiler_model::profile::{Note, NoteKind, Totals};
 use profiler_model::sort::sort_by_key;
 
@@ -27,6 +28,8 @@ pub(super) enum Gap {
     FailedOption,
     /// It uses a tensor in a field, which may be a weight.
     Field(&'static str),
+    /// The same, inside a field that the derive does not enter.
+    Nested(&'static str),
     /// It stands for more instances than are added up.
     Instances,
     /// The program has copied loaded weights out of their tensors.
@@ -49,13 +52,13 @@ pub(super) fn weights_gap(item: &Item<'_>, view: &View<'_>, is_loaded: bool) -> 
         Some(Gap::Instances)
     } else if let Some(field) = known.unsure_field {
         Some(Gap::Field(field))
+    } else if let Some(gap) = out_of_sight(item, known, view) {
+        Some(gap)
     } else if let Some(listed) = &known.parameters {
         // Without an edit, an empty list is only a guess.
         (listed.is_empty() && multiplies && Injection::current().is_some()).then_some(Gap::Loops)
     } else if known.functions.is_empty() {
         (!known.is_closure || item.work.gap.is_some()).then_some(Gap::Opaque)
-    } else if let Some(field) = view.basis.clues.among(&known.functions, ClueKind::Field) {
-        Some(Gap::Field(field))
     } else if known.functions.iter().any(|function| function.info.is_shallow && !function.is_frameworks()) {
         Some(Gap::Shallow)
     } else {
@@ -65,13 +68,32 @@ pub(super) fn weights_gap(item: &Item<'_>, view: &View<'_>, is_loaded: bool) -> 
     }
 }
 
+/// What the layer's body has used, and its list of weights leaves open.
+fn out_of_sight(item: &Item<'_>, known: &Description, view: &View<'_>) -> Option<Gap> {
+    let is_counted_by_hand = known.parameters.is_some() && known.covered_fields.is_none();
+    let is_child = |field: &str| {
+        let mut children = view.layers().filter(|child| child.caller == Some(item.name));
+        children.any(|child| child.label().name.split('.').next() == Some(field))
+    };
+    let mut clues = view.basis.clues.of(&known.functions).filter(|_| !is_counted_by_hand);
+    clues.find_map(|clue| match (clue.kind, &known.covered_fields) {
+        (ClueKind::Field, None) => Some(Gap::Field(clue.name)),
+        // A traced framework tells who calls its layers and who reads its tensors.
+        _ if is_traced() => None,
+        (ClueKind::Field, Some(covered)) => {
+            let (outer, _) = clue.name.split_once('.')?;
+            (!covered.contains(&outer) && !is_child(outer)).then_some(Gap::Nested(clue.name))
+        }
+        (ClueKind::OwnMethod | ClueKind::Method, _) => Some(Gap::Function(clue.name)),
+        (ClueKind::Function, _) => None,
+    })
+}
+
 /// `weights` has the rows whose weights may be missing.
 pub(super) fn notes(view: &View<'_>, totals: &Totals, weights: Vec<(&str, Gap)>) -> Vec<Note> {
     let is_replaced = |position: usize| {
-        let mut around = view.above(position).take_while(|&above| view.items[above].role() != Role::Layer);
-        let own_layer = view.layer_above(position).filter(|_| view.items[position].role() != Role::Layer);
-        around.any(|above| view.items[above].work.replaces_body)
-            || own_layer.is_some_and(|layer| view.items[layer].work.replaces_body)
+        let outer = |&inner: &usize| view.items[inner].parent.filter(|_| view.items[inner].is_in_body());
+        std::iter::successors(outer(&position), outer).any(|above| view.items[above].work.replaces_body)
     };
     let mut products = Vec::new();
     for (position, item) in view.items.iter().enumerate().filter(|(_, item)| !item.place.is_backward()) {
@@ -103,7 +125,9 @@ pub(super) fn notes(view: &View<'_>, totals: &Totals, weights: Vec<(&str, Gap)>)
 impl Gap {
     fn place(self, row: &str) -> String {
         match self {
-            Self::Function(name) | Self::Field(name) => format!("`{row}` (`{name}`)"),
+            Self::Function(name) | Self::Field(name) | Self::Nested(name) => {
+                format!("`{row}` (`{}`)", name.replace(".{}", ""))
+            }
             _ => format!("`{row}`"),
         }
     }
@@ -126,6 +150,10 @@ impl Gap {
             (Self::Field(_), _) => {
                 "a tensor in a field may be a weight. Add `#[derive(profiler::Weights)]` to the type, and mark what is \
                  no weight with `#[weights(buffer)]`."
+            }
+            (Self::Nested(_), _) => {
+                "a tensor in a field's struct may be a weight. Derive `profiler::Weights` for that struct too, and mark \
+                 the field `#[weights(flatten)]`, or `#[weights(buffer)]` if it holds none."
             }
             (Self::Loops | Self::Shallow, true) => {
                 "the layer does not show its weights. Add `#[derive(profiler::Weights)]` to the type, or give `params = …`."

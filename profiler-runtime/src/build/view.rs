@@ -202,6 +202,12 @@ impl<'a> Item<'a> {
         if self.role() == Role::Layer && self.part.has_row() { Some(self.name) } else { self.caller }
     }
 
+    /// Whether its work is that of the body around it, as an operation's and a free helper's is.
+    pub fn is_in_body(&self) -> bool {
+        let label = self.label();
+        self.role() != Role::Layer || (label.is_helper && label.method.is_empty() && label.entry.is_empty())
+    }
+
     pub fn signatures(&self) -> impl Iterator<Item = Packed<'a>> + use<'a> {
         self.sums.into_iter().flat_map(|sums| &sums.signatures).filter_map(|seen| seen.words())
     }

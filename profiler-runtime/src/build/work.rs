@@ -1,7 +1,7 @@
 //! Counts each node's FLOPs and traffic, with its children's.
 //!
 //! A node's own work is the first that it has of: its `flops` option, its formula, and the work of
-//! the operations in its body. Child layers add to that.
+//! the operations and the free helpers in its body. Child layers add to that.
 
 use super::layout::Part;
 use super::unseen::Gap;
@@ -77,7 +77,7 @@ pub(super) fn count(view: &mut View<'_>) {
 
         let Some(parent) = item.parent.map(|parent| &mut below[parent]) else { continue };
         parent.has_rows |= under.has_rows || (item.role().is_call() && item.part != Part::Dissolved);
-        if item.role() == Role::Layer {
+        if !item.is_in_body() {
             parent.layers.merge(item.work.total);
             parent.layers_ns = parent.layers_ns.saturating_add(item.total_ns());
         } else {
@@ -165,8 +165,8 @@ fn gap_in(item: &Item<'_>, has_rows: bool, Basis { clues, settings, .. }: Basis<
         None
     } else if functions.iter().any(|function| function.info.is_shallow) {
         Some(Gap::Shallow)
-    } else if let Some(function) = clues.among(functions, ClueKind::Call) {
-        Some(Gap::Function(function))
+    } else if let Some(function) = clues.of(functions).find(|clue| clue.kind != ClueKind::Field) {
+        Some(Gap::Function(function.name))
     } else {
         let is_plain_helper = functions.iter().all(|function| function.is_helper()) && !loops(Loops::Plain);
         (!has_rows && !has_opaque_tensors && !is_plain_helper).then_some(Gap::Loops)

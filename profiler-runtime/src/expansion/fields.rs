@@ -8,24 +8,42 @@ use profiler_model::tensor::Purpose;
 /// A chain of values may be longer than the stack is deep.
 const MAX_DEPTH: usize = 64;
 
-/// Lists a field's tensors, and in a deep listing its layer's. `inferred` is the field's name, where the
-/// user has not said that it is a weight.
+/// What the user has said of a field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Marking {
+    /// Nothing, since the derive is not theirs.
+    Inferred,
+    /// Its tensors are weights.
+    Plain,
+    /// So are those of the struct in it.
+    Flatten,
+}
+
+/// Hears of a field that is marked as a buffer.
+pub fn skip_field(tensors: &mut Tensors, name: &'static str) {
+    tensors.fields.cover(name);
+}
+
+/// Lists a field's tensors, and in a deep listing its layer's.
 #[inline(always)]
 pub fn list_field(
     tensors: &mut Tensors,
-    inferred: Option<&'static str>,
+    name: &'static str,
+    marking: Marking,
     list: impl Fn(&mut Tensors),
     instance: Instance<'_>,
 ) {
-    list_erased(tensors, inferred, &list, &instance);
+    list_erased(tensors, name, marking, &list, &instance);
 }
 
 fn list_erased(
     tensors: &mut Tensors,
-    inferred: Option<&'static str>,
+    name: &'static str,
+    marking: Marking,
     list: &dyn Fn(&mut Tensors),
     instance: &Instance<'_>,
 ) {
+    let inferred = (marking == Marking::Inferred).then_some(name);
     let start = tensors.parameters.len();
     if inferred.is_none_or(|name| holds_weights(tensors, name, list)) {
         list(tensors);
@@ -39,9 +57,10 @@ fn list_erased(
         return;
     };
     let outer = fields.outer_weight;
-    let is_entered = fields.is_deep || outer.or(as_weight).is_some();
+    let is_entered = fields.is_deep || marking == Marking::Flatten || outer.or(as_weight).is_some();
     let identity = (instance.identity.address, instance.identity.type_key);
     if is_entered && fields.depth < MAX_DEPTH && fields.entered.insert(identity, ()).is_none() {
+        fields.cover(name);
         fields.depth += 1;
         fields.outer_weight = outer.or(as_weight);
         layer.parameters(tensors);

@@ -18,7 +18,7 @@ pub use crate::site::{Clue, ClueKind, FunctionRole, Listed, Loops, OpSite, Range
 pub use crate::weights::begin_tracing;
 pub use autograd::Autograd;
 pub use calls::{Call, ChildCall, OpCall, after, before, finish, inspect, nowhere, see};
-pub use fields::list_field;
+pub use fields::{Marking, list_field, skip_field};
 pub use operand::{Operand, Pointer, Reborrow, Role, duplicate};
 pub use origin::Origin;
 pub use others::OtherCall;

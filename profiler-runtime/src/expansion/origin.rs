@@ -8,10 +8,11 @@ use crate::inside::Side;
 use crate::record::Checkout;
 use crate::weights::is_buffer_in_checkpoint;
 use crate::weights::loaded::{self, Held};
+use once_cell::race::OnceBox;
 use profiler_model::hash::{FastMap, WordHasher};
 use profiler_model::tensor::{Making, Parameter, Source};
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// No weight takes this many steps to prepare. An unrecorded pass does, and then costs nothing more.
 const MAX_STEPS: u8 = 48;
@@ -23,8 +24,9 @@ const MAKINGS: [Making; 5] =
 #[derive(Default)]
 pub struct Origin {
     making: AtomicU8,
-    /// It comes from a checkpoint, and no layer's call has read it yet.
+    /// It comes from a checkpoint or was listed in a field, and no layer's call has read it yet.
     is_unread: AtomicBool,
+    reader: OnceBox<Arc<OnceLock<Arc<str>>>>,
     lineage: Mutex<Option<Arc<Lineage>>>,
 }
 
@@ -152,8 +154,10 @@ impl Origin {
     fn note_reader(&self) {
         let Some(recorder) = Checkout::existing() else { return };
         let Some(path) = recorder.running_layer() else { return };
-        for source in self.sources() {
-            let _ = source.reader.set(path.clone());
+        for reader in
+            self.sources().iter().map(|source| &source.reader).chain(self.reader.get().map(|own| &**own))
+        {
+            let _ = reader.set(path.clone());
         }
         self.is_unread.store(false, Relaxed);
     }
@@ -171,6 +175,11 @@ impl Origin {
         let is_variable = tensor.requires_grad == Some(true) && !tensor.is_view;
         tensor.making = Some(if is_variable { Making::Trainable } else { self.making() });
         tensor.sources = self.sources();
+        if tensor.sources.is_empty() {
+            let reader = self.reader.get_or_init(Box::default);
+            self.is_unread.store(reader.get().is_none(), Relaxed);
+            tensor.reader = Some(reader.clone());
+        }
         tensor.original = self.lineage().and_then(|lineage| lineage.copy_of);
         tensor
     }

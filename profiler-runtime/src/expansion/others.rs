@@ -33,7 +33,7 @@ impl OtherCall {
 
         self.is_known = instance.is_standard() || !instance.may_be_layer();
         if instance.is_tensor() {
-            self.clue.find_as(ClueKind::Field, || site.field());
+            self.clue.find_as(ClueKind::Field, || site.path.trim_end_matches(".{}"));
         } else if !self.is_known && !Stamp::now().is_paused() {
             add(site, indexes, &instance);
         }

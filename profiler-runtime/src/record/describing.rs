@@ -104,8 +104,9 @@ impl Stack {
             Some(given) => given_parameters(given),
             None => layer.and_then(|layer| self.list_parameters(layer, false)),
         };
-        let unsure_field = std::mem::take(&mut self.tensors.fields).unsure;
-        Description { kind, parameters, unsure_field, ..Description::default() }
+        let Fields { unsure, are_listed, covered, .. } = std::mem::take(&mut self.tensors.fields);
+        let covered_fields = are_listed.then_some(covered);
+        Description { kind, parameters, unsure_field: unsure, covered_fields, ..Description::default() }
     }
 
     /// `None` where the layer does not show them.
@@ -118,8 +119,8 @@ impl Stack {
             layer.exposes_parameters()
         });
         tensors.set_purpose(Purpose::Signature);
-        let Fields { are_listed, unsure, .. } = std::mem::take(&mut tensors.fields);
-        tensors.fields = Fields { are_listed, unsure: unsure.filter(|_| !is_deep), ..Fields::default() };
+        tensors.fields.entered = Default::default();
+        tensors.fields.unsure.take_if(|_| is_deep);
         let mut parameters = std::mem::take(&mut tensors.parameters);
         keep_weights(&mut parameters);
         find_originals(&mut parameters);

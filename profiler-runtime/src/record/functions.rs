@@ -191,6 +191,11 @@ impl Recorder {
         !self.is_in_pass() && Loading::is_under_way()
     }
 
+    /// A helper works for the pass that calls it.
+    pub(super) fn is_backward(&self, site: &FunctionSite) -> bool {
+        if site.is_helper() { self.stack.place().is_backward() } else { site.info.backward }
+    }
+
     /// Leaves what the `name` option gives in `self.name`, and returns its hash, or 0.
     fn evaluate_name(&mut self, site: &FunctionSite, given: Option<&Given<'_>>) -> u64 {
         let name = &mut self.name;
@@ -240,7 +245,9 @@ impl Recorder {
         let is_direct = label.method == callee.site.bare_name();
         let is_callee = match label.role {
             Role::Op => info.is_op && is_direct,
-            _ if info.is_op || info.backward != label.backward || identity.type_key == 0 => false,
+            _ if info.is_op || self.is_backward(callee.site) != label.backward || identity.type_key == 0 => {
+                false
+            }
             _ if identity.type_key == at_site.type_key => true,
             _ => match self.stack.nodes.facts[node as usize].claim {
                 Claim::NoOther => false,
@@ -325,8 +332,9 @@ impl Recorder {
         if let Some((layer, _)) = layer.filter(|&(node, _)| is_same_instance && !is_renamed(node)) {
             return self.enter_same_layer(layer, callee);
         }
-        let node =
-            self.stack.child_of_top(key, &|| Label { version, is_loading, ..callee.label(&self.name) });
+        let backward = self.is_backward(callee.site);
+        let label = || Label { version, is_loading, backward, ..callee.label(&self.name) };
+        let node = self.stack.child_of_top(key, &label);
         if self.stack.is_undescribed(node, identity) && !callee.site.info.is_op {
             self.describe_callee(node, callee);
         }
@@ -349,7 +357,7 @@ impl Recorder {
     /// A method that another one of the same instance calls is part of that call, or its other half.
     fn enter_same_layer(&mut self, layer: NodeId, callee: &Callee<'_>) -> Token {
         let site = callee.site;
-        if self.stack.nodes.label(layer).backward != site.info.backward {
+        if self.stack.nodes.label(layer).backward != self.is_backward(site) {
             let key = Key { site: Key::SAME_LAYER, detail: callee.function().site as u64 };
             let node = self.stack.child_of_top(key, &|| Label::of_function(site, ""));
             return self.open_node(callee, node, Flags::NONE);

@@ -90,7 +90,7 @@ impl Recorder {
             return None;
         }
         let Mention { site, indexes, .. } = self.stack.mentions.take(top.token, identity)?;
-        let backward = callee.site.info.backward;
+        let backward = self.is_backward(callee.site);
         self.stack.warm_child(child_key(site, indexes, backward)).or_else(|| {
             let node = self.child_node(site, indexes, backward, callee.instance, None);
             if self.stack.is_undescribed(node, identity) {

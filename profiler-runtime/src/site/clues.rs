@@ -8,13 +8,17 @@ use once_cell::race::OnceBox;
 use profiler_model::hash::FastMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-static FOUND: OnceBox<PushList<(&'static FunctionSite, ClueKind, &'static str)>> = OnceBox::new();
+static FOUND: OnceBox<PushList<(&'static FunctionSite, Found)>> = OnceBox::new();
 
 /// What a body has done with a tensor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ClueKind {
     /// It has handed one to a function that the table of operations lacks.
-    Call,
+    Function,
+    /// The same, to a method of its layer, which may call further layers.
+    OwnMethod,
+    /// The same, to a method of a field.
+    Method,
     /// It has taken one from a field of its layer.
     Field,
 }
@@ -29,7 +33,7 @@ pub struct Clue {
 }
 
 impl Clue {
-    /// `name` is that of the function or of the field.
+    /// `name` is the function's, or the field's path.
     pub const fn new(caller: &'static FunctionSite, kind: ClueKind, name: &'static str) -> Self {
         Self { caller, kind, name, is_found: AtomicBool::new(false) }
     }
@@ -51,32 +55,52 @@ impl Clue {
     #[cold]
     fn list(&self, kind: ClueKind, name: &'static str) {
         if !self.is_found.swap(true, Relaxed) {
-            unrecorded(|| FOUND.get_or_init(Box::default).push((self.caller, kind, name)));
+            unrecorded(|| FOUND.get_or_init(Box::default).push((self.caller, Found { kind, name })));
         }
     }
 }
 
-/// For each function, the first clue of each kind that nothing explains.
-pub(crate) struct Clues(FastMap<(usize, ClueKind), &'static str>);
+/// What has happened at a clue.
+#[derive(Clone, Copy)]
+pub(crate) struct Found {
+    pub kind: ClueKind,
+    pub name: &'static str,
+}
+
+/// For each function, the clues that nothing explains.
+pub(crate) struct Clues(FastMap<*const FunctionSite, Vec<Found>>);
 
 impl Clues {
     pub fn now() -> Self {
-        let mut clues = FastMap::default();
-        for &(caller, kind, name) in FOUND.get().into_iter().flat_map(PushList::iter) {
-            let is_explained = match kind {
-                ClueKind::Call => listing::sites().any(|site| site.has_run() && site.bare_name() == name),
-                ClueKind::Field => is_buffer_field(name),
+        let mut clues = Self(FastMap::default());
+        for &(caller, found) in FOUND.get().into_iter().flat_map(PushList::iter) {
+            let last = found.name.rsplit('.').next().unwrap_or_default();
+            let named = |name| {
+                listing::sites()
+                    .filter(move |&site| site != caller && site.has_run() && site.bare_name() == name)
+            };
+            let is_explained = match found.kind {
+                ClueKind::Function | ClueKind::Method => named(last).next().is_some(),
+                // A helper joins its caller's row, which tells it from another type's.
+                ClueKind::OwnMethod => named(last).any(|site| !site.is_helper()),
+                ClueKind::Field => {
+                    let getter = last.strip_suffix("()");
+                    is_buffer_field(getter.unwrap_or(last))
+                        || getter.is_some_and(|name| named(name).next().is_some())
+                }
             };
             if !is_explained {
-                clues.insert((std::ptr::from_ref(caller).addr(), kind), name);
+                clues.0.entry(caller).or_default().insert(0, found);
             }
         }
-        Self(clues)
+        clues
     }
 
-    pub fn among(&self, functions: &[&FunctionSite], kind: ClueKind) -> Option<&'static str> {
-        functions
-            .iter()
-            .find_map(|&function| self.0.get(&(std::ptr::from_ref(function).addr(), kind)).copied())
+    /// Those of the row in which `functions` have run.
+    pub fn of(&self, functions: &[&FunctionSite]) -> impl Iterator<Item = Found> {
+        let all =
+            functions.iter().filter_map(|&function| self.0.get(&std::ptr::from_ref(function))).flatten();
+        let has_joined = |name| functions.iter().any(|function| function.bare_name() == name);
+        all.copied().filter(move |found| found.kind != ClueKind::OwnMethod || !has_joined(found.name))
     }
 }

@@ -173,11 +173,6 @@ pub struct ChildSite {
 }
 
 impl ChildSite {
-    /// The last field in its path.
-    pub(crate) fn field(&self) -> &'static str {
-        self.path.rsplit('.').find(|step| *step != "{}").unwrap_or(self.path)
-    }
-
     pub(crate) fn line(&self) -> Line {
         Line { line: self.line, ..self.caller.line() }
     }

@@ -8,6 +8,7 @@ mod health;
 pub(crate) use gaps::{Cause, Gap, listed};
 pub(crate) use health::{Moment, Sighting};
 
+use crate::tree::Shown;
 use health::LayerHealth;
 use profiler_model::profile::{Layer, NonFinite, Profile, TensorRole, WARM_UP};
 use std::collections::{BTreeMap, BTreeSet};
@@ -68,19 +69,19 @@ impl Training {
         other.gaps.iter().for_each(|gap| self.add_gap(gap.clone()));
     }
 
-    /// The same under the paths that a report shows. `rename` also says whether a path's values are kept.
-    pub fn renamed(&self, rename: &dyn Fn(&str) -> (Arc<str>, bool)) -> Self {
+    /// The same under the paths that a report shows.
+    pub fn renamed(&self, rename: &dyn Fn(&str) -> Shown) -> Self {
         let mut renamed = Self { first_non_finite: self.first_non_finite.clone(), ..Self::default() };
         for (subject, health) in &self.layers {
-            if let (path, true) = rename(&subject.path) {
+            if let Shown { path, has_its_values: true } = rename(&subject.path) {
                 renamed.layers.entry(Subject { path, ..subject.clone() }).or_default().merge(health);
             }
         }
         for (_, found) in renamed.first_non_finite.iter_mut().flatten() {
-            found.path = rename(&found.path).0.to_string();
+            found.path = rename(&found.path).path.to_string();
         }
         for gap in &self.gaps {
-            renamed.add_gap(Gap { path: rename(&gap.path).0, ..gap.clone() });
+            renamed.add_gap(Gap { path: rename(&gap.path).path, ..gap.clone() });
         }
         renamed
     }

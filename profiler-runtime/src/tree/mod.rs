@@ -199,6 +199,15 @@ pub(crate) fn job_of(role: Role, origin: u64, name: &str) -> u64 {
     if role == Role::Scope { mix(origin, WordHasher::of(name.split(is_end).next())) } else { origin }
 }
 
+/// What a report has made of a path as it was recorded.
+#[derive(Clone)]
+pub(crate) struct Shown {
+    /// Empty for what belongs to no layer.
+    pub path: Arc<str>,
+    /// The values of its tensors are that row's.
+    pub has_its_values: bool,
+}
+
 /// What a layer said of itself.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Description {
@@ -210,6 +219,8 @@ pub(crate) struct Description {
     pub functions: Vec<&'static FunctionSite>,
     /// A field that may or may not be a weight.
     pub unsure_field: Option<&'static str>,
+    /// For a layer with the derive, the fields whose structs it has entered or has been told to leave out.
+    pub covered_fields: Option<Vec<&'static str>>,
     /// It stands for more instances than `parameters` covers.
     pub has_more_instances: bool,
     /// It only calls a closure.

@@ -38,7 +38,7 @@ pub(crate) fn keep_weights(listed: &mut Vec<Parameter>) {
 
 /// Whether all that the field `name` holds are weights, whatever the fields inside it are called.
 pub(crate) fn is_all_weights(name: &str) -> bool {
-    names::is_weight_field(name) && !is_buffer_field(name) && !loaded::has_any()
+    names::is_weight_field(name) && !loaded::has_any()
 }
 
 /// Whether the tensor in the field `name` is a weight. `None` where that cannot be told.
@@ -51,7 +51,9 @@ pub(crate) fn is_weight_in_field(tensor: &Parameter, name: &str) -> Option<bool>
     }
     match tensor.making {
         Some(Making::Trainable) => Some(true),
-        Some(Making::Constant) if loaded::has_any() && tensor.count > 1 && names::is_weight_field(name) => {
+        Some(Making::Constant | Making::Given)
+            if loaded::has_any() && tensor.count > 1 && names::is_weight_field(name) =>
+        {
             None
         }
         _ if loaded::has_any() => Some(false),

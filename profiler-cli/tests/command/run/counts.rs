@@ -37,6 +37,7 @@ const CASES: &[(&str, [u64; 2], u64, &str)] = &[
         "load_and_run .codec .codec.conv .codec.block .codec.block.norm .codec.experts.1",
     ),
     ("gguf", [320, 320], 1_920, "Quantized .embed .head"),
+    ("adapted", [64 + 32, 64 + 64], 384 + 2 * 96, "Adapted .low_rank"),
     ("macros", [64 + 16; 2], 384 + 96, "Hidden .Linear"),
 ];
 

@@ -17,7 +17,7 @@ use super::{copied, inside_added_parentheses, Emitter};
 use crate::body::op_table::{Op, TENSOR};
 use crate::body::plan::{Call, Callee, ChildName, Position, Role, Value, ValueRead};
 use crate::body::syntax;
-use crate::tokens::{self, direction_of, hoisted_index, local, SITE};
+use crate::tokens::{self, hoisted_index, local, SITE};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::spanned::Spanned;
@@ -31,11 +31,16 @@ impl Emitter<'_> {
         let guard = local("call");
         let leading = self.steps(&call.leading);
         let statements = match &call.callee {
-            Callee::Other { name, mention } => {
+            Callee::Other { name, mention, is_method, is_bound } => {
                 let site = mention.as_ref().map(|name| self.child_site(name, call.span));
                 // Anywhere else the function may return `!`, which would make its reading unreachable.
-                let reads_result = call.position == Position::Operand;
-                let clue = self.clue(quote!(Call), name);
+                let reads_result = *is_bound || call.position == Position::Operand;
+                let kind = match mention {
+                    Some(_) => quote!(Method),
+                    None if *is_method => quote!(OwnMethod),
+                    None => quote!(Function),
+                };
+                let clue = self.clue(kind, name);
                 let open = quote!(let mut #guard = #runtime::OtherCall::new(#clue, #reads_result););
                 let run =
                     if reads_result { self.finish(quote!(#expr), call.position) } else { quote!(#expr) };
@@ -92,7 +97,7 @@ impl Emitter<'_> {
         let site = tokens::item(CHILD_SITE);
         let caller = tokens::item(SITE);
         let line = tokens::line_of(span);
-        let backward = direction_of(method) == Some(true);
+        let backward = profiler_syntax::is_backward(method);
         quote! {
             static #site: #runtime::ChildSite = #runtime::ChildSite {
                 caller: &#caller, line: #line, method: #method, path: #path, fallback: #fallback,

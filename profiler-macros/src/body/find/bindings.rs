@@ -60,9 +60,9 @@ impl Bindings {
             .is_none_or(|at| at >= self.parameters && self.stack[at].source.is_none())
     }
 
-    /// The last name in the path of the layer's field that the variable holds.
+    /// The path of the layer's field that the variable holds.
     pub fn field_in(&self, variable: &Ident) -> Option<String> {
-        self.stack[self.find(&name_of(variable))?].source.clone()?.into_one()?.field_name()
+        self.stack[self.find(&name_of(variable))?].source.clone()?.into_one()?.field_path()
     }
 
     pub fn read(&mut self, variable: &Ident) -> Option<Source> {

@@ -4,9 +4,10 @@ use super::operands::Steps;
 use super::origin::{Origin, Source};
 use super::Finder;
 use crate::body::plan::{Callee, ChildName, Layer, Position, Reach, Role, ShownTo, Step};
-use crate::body::syntax;
-use crate::tokens::{direction_of, hoisted_index, name_of};
+use crate::body::{op_table, syntax};
+use crate::tokens::{hoisted_index, name_of};
 use proc_macro2::Ident;
+use profiler_syntax::is_pass;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
 use syn::{parse_quote, Expr, ExprMethodCall, Token};
@@ -15,6 +16,8 @@ use syn::{parse_quote, Expr, ExprMethodCall, Token};
 const RECURRENT: &[&str] = &["step", "seq", "seq_init"];
 /// Functions that take tensors and compute nothing.
 const PLUMBING: &[&str] = &["new", "drop", "swap", "replace", "take", "forget", "black_box", "clone", "set"];
+/// Beside the operations, the methods that commonly give a tensor.
+const COPIES: &[&str] = &["unwrap", "expect", "clone", "to_owned", "view", "t", "detach"];
 
 /// How the child is given to its call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +41,7 @@ impl Finder<'_> {
     ) -> bool {
         let Some(call) = syntax::method_call(expr) else { return false };
         let name = name_of(&call.method);
-        let (form, origin) = if direction_of(&name).is_some() {
+        let (form, origin) = if is_pass(&name) {
             (Form::Receiver, receiver.unwrap_or_else(Origin::unnamed))
         } else if let (true, Some(receiver)) = (RECURRENT.contains(&&*name), &receiver) {
             (Form::Receiver, receiver.clone())
@@ -72,7 +75,7 @@ impl Finder<'_> {
             || owner.is_some_and(|owner| owner != "Self" && owner.starts_with(char::is_uppercase));
         match first.filter(|layer| is_method && !layer.is_variable && !layer.is_this()) {
             _ if !self.may_record(&call.attrs, expr) => {}
-            Some(layer) if direction_of(&name_of(function)).is_some() => {
+            Some(layer) if is_pass(&name_of(function)) => {
                 self.child(expr, Form::FirstArgument, layer, function, position);
             }
             _ => self.function_op(expr, position),
@@ -141,6 +144,7 @@ impl Finder<'_> {
         // A future would keep what was borrowed for this.
         let is_watched = is_watched
             && !watched.is_empty()
+            && !self.is_recursion(expr)
             && !self.is_in_index
             && !self.context.is_async
             && !self.is_in_bare_future;
@@ -150,16 +154,36 @@ impl Finder<'_> {
             }
         }
         if is_watched || mention.is_some() {
-            self.add_call(expr, Callee::Other { name, mention }, function.span(), position, steps);
+            let is_method = syntax::method_call(expr).is_some();
+            let callee = Callee::Other { name, mention, is_method, is_bound: false };
+            self.add_call(expr, callee, function.span(), position, steps);
         }
     }
 
-    /// Whether it is a variable, a field or the result of a `?`, or borrows one.
+    /// Whether the function calls itself, and not another of its name.
+    fn is_recursion(&self, expr: &Expr) -> bool {
+        let (name, this) = (self.context.name, self.context.this);
+        match (syntax::method_call(expr), expr) {
+            (Some(call), _) => {
+                call.method == *name && this.is_some() && syntax::bare_name(&call.receiver) == this
+            }
+            (None, Expr::Call(call)) => syntax::function_name(&call.func).is_some_and(|(function, owner)| {
+                function == name && owner.map_or(this.is_none(), |owner| owner == "Self")
+            }),
+            _ => false,
+        }
+    }
+
+    /// Whether it is a variable, a field or what may be the result of tensor work, or borrows one.
     fn is_local_value(&self, argument: &Expr) -> bool {
         let is_local = |name| self.bindings.nesting_of(name).is_some() || self.context.this == Some(name);
         match argument {
             Expr::Reference(inner) => self.is_local_value(&inner.expr),
             Expr::Try(_) => true,
+            Expr::MethodCall(call) => {
+                let name = name_of(&call.method);
+                COPIES.contains(&&*name) || op_table::method(&name, call.args.len()).is_some()
+            }
             other => syntax::is_named(other) && syntax::bare_name(syntax::root(other)).is_some_and(is_local),
         }
     }

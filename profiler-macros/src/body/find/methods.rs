@@ -73,6 +73,11 @@ const ACCESSORS: &[&str] = &[
     "shape",
 ];
 
+/// Whether a method of this name gives its receiver, or something in it.
+pub(super) fn hands_on(name: &str) -> bool {
+    [VIEWS, GUARDS, ERROR_MAPS, ELEMENTS].iter().any(|names| names.contains(&name))
+}
+
 /// The place that holds all of the collection of which `expr` is a view or a slice.
 pub(super) fn whole_collection(expr: &Expr) -> Option<&Expr> {
     match expr {

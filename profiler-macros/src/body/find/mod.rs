@@ -11,7 +11,7 @@ mod operands;
 mod ops;
 mod origin;
 
-use super::plan::{Edit, NodeId, Plan, Position};
+use super::plan::{Call, Callee, Edit, NodeId, Plan, Position};
 use super::{syntax, Context};
 use crate::tokens::name_of;
 use bindings::Bindings;
@@ -236,6 +236,11 @@ impl VisitMut for Finder<'_> {
     fn visit_local_mut(&mut self, local: &mut Local) {
         let source = local.init.as_mut().and_then(|init| {
             let source = self.walk_scrutinee(&mut init.expr);
+            for edit in self.plan.edits.get_mut(&NodeId::of(&*init.expr)).into_iter().flatten() {
+                if let Edit::Call(Call { callee: Callee::Other { is_bound, .. }, .. }) = edit {
+                    *is_bound = true;
+                }
+            }
             if let Some((_, otherwise)) = &mut init.diverge {
                 self.visit_expr_mut(otherwise);
             }

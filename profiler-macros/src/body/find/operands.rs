@@ -4,6 +4,7 @@
 //! A place is read just before its turn, and stays as it is. A value passes through an identity
 //! function, and the steps that follow it ride along.
 
+use super::methods::hands_on;
 use super::Finder;
 use crate::body::plan::{Borrow, Call, Callee, Edit, NodeId, Place, Position, Role, Step, Value, ValueRead};
 use crate::body::syntax;
@@ -97,19 +98,25 @@ impl Finder<'_> {
         Place { expr: expr.clone(), borrow, field: self.field_of(expr) }
     }
 
-    /// The last name in the path of the layer's field that `expr` is, or borrows.
+    /// The path of the layer's field that `expr` is, borrows or looks into. A getter's is its name and `()`.
     fn field_of(&self, expr: &Expr) -> Option<String> {
+        let is_this =
+            |base: &Expr| self.context.this.is_some_and(|this| syntax::bare_name(base) == Some(this));
         match expr {
             Expr::Reference(inner) => self.field_of(&inner.expr),
-            Expr::Field(field) => {
-                let is_own =
-                    self.context.this.is_some_and(|this| syntax::bare_name(&field.base) == Some(this));
-                let outer = if is_own { None } else { Some(self.field_of(&field.base)?) };
-                match &field.member {
-                    Member::Named(name) => Some(name_of(name)),
-                    Member::Unnamed(position) => Some(outer.unwrap_or_else(|| position.index.to_string())),
-                }
+            Expr::Try(inner) => self.field_of(&inner.expr),
+            Expr::MethodCall(call) if is_this(&call.receiver) => {
+                call.args.is_empty().then(|| format!("{}()", name_of(&call.method)))
             }
+            Expr::MethodCall(call) => {
+                self.field_of(&call.receiver).filter(|_| hands_on(&name_of(&call.method)))
+            }
+            Expr::Field(field) => match &field.member {
+                Member::Named(name) if is_this(&field.base) => Some(name_of(name)),
+                Member::Unnamed(position) if is_this(&field.base) => Some(position.index.to_string()),
+                Member::Named(name) => Some(format!("{}.{}", self.field_of(&field.base)?, name_of(name))),
+                Member::Unnamed(_) => self.field_of(&field.base),
+            },
             Expr::Path(path) => self.bindings.field_in(path.path.get_ident()?),
             other => self.field_of(syntax::base(other)?),
         }
@@ -151,7 +158,7 @@ impl Finder<'_> {
         if syntax::base(inner).is_some() || matches!(inner, Expr::Path(_) | Expr::Macro(_)) {
             self.read_place(steps, receiver, Position::Operand, |place| Step::Read(place, role));
         } else {
-            steps.pass(receiver, Position::Operand, ValueRead::Whole(role, None));
+            steps.pass(receiver, Position::Operand, ValueRead::Whole(role, self.field_of(inner)));
         }
     }
 

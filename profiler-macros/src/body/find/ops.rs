@@ -14,8 +14,8 @@ use syn::{BinOp, Expr, Type};
 const ITERATOR_METHODS: &[(&str, usize)] =
     &[("sum", 0), ("product", 0), ("max", 0), ("min", 0), ("flatten", 0)];
 
-/// The table has all that is heavy in these types and modules.
-const LIBRARIES: &[&str] = &["Tensor", "Var", "ops", "activation", "module", "ndarray", "profiler", "flops"];
+/// The table has all that is heavy in these types and crates.
+const LIBRARIES: &[&str] = &["Tensor", "Var", "ndarray", "profiler", "flops"];
 
 impl Finder<'_> {
     /// Plans the method call `expr` if it has an operation's name, and says whether it had.

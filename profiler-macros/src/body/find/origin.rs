@@ -138,9 +138,11 @@ impl Origin {
         self.keys.iter().cloned().collect::<Option<_>>().filter(|_| indexes <= MAX_INDEXES)
     }
 
-    /// `None` unless it is a field of the layer.
-    pub fn field_name(&self) -> Option<String> {
-        self.path.iter().rfind(|step| *step != "{}").filter(|_| !self.is_variable).cloned()
+    /// Without indexes and positions. `None` unless it is a field of the layer.
+    pub fn field_path(&self) -> Option<String> {
+        let (first, rest) = self.path.split_first().filter(|_| !self.is_variable)?;
+        let names = rest.iter().filter(|step| *step != "{}" && !step.starts_with(char::is_numeric));
+        Some(names.fold(first.clone(), |path, name| format!("{path}.{name}")))
     }
 
     pub fn path(&self) -> String {

@@ -9,7 +9,7 @@ mod models;
 mod wrappers;
 
 use super::view::View;
-use crate::tree::{PlaceId, Role, Version};
+use crate::tree::{PlaceId, Role, Shown, Version};
 use profiler_model::hash::FastMap;
 use std::sync::Arc;
 
@@ -52,8 +52,7 @@ pub(super) struct Placement {
 #[derive(Default)]
 pub(super) struct Layout {
     places: FastMap<PlaceId, Placement>,
-    /// By a path as it was recorded: the one that is shown, and whether its tensors' values are that row's.
-    shown: FastMap<Arc<str>, (Arc<str>, bool)>,
+    shown: FastMap<Arc<str>, Shown>,
 }
 
 impl Layout {
@@ -74,9 +73,12 @@ impl Layout {
         for (item, placement) in calls.items.iter().zip(plan) {
             if item.role() == Role::Layer {
                 let path = placement.main.clone().or(placement.path.clone()).unwrap_or_default();
-                let shown = (path, placement.part.has_row() && placement.part != Part::Wrapper);
+                let shown = Shown {
+                    path,
+                    has_its_values: placement.part.has_row() && placement.part != Part::Wrapper,
+                };
                 let known = layout.shown.entry(item.place.row_name().clone()).or_insert(shown.clone());
-                *known = if shown.1 { shown } else { known.clone() };
+                *known = if shown.has_its_values { shown } else { known.clone() };
             }
             layout.places.insert(item.place.id, placement);
         }
@@ -87,10 +89,9 @@ impl Layout {
         self.places.get(&place)
     }
 
-    /// The path that is shown for a recorded one, and whether its tensors' values are that row's. It is
-    /// empty for what belongs to no layer.
-    pub fn show(&self, recorded: &str) -> (Arc<str>, bool) {
-        self.shown.get(recorded).cloned().unwrap_or_else(|| (Version::unmark(recorded).into(), true))
+    pub fn show(&self, recorded: &str) -> Shown {
+        let unchanged = || Shown { path: Version::unmark(recorded).into(), has_its_values: true };
+        self.shown.get(recorded).cloned().unwrap_or_else(unchanged)
     }
 }
 

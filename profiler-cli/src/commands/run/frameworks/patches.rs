@@ -30,6 +30,8 @@ pub const PATCHES: &[Patch] = &[
     Patch { crate_name: "candle_core", file: "tensor.rs", edit: expose_fields },
     Patch { crate_name: "candle_core", file: "tensor.rs", edit: tracing::tensors },
     Patch { crate_name: "candle_core", file: "conv.rs", edit: tracing::convolutions },
+    Patch { crate_name: "candle_core", file: "safetensors.rs", edit: tracing::files },
+    Patch { crate_name: "candle_core", file: "npy.rs", edit: tracing::files },
     Patch { crate_name: "candle_core", file: "backprop.rs", edit: tracing::autograd },
     Patch { crate_name: "candle_core", file: "quantized/mod.rs", edit: tracing::quantized },
     Patch { crate_name: "candle_core", file: "quantized/mod.rs", edit: record_layers },

@@ -39,6 +39,13 @@ pub fn convolutions(file: &mut SourceFile, syntax: &syn::File) {
         .after(&["conv_transpose2d"], "@product(&@CONV_TRANSPOSE2D, self, $1)");
 }
 
+/// A tensor that is read without a `VarBuilder` may be a weight or an input, so it counts only in a layer.
+pub fn files(file: &mut SourceFile, syntax: &syn::File) {
+    let hook = "|result| @made(result, @Making::Trainable)";
+    Hooks::on(file, syntax, "TensorView").after(&["load"], hook);
+    Hooks::on(file, syntax, "Tensor").after(&["from_reader"], hook);
+}
+
 pub fn autograd(file: &mut SourceFile, syntax: &syn::File) {
     Hooks::on(file, syntax, "Tensor").before(&["backward"], "let _backward = @Backward::begin();");
 }

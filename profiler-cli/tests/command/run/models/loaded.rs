@@ -1,8 +1,9 @@
 //! Models whose weights come from a checkpoint.
 
 use candle_core::quantized::{gguf_file, GgmlDType, QMatMul, QTensor};
-use candle_core::{DType, Device, Module, ModuleT, Result, Tensor};
+use candle_core::{safetensors, DType, Device, Module, ModuleT, Result, Tensor};
 use candle_nn::{linear_no_bias, Conv1d, Embedding, Func, LayerNorm, Linear, VarBuilder, VarMap};
+use std::collections::HashMap;
 use std::io::Cursor;
 
 /// Beside its weights it has a table, a mask and a cache, all under names that do not say so.
@@ -107,6 +108,40 @@ impl Hidden {
     }
 }
 
+/// Its factors come from a file of their own, and it keeps a slice of its loaded weight.
+struct Adapted {
+    base: Tensor,
+    top: Tensor,
+    factors: Vec<Factors>,
+}
+
+struct Factors {
+    down: Tensor,
+    up: Tensor,
+}
+
+impl Adapted {
+    fn new() -> Result<Self> {
+        let ones = |rows, columns| Tensor::ones((rows, columns), DType::F32, &Device::Cpu);
+        let saved = HashMap::from([("down", ones(8, 2)?), ("up", ones(2, 8)?), ("input", ones(3, 8)?)]);
+        safetensors::save(&saved, "adapter.safetensors")?;
+        let read = || {
+            let file = safetensors::load("adapter.safetensors", &Device::Cpu)?;
+            Ok(Factors { down: file["down"].clone(), up: file["up"].clone() })
+        };
+        let base = checkpoint().get((8, 8), "weight")?;
+        Ok(Self { top: base.narrow(0, 0, 1)?, base, factors: (0..2).map(|_| read()).collect::<Result<_>>()? })
+    }
+
+    fn forward(&self, x: &Tensor) -> Result<Tensor> {
+        x.matmul(&self.base)?.broadcast_add(&self.top)? + low_rank(x, &self.factors[1])?
+    }
+}
+
+fn low_rank(x: &Tensor, factors: &Factors) -> Result<Tensor> {
+    x.matmul(&factors.down)?.matmul(&factors.up)
+}
+
 /// It is annotated, and loads the model that it runs.
 pub fn load_and_run(x: &Tensor) -> Result<Tensor> {
     let codec = Codec::new(checkpoint())?;
@@ -128,6 +163,7 @@ pub fn run(name: String) -> Result<()> {
         "codec" => Codec::new(checkpoint())?.forward(x),
         "inside" => load_and_run(x),
         "gguf" => Quantized::new()?.forward(&Tensor::new(&[[1u32, 2, 3]], &Device::Cpu)?),
+        "adapted" => Adapted::new()?.forward(&safetensors::load("adapter.safetensors", &Device::Cpu)?["input"]),
         "macros" => {
             let weight = checkpoint().get((8, 2), "out.weight")?;
             let fc = linear_no_bias(8, 8, checkpoint().pp("fc"))?;
