@@ -88,9 +88,10 @@ formulas! {
     DeformableConvolution => Convolution,
     /// The gradient of a convolution's kernel, the second input, from that of its output, the third.
     KernelGradient => Convolution,
-    /// Size multiply-adds for each element of the first output: a dense or convolution layer.
+    /// Size multiply-adds for each element of the first output: a dense or convolution layer. The second
+    /// size is a convolution's groups.
     PerOutput => Matmul,
-    /// Size multiply-adds for each element of the first input: a transposed convolution layer.
+    /// Size multiply-adds for each element of the first input: a transposed convolution layer, likewise.
     PerInput => Convolution,
     /// Size multiply-adds for each row of the first output, and the second size once a call. A row
     /// lies along the last dimension.

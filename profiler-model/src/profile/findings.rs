@@ -11,6 +11,8 @@ record! {
         pub rule: FindingRule,
         /// The layer that it concerns most. `None` where that is the run as a whole.
         pub path: Option<String>,
+        /// All the layers that it concerns, that one first.
+        pub layers: Vec<String>,
         /// The line to look at.
         pub source: Option<Source>,
         /// How much it matters.
@@ -23,7 +25,7 @@ record! {
         pub share: Option<f64>,
         /// The figures behind the message.
         pub evidence: Vec<Evidence>,
-        /// What to do. `None` for a bottleneck, which only says where the cost is.
+        /// What to do. `None` where no change is known to help.
         pub recommendation: Option<Recommendation>,
     }
 }
@@ -35,7 +37,7 @@ record! {
         pub priority: Priority,
         /// How much work the advice is.
         pub effort: Effort,
-        /// The most that it could save. `None` where the fault is not one of time or memory.
+        /// About what it saves. `None` where the fault is not one of time or memory.
         pub saving: Option<Saving>,
         /// What to change. Code stands between backticks.
         pub advice: String,
@@ -45,14 +47,14 @@ record! {
 }
 
 record! {
-    /// An upper bound on what a change saves, from what was measured. Savings overlap.
+    /// An estimate of what a change saves, from what was measured.
     #[derive(Copy)]
     pub struct Saving {
         /// In nanoseconds over the whole profile, or in bytes.
         pub amount: u64,
         /// Which of the two.
         pub unit: Unit,
-        /// Its share of the time, or of the memory. `None` where the whole was not measured.
+        /// Its share of the whole time, or of the heap's peak. `None` where the whole was not measured.
         pub share: Option<f64>,
     }
 }
@@ -124,15 +126,15 @@ names! {
         DebugBuild,
         /// Copies and casts take much of the time.
         CopiesAndCasts,
-        /// Attention takes much of the time.
+        /// Attention takes much of the time. Only saved profiles have it.
         Attention,
         /// Matrix products run far below the roofline.
         SlowMatmul,
         /// Layers spend their time reading large weights.
         LargeWeights,
-        /// Layers multiply by weights that are mostly zero.
+        /// Layers multiply by weights that are mostly zero. Only saved profiles have it.
         SparseWeights,
-        /// Chains of element-wise operations could be fused.
+        /// Element-wise operations and norms run far below the bandwidth.
         ElementwiseChain,
         /// Cores were idle.
         IdleCores,
@@ -140,7 +142,7 @@ names! {
         IdleGpu,
         /// Attention is computed again over a growing prefix.
         GrowingPrefix,
-        /// The allocator holds much more than is live.
+        /// The allocator holds much more than is live. Only saved profiles have it.
         Fragmentation,
         /// Calls are so small that their fixed cost dominates.
         SmallBatches,
@@ -168,7 +170,7 @@ names! {
         SlowFirstCall,
         /// A few calls are much slower than the rest.
         LatencyTail,
-        /// Other processes had the cores, and made some calls slow.
+        /// The process waited for cores that others had.
         BusyMachine,
         /// Retained bytes keep growing.
         Leak,
@@ -180,6 +182,26 @@ names! {
         ExplodingGradients,
         /// A GPU was slowed down.
         GpuThrottling,
+        /// A convolution runs once for each of its groups.
+        GroupedConvolution,
+        /// A product runs once for each batch entry, since its input is strided.
+        StridedInput,
+        /// A cache is copied whole for each token.
+        CacheCopy,
+        /// Keys and values are copied for each head that shares them.
+        RepeatedHeads,
+        /// The CPU multiplies this element type slowly.
+        ElementType,
+        /// A function is computed one element at a time, on one thread.
+        ScalarFunction,
+        /// A softmax is made of several operations.
+        UnfusedSoftmax,
+        /// A batch norm could be part of the convolution before it.
+        UnfoldedNorm,
+        /// Kept tensors hold their autograd graphs.
+        KeptGraph,
+        /// The process has far more busy threads than cores.
+        Oversubscribed,
         /// A rule that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]

@@ -56,7 +56,7 @@ pub use health::{Health, NonFinite, NormAt, TensorRole, Values};
 pub use memory::{Growth, HeapPeak, Holder, LifetimeClass, Memory, MemorySnapshot, Pool, SizeClass};
 pub use merged::{Member, Merged, Spread, Straggler};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
-pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
+pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Site, Source};
 pub use run::{Note, NoteKind, Overhead, Run, Totals};
 pub use steps::{Phase, Step, StepPart, StepSplit, Steps, WARM_UP};
 pub use system::{Fragmentation, FragmentationMethod, Gpu, Peak, PeakOrigin, Sampling, System, Unmeasured};

@@ -68,6 +68,21 @@ record! {
         pub pass: Pass,
         /// The layers that call it, by falling time.
         pub callers: Vec<Caller>,
+        /// The lines that call it, by falling time.
+        pub sites: Vec<Site>,
+    }
+}
+
+record! {
+    /// The calls of an operation from one line, in all layers.
+    pub struct Site {
+        /// `None` for calls inside a framework, and for a function under `#[profile_op]`.
+        pub source: Option<Source>,
+        /// The layers in which the line ran, by falling time.
+        pub layers: Vec<String>,
+        /// Its measurements, with its 16 most frequent signatures and no `latency` or `rates`.
+        #[cfg_attr(feature = "serde", serde(flatten))]
+        pub pass: Pass,
     }
 }
 

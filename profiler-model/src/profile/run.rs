@@ -34,6 +34,14 @@ record! {
         pub cpu: Option<String>,
         /// How many threads the process could run at once.
         pub threads: Option<u32>,
+        /// How many physical cores those threads have.
+        pub cores: Option<u32>,
+        /// The size that `RAYON_NUM_THREADS` gave the frameworks' pools.
+        pub pool_threads: Option<u32>,
+        /// The processor has AVX2, and the program was not built for it.
+        pub avx2_unused: bool,
+        /// `layer-profiler run` built the program.
+        pub unedited: bool,
         /// An id that the ranks of one distributed job share.
         pub job: Option<String>,
         /// This process's place in its job, counted from 0.

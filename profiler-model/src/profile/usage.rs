@@ -59,6 +59,12 @@ record! {
         pub disk_written_bytes: Flow,
         /// Resident memory.
         pub rss_bytes: Level,
+        /// The part of it that no file backs, and that the system therefore cannot drop.
+        pub anonymous_bytes: Level,
+        /// Its threads, running or not.
+        pub threads: Level,
+        /// The time in which its main thread was ready to run, and waited for a core.
+        pub queued_ns: Option<u64>,
         /// The live heap, as the counting allocator saw it at each sample.
         pub heap_bytes: Level,
     }

@@ -1,34 +1,17 @@
-//! Attention that dominates, and attention that is computed again for each new token.
+//! Attention that is computed again for each new token.
 
-use profiler_model::profile::{Effort, FindingKind, FindingRule, Layer, OpCategory, Unit};
+use profiler_model::profile::{FindingKind, FindingRule, Layer, OpCategory, Unit};
 
-use super::draft::{Advice, Draft};
-use super::facts::{Facts, and_more, category, own_ns};
+use super::advice::KV_CACHE;
+use super::draft::Draft;
+use super::facts::{Facts, category, own_ns};
 use super::purpose::names_attention;
 use crate::rows::LayerRow;
-use crate::slices::{heaviest, pick, sort_by, total};
-use crate::units::shape;
+use crate::slices::{pick, sort_by};
 
-const DOMINATES: f64 = 0.3;
 const FEWEST_LENGTHS: usize = 8;
 /// The share of neighbouring lengths that are one stride apart and were called equally often.
 const REGULAR: f64 = 0.75;
-
-const CHEAPER_ATTENTION: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Its cost grows with the square of the sequence. Pad to the longest input of a batch and not to a \
-        fixed length, and batch inputs of like length. Then use a fused kernel (`candle-flash-attn` on CUDA, \
-        `candle_nn::ops::sdpa` on Metal) or a sliding window.",
-    example: Some("let tokens = tokens.narrow(1, 0, longest_in_batch)?;"),
-};
-const KV_CACHE: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Keep each attention layer's keys and values in a cache, and pass only the new token to the model.",
-    example: Some(
-        "// In `new`: cache: candle_nn::kv_cache::KvCache::new(2, longest_sequence)\n\
-        let (keys, values) = self.cache.append(&new_keys, &new_values)?;",
-    ),
-};
 
 fn is_attention(row: &LayerRow) -> bool {
     let mut has_softmax = false;
@@ -49,26 +32,6 @@ fn is_attention(row: &LayerRow) -> bool {
     // A classifier has a softmax too, but after one product.
     (has_softmax && has_product && forward_products >= 2.0 * passes as f64)
         || names_attention(&row.layer.kind)
-}
-
-pub(super) fn dominant(facts: &Facts) -> Option<Draft> {
-    let layers = pick(&facts.measured, |&row| is_attention(row).then_some(row));
-    let ns = Some(total(&layers, |row| own_ns(row))).filter(|&ns| facts.share(ns) >= DOMINATES)?;
-    let saving = facts.time_saving(ns)?;
-    let worst = heaviest(&layers, |row| own_ns(row))?.layer;
-    let input = worst.forward.as_ref().and_then(|pass| pass.input_shapes.first());
-    let message = format!(
-        "Attention takes {} without its child layers, in {}{}.",
-        facts.describe(ns),
-        and_more(&worst.path, layers.len(), "layer"),
-        input.map(|input| format!(", on inputs of {}", shape(input))).unwrap_or_default(),
-    );
-    let draft = Draft::new(FindingKind::Compute, FindingRule::Attention, "Attention dominates", message)
-        .at(worst)
-        .share(facts.share(ns))
-        .evidence("time in attention", ns, Unit::Nanoseconds)
-        .evidence("attention layers", layers.len() as f64, Unit::Number);
-    Some(draft.advise(&CHEAPER_ATTENTION, saving))
 }
 
 /// Forward calls whose first input is longer each time along one axis.
@@ -183,5 +146,5 @@ pub(super) fn growing_prefix(facts: &Facts) -> Option<Draft> {
         .evidence("shortest input", input.shortest as f64, Unit::Number)
         .evidence("longest input", input.longest as f64, Unit::Number)
         .evidence("time on repeated positions", all_ns, Unit::Nanoseconds);
-    Some(draft.advise(&KV_CACHE, saving))
+    Some(draft.advise(&KV_CACHE, Some(saving), facts))
 }

@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Bound, FindingKind, FindingRule, Thresholds, Unit};
 
-use super::draft::{Draft, severity_of};
+use super::draft::Draft;
 use super::facts::{Facts, LEAST_NS, own_ns};
 use super::purpose::Purpose;
 use super::stalls::waiting_ns;
@@ -54,7 +54,7 @@ pub(super) fn slow_outside_layers(facts: &Facts) -> Option<Draft> {
             .on_line(part.caller.source.as_ref())
             .share(facts.share(ns))
             .evidence("self time", ns, Unit::Nanoseconds)
-            .severity(severity_of(facts.share(ns)))
+            .loses(facts.share(ns))
     })
 }
 
@@ -85,7 +85,8 @@ pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {
             .evidence("allocated", size, Unit::Bytes)
             .evidence("share of all bytes", size / whole, Unit::Share)
             .evidence("peak within a call", peak, Unit::Bytes)
-            .severity(severity_of(size / whole))
+            .loses(size / whole)
+            .at_most_medium()
     };
     pick(&chosen, |&(row, size)| Some(draft(row, size)))
 }
@@ -138,8 +139,7 @@ fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
         let of_own = percent(self_ns(part) / own_ns(node));
         message += &format!(" Of that, {of_own} is in `{}`.", part.callee.name());
     }
-    let totals = &facts.profile.totals;
-    let all_flops = totals.flops.unwrap_or(0) as f64 + totals.backward_flops.unwrap_or(0) as f64;
+    let all_flops = facts.all_flops();
     let own_flops = facts.own(node, |pass| Some(pass.flops? as f64)).filter(|&flops| flops > 0.0);
     let of_flops = own_flops.filter(|&flops| flops <= all_flops).map(|flops| flops / all_flops);
     if let Some(of_flops) = of_flops {
@@ -158,7 +158,7 @@ fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
         .share(share)
         .evidence("own time", own_ns(node), Unit::Nanoseconds)
         .evidence("share of the FLOPs", of_flops, Unit::Share)
-        .severity(severity_of(share))
+        .loses(share)
 }
 
 /// What half or more of the layer's own time is for. `None` for computing.

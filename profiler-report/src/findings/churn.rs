@@ -1,8 +1,9 @@
 //! Memory that is allocated and freed over and over.
 
-use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
+use profiler_model::profile::{FindingKind, FindingRule, FragmentationMethod, Unit};
 
-use super::draft::{Advice, Draft};
+use super::advice::{KEEP_PAGES, REUSE_BUFFER};
+use super::draft::Draft;
 use super::facts::{Facts, own_ns};
 use crate::rows::LayerRow;
 use crate::slices::{heaviest, pick, total};
@@ -18,25 +19,8 @@ const KERNEL_HEAVY: f64 = 0.2;
 /// Pages were faulted in this many times as often as the process ever had pages.
 const REFAULTED: f64 = 5.0;
 const SMALLEST_PAGE: f64 = 4096.0;
-
-const REUSE_BUFFERS: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Move allocations out of the inner loop: keep a scratch buffer in the layer, reserve capacity, and \
-        use one flat `Vec` in place of a `Vec` of `Vec`s.",
-    example: Some(
-        "self.scratch.clear(); // keeps its capacity\nself.scratch.extend(row.iter().map(|x| x * scale));",
-    ),
-};
-const KEEP_PAGES: Advice = Advice {
-    effort: Effort::Low,
-    text: "The allocator gives large blocks back to the system, which must then clear new pages for the next \
-        ones. Reuse large buffers, use an allocator that keeps them (mimalloc, jemalloc), or tell glibc to.",
-    example: Some("MALLOC_TRIM_THRESHOLD_=1000000000 MALLOC_MMAP_THRESHOLD_=33554432 ./program"),
-};
-
-pub(super) fn allocation_churn(facts: &Facts) -> Option<Draft> {
-    within_calls(facts).or_else(|| across_calls(facts))
-}
+/// The share of its time that a layer which churns gains by keeping a buffer.
+const SPENT_ALLOCATING: f64 = 0.6;
 
 fn draft(message: String) -> Draft {
     Draft::new(FindingKind::Memory, FindingRule::AllocationChurn, "Allocation churn", message)
@@ -49,7 +33,8 @@ enum Churn {
 }
 
 fn churn(facts: &Facts, node: &LayerRow) -> Option<Churn> {
-    if !facts.allocates_alone(node) {
+    // A framework's operations allocate their results, whatever the layer does.
+    if !facts.allocates_alone(node) || !node.calls.is_empty() || facts.is_candle && node.sums.flops > Some(0) {
         return None;
     }
     let calls = total(&node.passes, |row| row.pass.calls as f64).max(1.0);
@@ -64,10 +49,10 @@ fn churn(facts: &Facts, node: &LayerRow) -> Option<Churn> {
         .then_some(Churn::Bytes { each_call: size / calls, peak })
 }
 
-fn within_calls(facts: &Facts) -> Option<Draft> {
+pub(super) fn within_calls(facts: &Facts) -> Option<Draft> {
     let rows = pick(&facts.measured, |&node| Some((node, churn(facts, node)?)));
     let ns = total(&rows, |(node, _)| own_ns(node));
-    let saving = facts.time_saving(ns)?;
+    let saving = facts.time_saving(SPENT_ALLOCATING * ns)?;
     let (worst, churn) = heaviest(&rows, |(node, _)| own_ns(node))?;
     let tell = |what: String| {
         let (name, time) = (&worst.layer.path, facts.describe(ns));
@@ -92,11 +77,11 @@ fn within_calls(facts: &Facts) -> Option<Draft> {
         .evidence("allocated in each call", each_call, Unit::Bytes)
         .evidence("peak within a call", peak, Unit::Bytes),
     };
-    Some(draft.at(worst.layer).share(facts.share(ns)).advise(&REUSE_BUFFERS, saving))
+    Some(draft.at(worst.layer).share(facts.share(ns)).advise(&REUSE_BUFFER, Some(saving), facts))
 }
 
-fn across_calls(facts: &Facts) -> Option<Draft> {
-    let process = &facts.usage()?.process;
+pub(super) fn across_calls(facts: &Facts) -> Option<Draft> {
+    let process = &facts.whole_usage()?.process;
     let (user_ns, kernel_ns) = (process.user_ns? as f64, process.system_ns? as f64);
     let (faults, resident) = (process.minor_faults.total? as f64, process.rss_bytes.peak?);
     let allocated = facts.profile.totals.allocated_bytes? as f64;
@@ -123,5 +108,6 @@ fn across_calls(facts: &Facts) -> Option<Draft> {
         .evidence("allocated", allocated, Unit::Bytes)
         .evidence("page faults", faults, Unit::Number)
         .evidence("CPU time in the kernel", in_kernel, Unit::Share);
-    Some(draft.advise(&KEEP_PAGES, saving))
+    let is_glibc = facts.profile.system.fragmentation.as_ref().is_some_and(|of| of.method == FragmentationMethod::Mallinfo);
+    Some(if is_glibc { draft.advise(&KEEP_PAGES, Some(saving), facts) } else { draft.loses(in_kernel) })
 }

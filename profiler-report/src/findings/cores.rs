@@ -1,69 +1,93 @@
-//! Cores and ranks that stand idle.
+//! Cores that the process lacks or leaves idle, and ranks that wait.
 
-use profiler_model::profile::{Effort, FindingKind, FindingRule, Unit};
+use profiler_model::profile::{FindingKind, FindingRule, Severity, Unit};
 
-use super::draft::{Advice, Draft};
-use super::facts::{Facts, flops_per_call, total_ns};
-use crate::rows::Row;
+use super::advice::POOL_OF_CORES;
+use super::draft::Draft;
+use super::facts::Facts;
+use super::kernels::Kernel;
+use crate::rows::{Crowding, Sums};
 use crate::slices::{heaviest, pick, total};
-use crate::units::counted;
+use crate::units::{counted, percent};
 
 const FEW_BUSY: f64 = 0.55;
 /// A smaller call does not repay waking other threads.
 const WORTH_SPLITTING_FLOPS: f64 = 20e6;
-/// On a machine this busy, other processes have the cores.
-const MACHINE_IS_FULL: f64 = 0.75;
-
-const MORE_THREADS: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Check that `RAYON_NUM_THREADS` does not hold the pool back. ndarray multiplies on one thread unless \
-        its `matrixmultiply-threading` or `blas` feature is on. Or run independent inputs side by side.",
-    example: Some("let outputs: Vec<_> = batches.par_iter().map(|batch| model.forward(batch)).collect();"),
-};
-const EVEN_RANKS: Advice = Advice {
-    effort: Effort::Medium,
-    text: "The other ranks wait for it in every step. Give each rank the same amount of work, and look at that \
-        rank's own run for throttling or for other processes on its machine.",
-    example: None,
-};
+const MACHINE_HAS_ROOM: f64 = 0.75;
+/// Parts of the names of the native functions in which a pool's threads wait.
+const WAITING: &[&str] = &["BarrierPool", "wait_until_cold", "crossbeam_", "sched_yield", "find_work", "no_work_found"];
+const MUCH_WAITING: f64 = 0.3;
 
 /// The cores that the process kept busy, where the others were free for it to use.
 pub(super) fn busy_cores(facts: &Facts) -> Option<f64> {
-    let usage = facts.usage().filter(|_| !facts.any_accelerator)?;
-    usage.process.cpu_cores.average.filter(|_| usage.machine.cpu_busy.average < Some(MACHINE_IS_FULL))
+    let usage = facts.usage().filter(|_| !facts.any_accelerator && facts.crowding.is_none())?;
+    usage.process.cpu_cores.average.filter(|_| usage.machine.cpu_busy.average < Some(MACHINE_HAS_ROOM))
 }
 
-/// The cores that other processes kept busy, where they filled the machine and took half of it.
-pub(super) fn taken_by_others(facts: &Facts) -> Option<f64> {
-    let usage = facts.usage()?;
-    let cores = usage.machine.cores.len().max(facts.profile.run.threads? as usize) as f64;
-    let busy = usage.machine.cpu_busy.average.filter(|&busy| busy >= MACHINE_IS_FULL)?;
-    Some(busy * cores - usage.process.cpu_cores.average?).filter(|&taken| taken >= cores / 2.0)
+pub(super) fn crowded(facts: &Facts) -> Option<Draft> {
+    let (crowding, kind) = (facts.crowding?, FindingKind::Synchronization);
+    let Crowding::Oversubscribed { threads, cores } = crowding else {
+        let message = format!("Times are too long, and unevenly so: {}. Profile on an idle machine.", crowding.describe());
+        return Some(Draft::new(kind, FindingRule::BusyMachine, "Starved of cores", message).severity(Severity::High));
+    };
+    let products = pick(&facts.kernels, |kernel| (kernel.flops > 0.0).then_some(kernel));
+    let (ns, least_ns) = (total(&products, |of| of.ns), total(&products, |of| facts.least_ns(of)));
+    let mut message = format!("In this run {}, and each product waits for the last of them.", crowding.describe());
+    if ns >= 2.0 * least_ns {
+        message += &format!(" Products take {}, {:.0}× what they need.", facts.describe(ns), ns / least_ns);
+    }
+    let draft = Draft::new(kind, FindingRule::Oversubscribed, "More threads than cores", message)
+        .share(facts.share(ns))
+        .evidence("threads", f64::from(threads), Unit::Number)
+        .evidence("cores", f64::from(cores), Unit::Number);
+    Some(match facts.profile.run.pool_threads == Some(threads) {
+        true => draft.advise(&POOL_OF_CORES, Some(facts.any_time_saving(ns - least_ns)), facts),
+        false => draft.loses(facts.share(ns - least_ns)),
+    })
 }
 
 pub(super) fn idle(facts: &Facts) -> Option<Draft> {
-    let cores = facts.profile.run.threads.filter(|&cores| cores > 1)?;
-    let average = busy_cores(facts)?;
-    let busy = |kernel: &Row| kernel.sums().cores().unwrap_or(average);
-    let used = |kernel: &Row| busy(kernel).max(1.0) / f64::from(cores);
-    let is_splittable = |kernel: &Row| flops_per_call(kernel) >= Some(WORTH_SPLITTING_FLOPS);
-    let rows = pick(&facts.kernels, |&row| (is_splittable(row) && used(row) <= FEW_BUSY).then_some(*row));
-    let saving = facts.time_saving(total(&rows, |row| total_ns(row) * (1.0 - used(row))))?;
-    let worst = heaviest(&rows, total_ns)?;
-    let ns = total(&rows, total_ns);
-    let message = format!(
-        "The process kept {:.1} of {} busy, though products large enough to split, such as `{}`, take {}.",
+    let cores = facts.profile.run.cores.filter(|&cores| cores > 1)?;
+    let held_to = facts.profile.run.pool_threads.filter(|&threads| threads < cores && !facts.any_accelerator);
+    let average = busy_cores(facts).or(held_to.map(f64::from))?;
+    let busy = |kernel: &Kernel| Sums::of(kernel.pass).cores().unwrap_or(average);
+    let used = |kernel: &Kernel| busy(kernel).max(1.0) / f64::from(cores);
+    let is_idle = |kernel: &Kernel| kernel.flops >= WORTH_SPLITTING_FLOPS * kernel.calls() && used(kernel) <= FEW_BUSY;
+    let kernels = pick(&facts.kernels, |kernel| is_idle(kernel).then_some(kernel));
+    let saving = facts.time_saving(total(&kernels, |of| of.ns * (1.0 - used(of))))?;
+    let (worst, ns) = (heaviest(&kernels, |of| of.ns)?, total(&kernels, |of| of.ns));
+    let mut message = format!(
+        "The process kept {:.1} of {} busy, though products large enough to split take {}.",
         busy(worst),
-        counted(cores, "core"),
-        worst.name(),
+        counted(cores, "physical core"),
         facts.describe(ns),
     );
+    message += &held_to.map(|threads| format!(" `RAYON_NUM_THREADS` is {threads}.")).unwrap_or_default();
     let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleCores, "Idle cores", message)
-        .at(facts.layer_of(worst))
+        .at(facts.layer(worst.layers.first().copied()))
         .share(facts.share(ns))
         .evidence("cores kept busy", busy(worst), Unit::Number)
         .evidence("cores", f64::from(cores), Unit::Number);
-    Some(draft.advise(&MORE_THREADS, saving))
+    Some(match held_to {
+        Some(_) => draft.advise(&POOL_OF_CORES, Some(saving), facts),
+        None => draft.loses(saving.share?).at_most_medium(),
+    })
+}
+
+/// Only samples of the CPU show it, since a thread that spins counts as busy.
+pub(super) fn waiting_pool(facts: &Facts) -> Option<Draft> {
+    let all: Vec<_> = facts.rows.all.iter().flat_map(|row| &row.pass.functions).collect();
+    let waits = pick(&all, |&function| WAITING.iter().any(|part| function.name.contains(part)).then_some(function));
+    let share = Some(total(&waits, |of| of.cpu_ns as f64) / total(&all, |of| of.cpu_ns as f64));
+    let share = share.filter(|&share| share >= MUCH_WAITING)?;
+    let message = format!(
+        "{} of the CPU time goes to threads that spin until there is work for them, as in `{}`. They count as busy, \
+         but the work between them runs on one thread.",
+        percent(share),
+        heaviest(&waits, |of| of.cpu_ns as f64)?.name,
+    );
+    let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleCores, "The thread pool waits", message);
+    Some(draft.evidence("CPU time spent waiting", share, Unit::Share).loses(share).at_most_medium())
 }
 
 pub(super) fn straggler(facts: &Facts) -> Option<Draft> {
@@ -71,7 +95,7 @@ pub(super) fn straggler(facts: &Facts) -> Option<Draft> {
     let straggler = merged.straggler.as_ref()?;
     let member = merged.members.get(straggler.member)?;
     let lost = 1.0 - 1.0 / straggler.ratio;
-    let saving = facts.time_saving(lost * facts.whole_ns)?;
+    facts.notable(lost * facts.whole_ns)?;
     let message = format!(
         "{} takes {:.2}× the others' median for a pass through the model{}.",
         member.rank.map_or_else(|| format!("The run `{}`", member.name), |rank| format!("Rank {rank}")),
@@ -82,5 +106,5 @@ pub(super) fn straggler(facts: &Facts) -> Option<Draft> {
         .at(facts.layer(straggler.layer.as_deref()))
         .share(lost)
         .evidence("against the others' median", straggler.ratio, Unit::Ratio);
-    Some(draft.advise(&EVEN_RANKS, saving))
+    Some(draft.loses(lost))
 }

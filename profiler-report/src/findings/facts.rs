@@ -1,9 +1,10 @@
 //! What several rules need, worked out once. Sums are floats, so that no file can overflow them.
 
-use profiler_model::profile::{Layer, OTHER, OpCategory, Pass, Profile, Saving, Thresholds, Unit, Usage};
+use profiler_model::profile::{Layer, OTHER, OpCategory, Pass, Profile, Saving, TensorShape, Thresholds, Unit, Usage};
 
 use super::draft::saving;
-use crate::rows::{Call, Callee, LayerRow, Row, Rows, any_accelerator};
+use super::kernels::{self, Kernel, Limits};
+use crate::rows::{Call, Callee, Crowding, LayerRow, Row, Rows, any_accelerator, without_indexes};
 use crate::slices::{pick, total};
 use crate::units;
 
@@ -20,42 +21,56 @@ pub(super) struct Facts<'a> {
     /// The layers that have a finished call and stand for one instance.
     pub measured: Vec<&'a LayerRow<'a>>,
     pub roots: Vec<&'a LayerRow<'a>>,
-    /// Work with no recorded parts: an operation, or a layer such as a framework's `Linear`.
-    pub kernels: Vec<&'a Row<'a>>,
+    pub kernels: Vec<Kernel<'a>>,
+    /// Of an accelerator, and of the CPU.
+    limits: [Limits; 2],
     /// The recorded time, or that of the steps where it is longer.
     pub whole_ns: f64,
     pub any_accelerator: bool,
+    /// Only candle's tensors tell both whether they are tracked and whether they are contiguous.
+    pub is_candle: bool,
+    /// A backward pass was recorded.
+    pub trains: bool,
+    /// It was, or one may follow unseen.
+    pub tracks_gradients: bool,
+    pub crowding: Option<Crowding>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(profile: &'a Profile, rows: &'a Rows<'a>, thresholds: Thresholds) -> Self {
         let measured =
             pick(&rows.layers, |row| (row.sums.finished && !row.layer.path.ends_with(OTHER)).then_some(row));
-        let mut kernels = Vec::new();
-        for layer in &measured {
-            if layer.children.is_empty() && layer.calls.iter().all(|call| category(call).is_none()) {
-                kernels.append(&mut pick(&layer.passes, Some));
-            }
-        }
-        for row in rows.ops() {
-            // A function under `#[profile_op]` includes the operations in it.
-            if row.op().is_some_and(|op| op.category != OpCategory::Other)
-                || row.pass.self_ns >= row.pass.total_ns
-            {
-                kernels.push(row);
-            }
-        }
+        let kernels = kernels::list(profile, &measured);
         let steps_ns = profile.steps.as_ref().map_or(0, |steps| steps.total_ns);
+        let whole_ns = rows.whole_ns.max(steps_ns).max(1) as f64;
+        let trains = profile.totals.backward_ns > 0 || profile.layers.iter().any(|layer| layer.backward.is_some());
+        let is_candles = |tensor: &TensorShape| tensor.requires_grad.is_some() && tensor.contiguous.is_some();
+        let has_candles = |row: &Row| row.pass.signatures.iter().any(|of| of.outputs.iter().any(is_candles));
         Self {
             profile,
             rows,
             thresholds,
             measured,
             roots: pick(&rows.layers, |row| row.parent.is_none().then_some(row)),
+            limits: [false, true].map(|on_cpu| Limits::of(profile, &kernels, whole_ns, on_cpu)),
             kernels,
-            whole_ns: rows.whole_ns.max(steps_ns).max(1) as f64,
+            whole_ns,
+            is_candle: rows.all.iter().any(has_candles),
+            trains,
+            tracks_gradients: trains || rows.all.iter().any(|row| is_tracked(row.pass)),
+            crowding: Crowding::of(profile),
             any_accelerator: any_accelerator(&profile.layers, &profile.ops),
         }
+    }
+
+    /// The least time that the kernel's FLOPs and bytes allow.
+    pub fn least_ns(&self, kernel: &Kernel) -> f64 {
+        self.limits[usize::from(kernel.is_on_cpu())].least_ns(kernel)
+    }
+
+    pub fn all_flops(&self) -> f64 {
+        let totals = &self.profile.totals;
+        totals.flops.unwrap_or(0) as f64 + totals.backward_flops.unwrap_or(0) as f64
     }
 
     pub fn layer(&self, path: Option<&str>) -> Option<&'a Layer> {
@@ -109,26 +124,28 @@ impl<'a> Facts<'a> {
     /// `None` where that is too little to recommend anything.
     #[inline(never)]
     pub fn time_saving(&self, ns: f64) -> Option<Saving> {
-        self.if_worthwhile(self.any_time_saving(ns)).filter(|_| ns >= LEAST_NS)
+        let (saving, least) = (self.any_time_saving(ns), self.thresholds.min_saving.unwrap_or(DEFAULT_MIN_SAVING));
+        (ns >= LEAST_NS && saving.share? >= least).then_some(saving)
+    }
+
+    /// The share of so much time, unless that is too little to speak of.
+    pub fn notable(&self, ns: f64) -> Option<f64> {
+        self.time_saving(ns)?.share
     }
 
     pub fn any_time_saving(&self, ns: f64) -> Saving {
         saving(ns.min(self.whole_ns), Unit::Nanoseconds, Some(self.whole_ns))
     }
 
-    pub fn memory_saving(&self, bytes: f64, of_bytes: f64) -> Option<Saving> {
-        self.if_worthwhile(saving(bytes, Unit::Bytes, Some(of_bytes)))
-    }
-
-    fn if_worthwhile(&self, saving: Saving) -> Option<Saving> {
-        let least = self.thresholds.min_saving.unwrap_or(DEFAULT_MIN_SAVING);
-        (saving.amount > 0 && saving.share? >= least).then_some(saving)
-    }
-
-    /// The machine's averages, if they describe the recorded time and not mostly something else.
-    pub fn usage(&self) -> Option<&'a Usage> {
+    /// The machine's totals, if they describe the recorded time and not mostly something else.
+    pub fn whole_usage(&self) -> Option<&'a Usage> {
         let usage = &self.profile.system.usage;
-        (usage.samples >= FEWEST_SAMPLES && self.whole_ns >= 0.7 * usage.duration_ns as f64).then_some(usage)
+        (self.whole_ns >= 0.7 * usage.duration_ns as f64).then_some(usage)
+    }
+
+    /// The same, if there are samples enough for its averages.
+    pub fn usage(&self) -> Option<&'a Usage> {
+        self.whole_usage().filter(|usage| usage.samples >= FEWEST_SAMPLES)
     }
 }
 
@@ -141,12 +158,20 @@ pub(super) fn own_ns(row: &LayerRow) -> f64 {
     row.sums.own_ns as f64
 }
 
-pub(super) fn total_ns(row: &Row) -> f64 {
-    row.pass.total_ns as f64
+pub(super) fn is_tracked(pass: &Pass) -> bool {
+    pass.signatures.iter().any(|of| of.outputs.iter().any(|output| output.requires_grad == Some(true)))
 }
 
-pub(super) fn flops_per_call(row: &Row) -> Option<f64> {
-    Some(row.pass.flops? as f64 / row.pass.calls.max(1) as f64)
+/// Such as `` `Net.blocks.*.conv` (6 layers) ``, or `` `Net.blocks.*.up` and 7 more layers ``.
+#[inline(never)]
+pub(super) fn name_layers(paths: &[&str]) -> String {
+    let Some(&first) = paths.first() else { return String::new() };
+    let pattern = without_indexes(first);
+    match paths.iter().filter(|path| without_indexes(path) == pattern).count() {
+        1 => and_more(first, paths.len(), "layer"),
+        twins if twins == paths.len() => format!("`{pattern}` ({twins} layers)"),
+        twins => and_more(&pattern, paths.len() - twins + 1, "layer"),
+    }
 }
 
 /// Such as `` `Net.a` and 5 more layers ``.

@@ -1,10 +1,9 @@
 //! GPUs that are idle, slowed down or nearly full.
 
-use profiler_model::profile::{Effort, FindingKind, FindingRule, Gpu, Severity, ThrottleCause, Unit};
+use profiler_model::profile::{FindingKind, FindingRule, Gpu, Severity, ThrottleCause, Unit};
 
-use super::draft::{Advice, Draft, severity_of};
+use super::draft::Draft;
 use super::facts::Facts;
-use super::memory::LESS_MEMORY;
 use crate::rows::Row;
 use crate::slices::{heaviest, pick};
 use crate::units::{bytes, percent};
@@ -12,19 +11,6 @@ use crate::units::{bytes, percent};
 const MOSTLY_IDLE: f64 = 0.5;
 const OFTEN_THROTTLED: f64 = 0.1;
 const NEARLY_FULL: f64 = 0.95;
-
-const FEED_THE_GPU: Advice = Advice {
-    effort: Effort::Medium,
-    text: "The GPU waits for the host. Use larger batches, prepare the next batch on another thread, and read \
-        values back less often. Waiting for the device after each layer, as the profiler does by default, adds \
-        to this.",
-    example: None,
-};
-const COOL_THE_GPU: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Check its cooling, its power supply and its power limit. Until then, times on it vary with its clock.",
-    example: Some("nvidia-smi -q -d PERFORMANCE,TEMPERATURE,POWER"),
-};
 
 /// The GPUs that this process may have used. In a container the driver often cannot tell.
 fn in_use<'a>(facts: &Facts<'a>) -> Vec<&'a Gpu> {
@@ -53,12 +39,14 @@ pub(super) fn idle(facts: &Facts) -> Option<Draft> {
     facts.usage().filter(|_| facts.any_accelerator)?;
     let (gpu, busy) =
         highest(facts, |gpu| gpu.usage.utilization.average).filter(|&(_, busy)| busy < MOSTLY_IDLE)?;
-    let saving = facts.time_saving((1.0 - busy) * facts.whole_ns)?;
-    let message = format!("{} ran a kernel for only {} of the time.", name(gpu), percent(busy));
+    let idle = facts.notable((1.0 - busy) * facts.whole_ns)?;
+    let message = format!(
+        "{} ran a kernel for only {} of the time, and so waits for the host. Waiting for it after each layer, as \
+         the profiler does by default, adds to this.", name(gpu), percent(busy));
     let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleGpu, "Idle GPU", message)
         .share(1.0 - busy)
         .evidence("utilisation", busy, Unit::Share);
-    Some(draft.advise(&FEED_THE_GPU, saving))
+    Some(draft.loses(idle))
 }
 
 pub(super) fn throttled(facts: &Facts) -> Option<Draft> {
@@ -77,13 +65,11 @@ pub(super) fn throttled(facts: &Facts) -> Option<Draft> {
     if let Some((mean, peak)) = clock {
         message += &format!(" Its clock averaged {mean:.0}MHz and reached {peak:.0}MHz.");
     }
-    let saving =
-        clock.map(|(mean, peak)| facts.any_time_saving((1.0 - mean / peak).min(share) * facts.whole_ns));
     let draft = Draft::new(FindingKind::Compute, FindingRule::GpuThrottling, "GPU throttling", message)
         .share(share)
         .evidence("samples slowed down", share, Unit::Share)
         .evidence("highest temperature in °C", gpu.usage.temperature_celsius.peak, Unit::Number);
-    Some(draft.advise(&COOL_THE_GPU, saving).severity(severity_of(share)))
+    Some(draft.loses(share))
 }
 
 pub(super) fn nearly_full(facts: &Facts) -> Option<Draft> {
@@ -99,5 +85,5 @@ pub(super) fn nearly_full(facts: &Facts) -> Option<Draft> {
         Draft::new(FindingKind::Memory, FindingRule::MemoryPressure, "GPU memory nearly full", message)
             .evidence("peak", used, Unit::Bytes)
             .evidence("size", size, Unit::Bytes);
-    Some(draft.advise(&LESS_MEMORY, None).severity(Severity::High))
+    Some(draft.severity(Severity::High))
 }

@@ -1,10 +1,9 @@
 //! Calls that take much longer than others of the same size.
 
 use profiler_model::histogram::{bucket_of, middle_of};
-use profiler_model::profile::{Effort, FindingKind, FindingRule, Latency, Layer, Signature, Unit};
+use profiler_model::profile::{FindingKind, FindingRule, Latency, Layer, Signature, Unit};
 
-use super::cores::taken_by_others;
-use super::draft::{Advice, Draft};
+use super::draft::Draft;
 use super::facts::Facts;
 use crate::rows::Row;
 use crate::slices::{heaviest, pick, total};
@@ -17,24 +16,6 @@ const FEWEST_CALLS_FOR_A_TAIL: f64 = 20.0;
 const THICKEST_TAIL: f64 = 0.2;
 /// A smaller row that holds this much of the excess is the better place to look.
 const EXPLAINS: f64 = 0.7;
-
-const WARM_UP: Advice = Advice {
-    effort: Effort::Low,
-    text: "The first call pays for lazy set-up, such as paging in weights and starting threads. Run one input \
-        at start-up so that no request pays it, and leave that call out of the profile.",
-    example: Some("model.forward(&example_input)?;\nprofiler::flush(); // drops what was recorded so far"),
-};
-const STEADY: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Look for work that happens now and then: a buffer that grows, a lock, logging, or more threads than \
-        free cores. A trace shows what each slow call did.",
-    example: Some("PROFILER_TRACE=1 cargo run --release --features profile"),
-};
-const QUIET_MACHINE: Advice = Advice {
-    effort: Effort::Low,
-    text: "Profile on an idle machine, or give the program cores of its own. Until then, trust medians over sums.",
-    example: None,
-};
 
 /// The calls of one row, or the steps.
 #[derive(Clone, Copy)]
@@ -132,7 +113,8 @@ pub(super) fn slow_first_call(facts: &Facts) -> Option<Draft> {
     })?;
     let (first_ns, median_ns) = (series.latency.first_ns as f64, series.median_ns());
     let message = format!(
-        "The first call of {} took {}, {:.1}× the median of {}. The excess is {}.",
+        "The first call of {} took {}, {:.1}× the median of {}. The excess is {}, which later calls do not \
+         pay.",
         series.name(),
         rounded_time(first_ns),
         first_ns / median_ns,
@@ -144,7 +126,7 @@ pub(super) fn slow_first_call(facts: &Facts) -> Option<Draft> {
         .share(facts.share(excess_ns))
         .evidence("first call", first_ns, Unit::Nanoseconds)
         .evidence("median", median_ns, Unit::Nanoseconds);
-    Some(draft.advise(&WARM_UP, facts.time_saving(excess_ns)?))
+    Some(draft.loses(facts.notable(excess_ns)?).at_most_medium())
 }
 
 /// How many calls were slow and their time beyond the median, without the first call of each run.
@@ -184,27 +166,11 @@ pub(super) fn long_tail(facts: &Facts) -> Option<Draft> {
         rounded_time(latency.max_ns as f64),
         facts.describe(excess_ns),
     );
-    let pushed_off = facts.profile.system.usage.process.involuntary_switches.total;
-    let crowd = taken_by_others(facts).zip(pushed_off).filter(|&(_, switches)| switches as f64 >= slow);
-    let kind = FindingKind::Synchronization;
-    let (draft, advice) = match crowd {
-        // The layer is not to blame.
-        Some((cores, switches)) => {
-            let message = format!(
-                "Other processes kept {cores:.1} cores busy, and pushed this one off its cores {} times. {message}",
-                exact(switches)
-            );
-            (Draft::new(kind, FindingRule::BusyMachine, "Busy machine", message), &QUIET_MACHINE)
-        }
-        None => (
-            Draft::new(kind, FindingRule::LatencyTail, "Long latency tail", message).at(series.layer),
-            &STEADY,
-        ),
-    };
-    let draft = draft
+    let draft = Draft::new(FindingKind::Synchronization, FindingRule::LatencyTail, "Long latency tail", message)
+        .at(series.layer)
         .share(facts.share(excess_ns))
         .evidence("median", series.median_ns(), Unit::Nanoseconds)
         .evidence("99th percentile", latency.p99_ns as f64, Unit::Nanoseconds)
         .evidence("slow calls", slow, Unit::Number);
-    Some(draft.advise(advice, facts.time_saving(excess_ns)?))
+    Some(draft.loses(facts.notable(excess_ns)?).at_most_medium())
 }

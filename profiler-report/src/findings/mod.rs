@@ -1,43 +1,42 @@
 //! The rules that turn measurements into findings. docs/findings.md states each condition.
 
+mod advice;
 mod attention;
 mod bottlenecks;
+mod causes;
 mod churn;
 mod cores;
 mod critical_path;
 mod draft;
 mod facts;
 mod gpus;
+mod growth;
+mod kernels;
 mod latency;
-mod matmuls;
+mod losses;
 mod memory;
 mod numerics;
-mod operations;
 mod purpose;
+mod sizes;
 mod stalls;
 mod weights;
 
-use profiler_model::profile::{Finding, FindingKind, FindingRule, Note, NoteKind, Profile, Severity};
+use profiler_model::profile::{FindingKind, FindingRule, Note, NoteKind, Profile, Severity};
 
 use self::draft::Draft;
 use self::facts::Facts;
 use crate::rows::Rows;
-use crate::slices::{pick, sort_by};
+use crate::slices::{pick, sort_by, total};
 
-const RULES: &[fn(&Facts) -> Option<Draft>] = &[
+type Rule = fn(&Facts) -> Option<Draft>;
+
+const RULES: &[Rule] = &[
     numerics::non_finite,
     numerics::exploding_gradients,
     numerics::vanishing_gradients,
-    operations::debug_build,
-    operations::copies_and_casts,
-    operations::elementwise_chains,
-    operations::small_batches,
+    debug_build,
+    cores::crowded,
     attention::growing_prefix,
-    attention::dominant,
-    matmuls::far_below_roofline,
-    weights::memory_bound,
-    weights::sparse,
-    cores::idle,
     cores::straggler,
     gpus::idle,
     gpus::throttled,
@@ -48,13 +47,19 @@ const RULES: &[fn(&Facts) -> Option<Draft>] = &[
     stalls::communication,
     stalls::waiting,
     stalls::unattributed,
+    memory::near_limit,
+    growth::retained,
+    churn::within_calls,
+];
+
+/// A process that lacks cores shows all of these, whatever its model does.
+const RULES_OF_PACE: &[Rule] = &[
+    sizes::small_batches,
+    weights::memory_bound,
+    cores::idle,
+    cores::waiting_pool,
     latency::slow_first_call,
     latency::long_tail,
-    memory::near_limit,
-    memory::activation_peak,
-    memory::fragmentation,
-    churn::allocation_churn,
-    bottlenecks::slow_outside_layers,
 ];
 
 pub(crate) fn fill(profile: &mut Profile) {
@@ -65,46 +70,72 @@ pub(crate) fn fill(profile: &mut Profile) {
     profile.thresholds = Some(thresholds);
 
     let rows = Rows::of(profile);
-    let facts = Facts::new(profile, &rows, thresholds);
-    let mut drafts = pick(RULES, |rule| rule(&facts));
-    drafts.append(&mut memory::leaks(&facts));
-    drafts.append(&mut bottlenecks::slow(&facts));
-    drafts.append(&mut bottlenecks::hungry(&facts));
+    let mut drafts = drafts(&Facts::new(profile, &rows, thresholds));
+    sort_by(&mut drafts, |one, other| tier(one).cmp(&tier(other)).then(other.weight.total_cmp(&one.weight)));
     let mut findings = Vec::new();
     for draft in drafts {
         findings.push(draft.finish());
     }
-    sort_by(&mut findings, |one, other| {
-        tier(one).cmp(&tier(other)).then(weight(other).total_cmp(&weight(one)))
-    });
     profile.critical_path = critical_path::of(&rows, profile.steps.as_ref());
     profile.findings = findings;
+}
+
+/// Causes come first, and what they may explain is then left out.
+fn drafts(facts: &Facts) -> Vec<Draft> {
+    let mut drafts = pick(RULES, |rule| rule(facts));
+    let mut explained = losses::explained(facts);
+    let faults = churn::across_calls(facts).filter(|faults| faults.weight > total(&explained, |of| of.weight));
+    drafts.append(&mut explained);
+    if facts.crowding.is_none() {
+        drafts.append(&mut pick(RULES_OF_PACE, |rule| rule(facts)));
+        let is_any = |rule| drafts.iter().any(|draft| draft.finding.rule == rule);
+        if faults.is_none() && !is_any(FindingRule::SmallBatches) {
+            drafts.append(&mut losses::unexplained(facts));
+        }
+        drafts.extend(faults);
+    }
+    drafts.extend(bottlenecks::slow_outside_layers(facts));
+    let mut places = bottlenecks::slow(facts);
+    places.append(&mut bottlenecks::hungry(facts));
+    places.extend(memory::activation_peak(facts));
+    let is_asked_for = facts.thresholds.bottleneck_share.or(facts.thresholds.bottleneck_percentile).is_some();
+    for place in places {
+        let names_it = |draft: &Draft| draft.finding.layers.iter().any(|path| Some(path) == place.finding.path.as_ref());
+        if is_asked_for || !drafts.iter().any(names_it) {
+            drafts.push(place);
+        }
+    }
+    drafts
+}
+
+fn debug_build(facts: &Facts) -> Option<Draft> {
+    let run = &facts.profile.run;
+    (run.debug_build && facts.profile.totals.calls > 0).then(|| {
+        let command = if run.unedited { "layer-profiler run -- --release" } else { "cargo run --release" };
+        let message = format!(
+            "The program was built with debug assertions, and so most likely without optimisation. That slows \
+             some layers far more than others. Profile with `{command}` before you act on any time here."
+        );
+        Draft::new(FindingKind::Compute, FindingRule::DebugBuild, "Debug build", message).severity(Severity::High)
+    })
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Tier {
     WrongResults,
-    /// No saving can be put on it, but it ends a run or spoils every time in it.
+    /// It ends a run, or spoils every time in it.
     Fault,
-    Recommendation,
+    Loss,
     Bottleneck,
 }
 
-fn tier(finding: &Finding) -> Tier {
-    match (finding.kind, finding.rule) {
+fn tier(Draft { finding, .. }: &Draft) -> Tier {
+    use FindingRule::*;
+    match finding.rule {
         _ if finding.severity == Severity::Critical => Tier::WrongResults,
-        (FindingKind::Numerics | FindingKind::Leak, _) => Tier::Fault,
-        (_, FindingRule::DebugBuild | FindingRule::MemoryPressure) => Tier::Fault,
-        _ if finding.recommendation.is_some() => Tier::Recommendation,
-        _ => Tier::Bottleneck,
-    }
-}
-
-/// Equals keep the order of the rules.
-fn weight(finding: &Finding) -> f64 {
-    let saving = finding.recommendation.as_ref().and_then(|recommendation| recommendation.saving);
-    match tier(finding) {
-        Tier::Recommendation => saving.and_then(|saving| saving.share).unwrap_or(0.0),
-        _ => f64::from(finding.severity as u8),
+        _ if finding.kind == FindingKind::Numerics => Tier::Fault,
+        DebugBuild | BusyMachine | Oversubscribed | MemoryPressure => Tier::Fault,
+        SlowLayer | HungryLayer | ActivationPeak => Tier::Bottleneck,
+        _ => Tier::Loss,
     }
 }

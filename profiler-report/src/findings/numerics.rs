@@ -1,10 +1,11 @@
 //! Values that spoil the result: NaN, and gradients that vanish or explode.
 
 use profiler_model::profile::{
-    Effort, FindingKind, FindingRule, Layer, Metric, NonFinite, Severity, TensorRole, Unit,
+    FindingKind, FindingRule, Layer, Metric, NonFinite, Severity, TensorRole, Unit,
 };
 
-use super::draft::{Advice, Draft};
+use super::advice::FIND_THE_NAN;
+use super::draft::Draft;
 use super::facts::Facts;
 use crate::rows::readings;
 use crate::slices::{heaviest, median, pick, sum};
@@ -19,30 +20,11 @@ const EXPLODED_NORM: f64 = 1e4;
 const LARGE_NORM: f64 = 100.0;
 const FAST_GROWTH: f64 = 100.0;
 
-const FIND_THE_NAN: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Check the inputs, then look for the logarithm or the root of 0 or less, a division by 0, or an `exp` \
-        that overflows, as it soon does in `f16`. In training, lower the learning rate or clip the gradients.",
-    example: Some("let log_p = candle_nn::ops::log_softmax(&logits, D::Minus1)?; // not softmax, then log"),
-};
-const REVIVE: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Those layers barely learn. Add residual connections or norms, prefer ReLU or GELU to sigmoid and tanh, \
-        and scale the first weights by the layer's width. A norm of exactly 0 means dead units or a cut graph.",
-    example: Some("let x = (&x + self.block.forward(&self.norm.forward(&x)?)?)?;"),
-};
-const CLIP: Advice = Advice {
-    effort: Effort::Low,
-    text: "Lower the learning rate or warm it up, and clip the gradients by their norm. If you scale the loss for \
-        `f16`, these norms include that scale.",
-    example: Some("let gradient = gradient * (max_norm / norm).min(1.0);"),
-};
-
 pub(super) fn non_finite(facts: &Facts) -> Option<Draft> {
     let profile = facts.profile;
     let draft = |message| {
         Draft::new(FindingKind::Numerics, FindingRule::NonFinite, "NaN or infinity", message)
-            .advise(&FIND_THE_NAN, None)
+            .advise(&FIND_THE_NAN, None, facts)
             .severity(Severity::Critical)
     };
     let with_nans = profile.layers.iter().find_map(|layer| {
@@ -126,13 +108,13 @@ pub(super) fn vanishing_gradients(facts: &Facts) -> Option<Draft> {
         message += &format!(", against {} in `{}`", number(largest.late), largest.layer.path);
     }
     message +=
-        &format!(". It is below {} in {} of {}.", number(limit), vanished.len(), counted(all.len(), "layer"));
+        &format!(". It is below {} in {} of {}, which barely learn.", number(limit), vanished.len(), counted(all.len(), "layer"));
     let draft =
         Draft::new(FindingKind::Numerics, FindingRule::VanishingGradients, "Vanishing gradients", message)
             .at(worst.layer)
             .evidence("smallest norm", worst.late, Unit::Number)
             .evidence("largest norm", largest.late, Unit::Number);
-    Some(draft.advise(&REVIVE, None).severity(Severity::High))
+    Some(draft.severity(Severity::High))
 }
 
 pub(super) fn exploding_gradients(facts: &Facts) -> Option<Draft> {
@@ -155,5 +137,5 @@ pub(super) fn exploding_gradients(facts: &Facts) -> Option<Draft> {
             .at(worst.layer)
             .evidence("norm at the start", worst.early, Unit::Number)
             .evidence("norm at the end", worst.late, Unit::Number);
-    Some(draft.advise(&CLIP, None).severity(Severity::High))
+    Some(draft.severity(Severity::High))
 }

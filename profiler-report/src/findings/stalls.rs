@@ -1,12 +1,13 @@
 //! Time in which the model waits: for data, storage, a device, other ranks or other threads.
 
-use profiler_model::profile::{Caller, Effort, FindingKind, FindingRule, Layer, Unit};
+use profiler_model::profile::{Caller, FindingKind, FindingRule, Layer, Unit};
 
-use super::cores::{busy_cores, taken_by_others};
-use super::draft::{Advice, Draft};
+use super::advice::PREFETCH;
+use super::cores::busy_cores;
+use super::draft::Draft;
 use super::facts::{Facts, and_more};
 use super::purpose::Purpose;
-use crate::rows::{LayerRow, Row};
+use crate::rows::{LayerRow, Row, taken_by_others};
 use crate::slices::{heaviest, pick, total};
 use crate::units::{bytes, counted, percent};
 
@@ -14,48 +15,6 @@ use crate::units::{bytes, counted, percent};
 const FEWEST_CALLS: u64 = 3;
 const HEAVY_DISK_BYTES: u64 = 16_000_000;
 const MOSTLY: f64 = 0.5;
-
-const PREFETCH: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Prepare the next batches on another thread while the model runs. Decode and tokenise once, and keep \
-        the result.",
-    example: Some(
-        "let (sender, batches) = std::sync::mpsc::sync_channel(4);\n\
-        std::thread::spawn(move || loader.try_for_each(|batch| sender.send(batch)));\n\
-        for batch in batches { /* one step */ }",
-    ),
-};
-const LESS_DISK: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Read in large pieces and ahead of time on another thread, and keep what is used again in memory. \
-        Mapped weights that do not fit in memory are read again in every pass.",
-    example: Some("let reader = std::io::BufReader::with_capacity(1 << 20, file);"),
-};
-const STAY_ON_DEVICE: Advice = Advice {
-    effort: Effort::Low,
-    text: "Move weights and constants to the device once, and make new tensors there. Reading a value back waits \
-        for the device, so sum losses on it and read them every few steps.",
-    example: Some("let mask = Tensor::zeros(shape, dtype, x.device())?; // not on the CPU, then moved"),
-};
-const OVERLAP: Advice = Advice {
-    effort: Effort::High,
-    text: "Exchange gradients in a few large buckets while the backward pass goes on, send them as `bf16`, or \
-        accumulate several steps for each exchange. This time includes waiting for the slowest rank, which \
-        `layer-profiler merge` names.",
-    example: None,
-};
-const WAIT_LESS: Advice = Advice {
-    effort: Effort::Medium,
-    text: "Look for locks, sleeps, channels and blocking calls. Share weights through an `Arc` with no `Mutex`, \
-        hold no lock across `forward`, and give each thread its own buffers.",
-    example: None,
-};
-const MARK_THE_REST: Advice = Advice {
-    effort: Effort::Low,
-    text: "Put scopes around the loading of data, the loss, the backward pass and the optimizer, to see which \
-        it is.",
-    example: Some("let batch = {\n    let _scope = profiler::scope(\"data\");\n    loader.next()\n};"),
-};
 
 /// Time in one row that goes to a purpose.
 struct Stall<'a> {
@@ -109,7 +68,7 @@ pub(super) fn waiting_ns(facts: &Facts, node: &LayerRow) -> f64 {
     let of_pass = |Row { pass, .. }: &Row| {
         let running_ns = pass
             .busy_ns
-            .or(pass.cpu_ns.filter(|_| !facts.any_accelerator && taken_by_others(facts).is_none()))?;
+            .or(pass.cpu_ns.filter(|_| !facts.any_accelerator && facts.crowding.is_none() && taken_by_others(facts.profile).is_none()))?;
         let idle_ns = pass.total_ns.saturating_sub(running_ns).min(pass.self_ns) as f64;
         (idle_ns >= MOSTLY * pass.total_ns as f64).then_some(idle_ns)
     };
@@ -117,7 +76,7 @@ pub(super) fn waiting_ns(facts: &Facts, node: &LayerRow) -> f64 {
 }
 
 #[inline(never)]
-fn stalled(facts: &Facts, purpose: Purpose, title: &str, advice: &Advice) -> Option<Draft> {
+fn stalled(facts: &Facts, purpose: Purpose, title: &str) -> Option<Draft> {
     let (kind, rule, activity) = match purpose {
         Purpose::Data => (FindingKind::Io, FindingRule::DataLoading, "Loading data"),
         Purpose::Transfer => {
@@ -130,7 +89,7 @@ fn stalled(facts: &Facts, purpose: Purpose, title: &str, advice: &Advice) -> Opt
     };
     let stalls = stalls(facts, purpose);
     let ns = total(&stalls, |stall| stall.ns);
-    let saving = facts.time_saving(ns)?;
+    let share = facts.notable(ns)?;
     let worst = heaviest(&stalls, |stall| stall.ns)?;
     let message =
         format!("{activity} takes {}, in {}.", facts.describe(ns), and_more(worst.name, stalls.len(), "row"));
@@ -139,7 +98,9 @@ fn stalled(facts: &Facts, purpose: Purpose, title: &str, advice: &Advice) -> Opt
         .on_line(worst.caller.and_then(|caller| caller.source.as_ref()))
         .share(facts.share(ns))
         .evidence("time", ns, Unit::Nanoseconds);
-    Some(draft.advise(advice, saving))
+    // Loading can hide only behind the rest of the step.
+    let hidden = facts.time_saving(ns.min(facts.whole_ns - ns)).filter(|_| purpose == Purpose::Data);
+    Some(if hidden.is_some() { draft.advise(&PREFETCH, hidden, facts) } else { draft }.loses(share))
 }
 
 pub(super) fn data_loading(facts: &Facts) -> Option<Draft> {
@@ -149,19 +110,19 @@ pub(super) fn data_loading(facts: &Facts) -> Option<Draft> {
     if overlaps && facts.profile.steps.is_none() && facts.profile.merged.is_none() {
         return None;
     }
-    stalled(facts, Purpose::Data, "Slow data loading", &PREFETCH)
+    stalled(facts, Purpose::Data, "Slow data loading")
 }
 
 pub(super) fn transfers(facts: &Facts) -> Option<Draft> {
-    stalled(facts, Purpose::Transfer, "Device transfers", &STAY_ON_DEVICE)
+    stalled(facts, Purpose::Transfer, "Device transfers")
 }
 
 pub(super) fn communication(facts: &Facts) -> Option<Draft> {
-    stalled(facts, Purpose::Communication, "Communication", &OVERLAP)
+    stalled(facts, Purpose::Communication, "Communication")
 }
 
 pub(super) fn waiting(facts: &Facts) -> Option<Draft> {
-    stalled(facts, Purpose::Waiting, "Waiting", &WAIT_LESS).or_else(|| process_sleeps(facts))
+    stalled(facts, Purpose::Waiting, "Waiting").or_else(|| process_sleeps(facts))
 }
 
 /// No row says that it waits, but the process as a whole did.
@@ -173,7 +134,7 @@ fn process_sleeps(facts: &Facts) -> Option<Draft> {
     }
     // All of the idle time may lie outside the recorded calls but this part.
     let ns = facts.whole_ns - busy * facts.usage()?.duration_ns as f64;
-    let saving = facts.time_saving(ns)?;
+    let lost = facts.notable(ns)?;
     let message = format!(
         "The process kept {busy:.2} cores busy while cores were free, so it did not run for {} or more.",
         facts.describe(ns)
@@ -181,7 +142,7 @@ fn process_sleeps(facts: &Facts) -> Option<Draft> {
     let draft = Draft::new(FindingKind::Synchronization, FindingRule::Waiting, "Waiting", message)
         .share(facts.share(ns))
         .evidence("cores kept busy", busy, Unit::Number);
-    Some(draft.advise(&WAIT_LESS, saving))
+    Some(draft.loses(lost))
 }
 
 pub(super) fn disk(facts: &Facts) -> Option<Draft> {
@@ -192,7 +153,7 @@ pub(super) fn disk(facts: &Facts) -> Option<Draft> {
     let io_wait = machine.io_wait.average.filter(|_| read.saturating_add(written) >= HEAVY_DISK_BYTES)?;
     // The figure is the machine's, so it counts only as far as this process was off the CPU.
     let share = (io_wait * cores as f64).min(1.0 - process.cpu_cores.average?);
-    let saving = facts.time_saving(share * facts.whole_ns)?;
+    let lost = facts.notable(share * facts.whole_ns)?;
     let message = format!(
         "The process read {} from storage and wrote {}, and the machine's {} waited for I/O {} of the time.",
         bytes(read as f64),
@@ -206,16 +167,17 @@ pub(super) fn disk(facts: &Facts) -> Option<Draft> {
         .evidence("written", written as f64, Unit::Bytes)
         .evidence("I/O wait", io_wait, Unit::Share)
         .evidence("major page faults", process.major_faults.total.map(|count| count as f64), Unit::Number);
-    Some(draft.advise(&LESS_DISK, saving))
+    Some(draft.loses(lost))
 }
 
 pub(super) fn unattributed(facts: &Facts) -> Option<Draft> {
     let steps = facts.profile.steps.as_ref().filter(|steps| steps.timed_count() >= FEWEST_CALLS)?;
     let ns = Some(steps.split.unattributed_ns as f64).filter(|&ns| facts.share(ns) >= MOSTLY)?;
-    let saving = facts.time_saving(ns)?;
-    let message = format!("Steps spend {} outside every layer, operation and scope.", facts.describe(ns));
+    let lost = facts.notable(ns)?;
+    let message = format!("Steps spend {} outside every layer, operation and scope. Put a `profiler::scope` around the loading \
+         of data, the loss, the backward pass and the optimizer, to see which it is.", facts.describe(ns));
     let draft = Draft::new(FindingKind::Other, FindingRule::UnattributedTime, "Unattributed time", message)
         .share(facts.share(ns))
         .evidence("unattributed time", ns, Unit::Nanoseconds);
-    Some(draft.advise(&MARK_THE_REST, saving))
+    Some(draft.loses(lost))
 }

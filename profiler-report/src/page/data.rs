@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::roofline::Roofline;
 use crate::document::phrases::{OTHER_HOLDERS, other_threads};
-use crate::rows::{LayerRow, Row, Rows, Sums, backward_is_partial, bound, heap};
+use crate::rows::{Crowding, LayerRow, Row, Rows, Sums, backward_is_partial, bound, heap};
 use crate::slices::{pick, sort_falling};
 use crate::units;
 
@@ -32,6 +32,7 @@ pub(super) fn of(profile: &Profile) -> impl Serialize {
         run: &profile.run,
         whole: tables(profile.run.phase.as_deref(), &profile.totals, &profile.layers, &Rows::of(profile)),
         phases: pick(&profile.phases, |of| Some(tables(Some(&of.name), &of.totals, &of.layers, &Rows::of_phase(of)))),
+        distrust: Crowding::of(profile).map(Crowding::warning),
         analysed: profile.thresholds.is_some(),
         findings: &profile.findings,
         critical_path: &profile.critical_path,

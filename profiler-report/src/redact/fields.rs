@@ -41,6 +41,12 @@ impl Walk<'_> {
         }
     }
 
+    fn names(&mut self, names: &mut [String]) {
+        for name in names {
+            self.name(name);
+        }
+    }
+
     fn prose(&mut self, text: &mut String) {
         self.0(Field::Prose, text);
     }
@@ -63,6 +69,11 @@ impl Walk<'_> {
         }
         for op in ops {
             self.callee(&mut op.name, &mut op.pass, &mut op.callers);
+            for site in &mut op.sites {
+                self.source(site.source.as_mut());
+                self.pass(Some(&mut site.pass));
+                self.names(&mut site.layers);
+            }
         }
         for scope in scopes {
             self.callee(&mut scope.name, &mut scope.pass, &mut scope.callers);
@@ -168,9 +179,7 @@ impl Walk<'_> {
             }
         }
         if let Some(trace) = &mut profile.trace {
-            for thread in &mut trace.threads {
-                self.name(thread);
-            }
+            self.names(&mut trace.threads);
             for subject in &mut trace.subjects {
                 self.name(&mut subject.name);
             }
@@ -190,6 +199,7 @@ impl Walk<'_> {
         }
         for finding in &mut profile.findings {
             self.optional(&mut finding.path);
+            self.names(&mut finding.layers);
             self.source(finding.source.as_mut());
             self.prose(&mut finding.title);
             self.prose(&mut finding.message);

@@ -5,7 +5,7 @@ use profiler_model::profile::{Layer, Op, Pass};
 use super::parents;
 
 /// Whether a row's tensors are on an accelerator. `None` where it shows none.
-pub(super) fn on_accelerator(pass: Option<&Pass>) -> Option<bool> {
+pub(crate) fn on_accelerator(pass: Option<&Pass>) -> Option<bool> {
     let mut found = None;
     for signature in &pass?.signatures {
         for tensors in [&signature.inputs, &signature.outputs] {

@@ -18,7 +18,9 @@ pub(crate) fn narrow(whole: &Profile, pattern: &str) -> Profile {
     }
     let is_kept = |path: Option<&str>| rows.position(path).is_some_and(|position| kept[position]);
     part.layers.retain(|layer| is_kept(Some(&layer.path)));
-    part.findings.retain(|finding| is_kept(finding.path.as_deref()));
+    part.findings.retain(|finding| {
+        is_kept(finding.path.as_deref()) || finding.layers.iter().any(|path| is_kept(Some(path)))
+    });
     // These are about the run as a whole.
     (part.metrics, part.phases, part.steps, part.memory, part.never_ran) = Default::default();
     (part.critical_path, part.thresholds) = (None, None);

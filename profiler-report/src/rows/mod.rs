@@ -1,5 +1,6 @@
 //! The one view of a profile's rows that the findings, the sections, the page and the exports read.
 
+mod crowding;
 mod devices;
 pub(crate) mod filter;
 mod graph;
@@ -18,7 +19,8 @@ use std::collections::HashMap;
 
 use profiler_model::profile::{Caller, Layer, Op, Phase, Profile, Scope, Totals};
 
-pub(crate) use self::devices::any_accelerator;
+pub(crate) use self::crowding::{Crowding, taken_by_others};
+pub(crate) use self::devices::{any_accelerator, on_accelerator};
 pub use self::graph::{CallEdge, Callee};
 pub(crate) use self::levels::levels;
 pub(crate) use self::partial::{backward_is_partial, is_partial};

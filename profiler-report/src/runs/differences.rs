@@ -7,6 +7,7 @@ use profiler_model::profile::{Layer, Profile};
 use super::halves::halves;
 use super::words::{row_name, shapes};
 use crate::document::phrases::first_non_finite;
+use crate::rows::Crowding;
 use crate::units::counted;
 
 pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
@@ -16,6 +17,9 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
     };
     let unfinished = [("base", base), ("new", new)].map(|(side, profile)| {
         profile.run.in_progress.then(|| format!("The {side} run is a save of a job that had not finished."))
+    });
+    let crowded = [("base", base), ("new", new)].map(|(side, profile)| {
+        Some(format!("Do not trust the times of the {side} run: {}.", Crowding::of(profile)?.describe()))
     });
     let warnings = [
         differing("programs", |profile| profile.run.program.clone()),
@@ -36,7 +40,7 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
             format!("Only the new run has values that are not finite. {}", first_non_finite(first))
         }),
     ];
-    warnings.into_iter().chain(unfinished).flatten().collect()
+    crowded.into_iter().chain(warnings).chain(unfinished).flatten().collect()
 }
 
 fn gpus(profile: &Profile) -> Option<String> {

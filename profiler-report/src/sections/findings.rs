@@ -113,7 +113,7 @@ pub(super) fn all_clear(profile: &Profile) -> Option<String> {
     }
     let gaps = [
         profile.steps.is_none().then(|| "leaks (call `profiler::step`)".into()),
-        profile.system.peak_flops.is_none().then(|| "the roofline (PROFILER_CALIBRATE=1)".into()),
+        profile.system.peak_flops.is_none().then(|| "this machine's own limits (PROFILER_CALIBRATE=1, once)".into()),
         profile
             .layers
             .iter()
@@ -125,7 +125,7 @@ pub(super) fn all_clear(profile: &Profile) -> Option<String> {
     Some(format!("Nothing to report.{unchecked}"))
 }
 
-/// Such as `saves up to 12.0ms (31%), low effort, high priority`.
+/// Such as `saves about 12.0ms (31%), low effort, high priority`.
 pub(super) fn grades(recommendation: &Recommendation) -> String {
     let saving = recommendation.saving.map(|saving| {
         let amount = if saving.unit == Unit::Bytes {
@@ -134,7 +134,7 @@ pub(super) fn grades(recommendation: &Recommendation) -> String {
             units::time(saving.amount)
         };
         let share = saving.share.map(|share| format!(" ({})", units::percent(share))).unwrap_or_default();
-        format!("saves up to {amount}{share}, ")
+        format!("saves about {amount}{share}, ")
     });
     let effort = match recommendation.effort {
         Effort::Low => "low",

@@ -6,7 +6,7 @@ use super::cells::lead;
 use super::{Context, ops};
 use crate::document::phrases::{first_non_finite, other_threads};
 use crate::document::{Document, Style, Text};
-use crate::rows::{self, backward_is_partial, is_partial};
+use crate::rows::{self, Crowding, backward_is_partial, is_partial};
 use crate::units::{self, joined};
 
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
@@ -27,6 +27,9 @@ pub(super) fn write(context: &Context, out: &mut Document) {
     out.field("Session", session(&profile.run));
     if profile.run.debug_build {
         out.field("Warning", Text::styled(Style::Warning, DEBUG_BUILD));
+    }
+    if let Some(crowding) = Crowding::of(profile) {
+        out.field("Warning", Text::styled(Style::Warning, crowding.warning()));
     }
     if let Some(first) = &profile.first_non_finite {
         out.field("Warning", Text::styled(Style::Warning, first_non_finite(first)));

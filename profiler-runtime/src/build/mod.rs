@@ -14,6 +14,7 @@ mod peaks;
 mod readers;
 mod rows;
 mod run;
+mod sites;
 mod totals;
 mod trace;
 mod unseen;

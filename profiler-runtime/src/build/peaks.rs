@@ -1,20 +1,29 @@
 //! The machine's limits, from the settings or from a calibration.
 
 use crate::calibration::{self, CpuPeaks};
+use once_cell::race::OnceBox;
 use once_cell::sync::OnceCell;
 use profiler_model::config::Settings;
 use profiler_model::profile::{Note, NoteKind, Peak, PeakOrigin, Profile};
 
 static CALIBRATED: OnceCell<Result<CpuPeaks, String>> = OnceCell::new();
+/// Nobody waits for it: a forked child would do so for ever, if its parent was reading it.
+static CACHED: OnceBox<Option<CpuPeaks>> = OnceBox::new();
+
+fn read_cache() -> Box<Option<CpuPeaks>> {
+    Box::new(calibration::default_cache_path().and_then(|path| calibration::cached_peaks(&path)))
+}
 
 fn is_wanted(settings: &Settings) -> bool {
     settings.calibrate && (settings.peak_flops.is_none() || settings.peak_bandwidth.is_none())
 }
 
-/// Adds the limits that are set, or else those that have been measured.
+/// Adds the limits that are set, or else those that this run or an earlier one has measured.
 pub fn add_peaks(profile: &mut Profile, settings: &Settings) {
     let calibrated = CALIBRATED.get().filter(|_| is_wanted(settings));
-    let measured = calibrated.and_then(|outcome| outcome.as_ref().ok());
+    // An injected clock's times are not this machine's.
+    let cached = || CACHED.get_or_init(read_cache).as_ref().filter(|_| !crate::clock::is_injected());
+    let measured = calibrated.and_then(|outcome| outcome.as_ref().ok()).or_else(cached);
     let peak = |set: Option<f64>, measured: Option<f64>| {
         let (per_second, origin) = set
             .map(|rate| (rate, PeakOrigin::Setting))

@@ -2,6 +2,7 @@
 
 use super::Circumstances;
 use super::pass::{self, RowSums};
+use super::sites;
 use super::view::{Item, View};
 use crate::site::Line;
 use crate::tally::Named;
@@ -120,7 +121,8 @@ impl<'a> Rows<'a> {
                 name: row.name.into(),
                 category: category,
                 pass: self.pass(row)?,
-                callers: self.callers(row)
+                callers: self.callers(row),
+                sites: sites::of(self.items(row), self.circumstances),
             }))
         };
         let mut ops: Vec<_> = self.in_order(Role::Op).into_iter().filter_map(op).collect();

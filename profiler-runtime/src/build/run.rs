@@ -2,6 +2,7 @@
 
 use crate::collect::Gathered;
 use crate::options::{self, Options};
+use crate::site::Injection;
 use crate::{clock, machine};
 use profiler_model::config::Settings;
 use profiler_model::profile::{Overhead, Run};
@@ -61,6 +62,8 @@ impl Circumstances {
         let program = std::env::current_exe()
             .ok()
             .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+        let threads = std::thread::available_parallelism().ok().map(|threads| threads.get() as u32);
+        let injection = Injection::current();
         let text = |set: &String| Some(set.clone()).filter(|text| !text.is_empty());
         record!(Run {
             program: program,
@@ -75,7 +78,11 @@ impl Circumstances {
             name: text(&settings.name),
             host: machine.host.clone(),
             cpu: machine.cpu.clone(),
-            threads: std::thread::available_parallelism().ok().map(|threads| threads.get() as u32),
+            threads: threads,
+            cores: threads.zip(machine.threads_a_core).map(|(threads, each)| threads.div_ceil(each)),
+            pool_threads: from_launcher(&["RAYON_NUM_THREADS"]).filter(|&threads| threads > 0),
+            avx2_unused: has_avx2() && !injection.map_or(cfg!(target_feature = "avx2"), |built| built.uses_avx2),
+            unedited: injection.is_some(),
             // torchrun calls every job "none" unless it is given an id.
             job: text(&settings.job)
                 .or_else(|| from_launcher(JOB_VARIABLES).filter(|job: &String| job != "none")),
@@ -83,6 +90,13 @@ impl Circumstances {
             world_size: settings.world_size.or_else(|| from_launcher(SIZE_VARIABLES)),
         })
     }
+}
+
+fn has_avx2() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 fn from_launcher<T: std::str::FromStr>(variables: &[&str]) -> Option<T> {

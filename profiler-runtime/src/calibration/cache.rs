@@ -18,6 +18,10 @@ struct Entry {
     peaks: CpuPeaks,
 }
 
+pub fn get(path: &Path, machine: &str) -> Option<CpuPeaks> {
+    Some(read(path)?.iter().find(|entry| entry.machine == machine)?.peaks)
+}
+
 pub fn get_or_measure(
     path: &Path,
     machine: &str,
@@ -27,12 +31,12 @@ pub fn get_or_measure(
     if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
         return measure();
     }
-    let mut entries = read(path).unwrap_or_default();
-    if let Some(entry) = entries.iter().find(|entry| entry.machine == machine) {
-        return Ok(entry.peaks);
+    if let Some(peaks) = get(path, machine) {
+        return Ok(peaks);
     }
     let peaks = measure()?;
     if !peaks.machine_was_busy {
+        let mut entries = read(path).unwrap_or_default();
         entries.insert(0, Entry { machine: machine.to_owned(), peaks });
         entries.truncate(MAX_MACHINES);
         // The peaks are good without a cache; the next run only has to measure again.

@@ -66,13 +66,20 @@ pub fn cpu_peaks(cache: Option<&Path>) -> Result<CpuPeaks, CalibrationError> {
     if !kernel.is_assembly && cfg!(debug_assertions) {
         return Err(CalibrationError::UnoptimisedBuild);
     }
-    match (cache, &machine.model) {
-        (Some(path), Some(model)) if kernel.is_assembly => {
-            let key = format!("{} cores, {}, {model}", machine.cores, kernel.name);
-            cache::get_or_measure(path, &key, || measure(&machine, kernel))
-        }
-        _ => measure(&machine, kernel),
+    match cache.zip(cache_key(&machine, kernel)) {
+        Some((path, key)) => cache::get_or_measure(path, &key, || measure(&machine, kernel)),
+        None => measure(&machine, kernel),
     }
+}
+
+/// The peaks that an earlier run has left in the file `cache`.
+pub(crate) fn cached_peaks(cache: &Path) -> Option<CpuPeaks> {
+    cache.is_file().then(|| cache::get(cache, &cache_key(&Machine::detect().ok()?, Kernel::widest())?))?
+}
+
+fn cache_key(machine: &Machine, kernel: Kernel) -> Option<String> {
+    let model = machine.model.as_ref().filter(|_| kernel.is_assembly)?;
+    Some(format!("{} cores, {}, {model}", machine.cores, kernel.name))
 }
 
 fn measure(machine: &Machine, kernel: Kernel) -> Result<CpuPeaks, CalibrationError> {

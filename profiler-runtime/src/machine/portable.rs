@@ -16,6 +16,8 @@ pub struct Identity {
     pub host: Option<String>,
     /// The CPU's model name, on one line.
     pub cpu: Option<String>,
+    /// 2 with hyperthreading.
+    pub threads_a_core: Option<u32>,
 }
 
 /// This machine. The first call reads it, on the caller's thread.
@@ -28,7 +30,9 @@ pub fn identity() -> &'static Identity {
             let mut system = System::new();
             system.refresh_cpu_list(CpuRefreshKind::nothing());
             let cpu = system.cpus().first().and_then(|cpu| one_line(cpu.brand()));
-            Identity { host: System::host_name().and_then(|name| one_line(&name)), cpu }
+            let each = System::physical_core_count().and_then(|cores| system.cpus().len().checked_div(cores));
+            let threads_a_core = each.map(|each| each.max(1) as u32);
+            Identity { host: System::host_name().and_then(|name| one_line(&name)), cpu, threads_a_core }
         };
         Box::new(std::panic::catch_unwind(read).unwrap_or_default())
     })

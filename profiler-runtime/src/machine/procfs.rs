@@ -22,6 +22,10 @@ pub fn read(reading: &mut Reading) {
     reading.rss_bytes = bytes("VmRSS");
     reading.rss_record_bytes = bytes("VmHWM");
     reading.anonymous_rss_bytes = bytes("RssAnon");
+    reading.threads = field(&status, "Threads").and_then(|count| count.parse().ok());
+    // A kernel that keeps no such figures gives zeros.
+    let times = numbers(text("/proc/self/schedstat").split_whitespace());
+    reading.counts[Count::QueuedNs] = times.and_then(|[running, queued]| (running > 0).then_some(queued));
     reading.cores = cores(&text("/proc/stat"));
 
     let io = text("/proc/self/io");

@@ -13,6 +13,7 @@ pub enum Count {
     CpuNs,
     UserNs,
     SystemNs,
+    QueuedNs,
     VoluntarySwitches,
     InvoluntarySwitches,
     MinorFaults,
@@ -69,6 +70,7 @@ pub struct Reading {
     /// The most that was ever resident, which catches spikes between two readings.
     pub rss_record_bytes: Option<u64>,
     pub anonymous_rss_bytes: Option<u64>,
+    pub threads: Option<u64>,
 }
 
 impl Reading {
@@ -80,6 +82,7 @@ impl Reading {
             rss_bytes: None,
             rss_record_bytes: None,
             anonymous_rss_bytes: None,
+            threads: None,
         }
     }
 

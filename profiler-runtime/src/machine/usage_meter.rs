@@ -21,6 +21,8 @@ pub struct UsageMeter {
     steal: Ratio,
     rss: Gauge,
     rss_record_bytes: Option<u64>,
+    anonymous: Gauge,
+    threads: Gauge,
     heap: Gauge,
     frequency: Gauge,
 }
@@ -40,6 +42,8 @@ impl UsageMeter {
     pub fn add_sample(&mut self, sample: &Sample, step: Step) -> Interval {
         self.samples += 1;
         self.rss.add(float(sample.reading.rss_bytes));
+        self.anonymous.add(float(sample.reading.anonymous_rss_bytes));
+        self.threads.add(float(sample.reading.threads));
         self.heap.add(float(sample.heap_bytes));
         self.frequency.add(sample.frequency_mhz);
         self.add_reading(&sample.reading, step)
@@ -63,6 +67,8 @@ impl UsageMeter {
         let is_new = |&record: &u64| step.continues && earlier.is_some_and(|earlier| record > earlier);
         let rss_spike_bytes = reading.rss_record_bytes.filter(is_new);
         self.rss.raise_peak(float(rss_spike_bytes.max(reading.rss_bytes)));
+        self.anonymous.raise_peak(float(reading.anonymous_rss_bytes));
+        self.threads.raise_peak(float(reading.threads));
         Interval { cpu_cores: rates[Count::CpuNs], rss_spike_bytes }
     }
 
@@ -103,6 +109,9 @@ impl UsageMeter {
             disk_read_bytes: counts[Count::ProcessReadBytes].flow(),
             disk_written_bytes: counts[Count::ProcessWrittenBytes].flow(),
             rss_bytes: self.rss.level(),
+            anonymous_bytes: self.anonymous.level(),
+            threads: self.threads.level(),
+            queued_ns: counts[Count::QueuedNs].total(),
             heap_bytes: self.heap.level(),
         })
     }

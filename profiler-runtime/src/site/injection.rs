@@ -11,6 +11,8 @@ static POOL: OnceCell<fn() -> Option<usize>> = OnceCell::new();
 pub struct Injection {
     /// Each annotated package, and the names of its crates.
     pub packages: &'static [(&'static str, &'static [&'static str])],
+    /// The program's flags allow it. The profiler is built with others.
+    pub uses_avx2: bool,
 }
 
 impl Injection {

@@ -18,7 +18,7 @@ fn reading(work: Work, weight: &Tensor, bias: Option<&Tensor>) -> Option<Work> {
 
 /// Layers whose weight is `[channels, rest..]`: each element of that channel meets all the rest.
 macro_rules! weighted {
-    ($($layer:ty => $formula:ident,)*) => {$(
+    ($($layer:ty => $formula:ident in $groups:expr,)*) => {$(
         impl LayerLike for $layer {
             fn parameters(&self, params: &mut Tensors) {
                 params.add(&(self.weight(), self.bias()));
@@ -26,17 +26,18 @@ macro_rules! weighted {
 
             fn work(&self) -> Option<Work> {
                 let each = self.weight().dims().get(1..)?.iter().product();
-                reading(Work::sized(Formula::$formula, each), self.weight(), self.bias())
+                let sizes = [each, ($groups)(self)];
+                reading(Work { sizes, ..Work::new(Formula::$formula) }, self.weight(), self.bias())
             }
         }
     )*};
 }
 
 weighted! {
-    Conv1d => PerOutput,
-    Conv2d => PerOutput,
-    ConvTranspose1d => PerInput,
-    ConvTranspose2d => PerInput,
+    Conv1d => PerOutput in |layer: &Self| layer.config().groups,
+    Conv2d => PerOutput in |layer: &Self| layer.config().groups,
+    ConvTranspose1d => PerInput in |layer: &Self| layer.config().groups,
+    ConvTranspose2d => PerInput in |_| 1,
 }
 
 impl LayerLike for Linear {

@@ -135,7 +135,8 @@ impl<'a> Plan<'a> {
         let private = format!("{SHIM}::__private");
         let mut text = format!(
             "#[cfg({IS_MAIN})] {private}::before_main! {{{{ \
-             {private}::report_at_exit({private}::Injection {{ packages: &[{packages}] }}); }}}}"
+             {private}::report_at_exit({private}::Injection {{ packages: &[{packages}], \
+             uses_avx2: ::core::cfg!(target_feature = \"avx2\") }}); }}}}"
         );
         // In the executable and not in the library, so that taking it out rebuilds one crate.
         if let Some(unless) = unless {

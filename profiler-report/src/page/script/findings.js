@@ -14,7 +14,7 @@ function findingEffect({ share, recommendation }) {
   const saving = recommendation?.saving;
   if (!saving) return share != null && [el("b", percent(share)), " of the time"];
   const part = saving.share != null && ` (${percent(saving.share)})`;
-  return ["saves up to ", el("b", inUnit(saving.amount, saving.unit)), part];
+  return ["saves about ", el("b", inUnit(saving.amount, saving.unit)), part];
 }
 
 function advice({ advice, example, priority, effort }) {

@@ -121,6 +121,7 @@ function summarySection(view) {
     el("h1", runTitle(), view.phase != null && el("span.tag", view.phase)),
     el("p.facts", runFacts()),
     data.run.debug_build && el("p.warning", prose(DEBUG_BUILD)),
+    data.distrust && el("p.warning", data.distrust),
     el(
       "div.card.totals",
       el(

@@ -2,7 +2,7 @@
 //!
 //! Every rule is associative, since runs are merged in groups.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use profiler_model::rules::{Sum, where_known};
@@ -63,6 +63,12 @@ pub(super) fn nested_if_all<T: Merge>(ours: &mut Option<T>, theirs: Option<T>) {
 
 pub(super) fn append<T>(ours: &mut Vec<T>, theirs: Vec<T>) {
     ours.extend(theirs);
+}
+
+pub(super) fn in_any(ours: &mut Vec<String>, mut theirs: Vec<String>) {
+    let known: HashSet<_> = ours.iter().collect();
+    theirs.retain(|name| !known.contains(name));
+    ours.append(&mut theirs);
 }
 
 /// Merges the entries that have the same key, and appends the rest in their order.

@@ -47,6 +47,10 @@ merge_table! {
         host: if_same,
         cpu: if_same,
         threads: if_same,
+        cores: if_same,
+        pool_threads: if_same,
+        avx2_unused: any,
+        unedited: any,
         job: if_same,
         rank: if_same,
         world_size: if_same,
@@ -97,6 +101,12 @@ merge_table! {
         category: first,
         pass: nested,
         callers: by_key,
+        sites: by_key,
+    }
+    Site key(source: Option<Source>) {
+        source: first,
+        layers: in_any,
+        pass: nested,
     }
     Scope key(name: String) {
         name: first,

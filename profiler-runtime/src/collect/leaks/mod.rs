@@ -27,6 +27,8 @@ pub(crate) struct Leaks {
     rest_until: u64,
     step: u64,
     level: i64,
+    /// Of all levels so far.
+    lowest: Option<i64>,
     recent: Recent,
     has_overflowed: bool,
 }
@@ -48,6 +50,7 @@ impl Leaks {
             self.end_watch();
         }
         (self.step, self.level) = (step, level);
+        self.lowest = Some(self.lowest.map_or(level, |lowest| lowest.min(level)));
         self.recent.add(level);
         self.suspects.retain_mut(|suspect| suspect.stands(step, level));
         let rising_since = self.onset.add(step, level);
@@ -89,6 +92,14 @@ impl Leaks {
     pub fn verdict(&self) -> Verdict {
         let mut growing: Vec<_> =
             self.suspects().iter().map(|suspect| suspect.growth(self.step, self.level)).collect();
+        // A rise that speeds up was slower before the watch than in it.
+        let claimed: f64 = growing.iter().map(|growth| growth.retained_bytes as f64).sum();
+        let gained = self.level.saturating_sub(self.lowest.unwrap_or(0)) as f64;
+        if claimed > 1.05 * gained {
+            for growth in &mut growing {
+                growth.retained_bytes = (growth.retained_bytes as f64 * gained / claimed) as u64;
+            }
+        }
         sort_by(&mut growing, |one, other| other.bytes_per_step.total_cmp(&one.bytes_per_step));
         Verdict { growing, has_overflowed: self.has_overflowed }
     }

@@ -1,0 +1,209 @@
+//! Explains a kernel's time from what was recorded of it.
+
+use profiler_model::profile::{FindingKind, FindingRule, OpCategory, TensorShape};
+
+use super::advice::{self, Advice};
+use super::facts::Facts;
+use super::kernels::Kernel;
+use super::purpose::Purpose;
+use crate::rows::Callee;
+use crate::units::{bytes, exact, rounded_time, shape};
+
+/// A cause that only makes work slower is named where the work takes this many times what it needs.
+const SLOWER: f64 = 2.0;
+/// A product of fewer rows is bound by reading its right side.
+const FEW_ROWS: u64 = 32;
+/// What a group's convolution costs at least, apart from its work.
+const LEAST_GROUPS: i64 = 8;
+/// A weight is at least this many times a layer's inputs and outputs.
+const OUTSIZED: u64 = 8;
+/// Arithmetic on an element takes less than this.
+const SLOW_ELEMENT_NS: f64 = 1.5;
+/// A shorter call does not repay waking other threads.
+const WORTH_SPLITTING_NS: f64 = 200e3;
+const FUNCTIONS: &[&str] =
+    &["gelu", "gelu_erf", "erf", "tanh", "exp", "log", "sin", "cos", "silu", "sigmoid", "elu", "powf", "Activation"];
+
+/// One reason for lost time.
+pub(super) struct Cause {
+    pub kind: FindingKind,
+    pub rule: FindingRule,
+    pub title: &'static str,
+    /// A sentence or two, true of this kernel.
+    pub reason: String,
+    pub advice: Option<&'static Advice>,
+    /// What the kernel would lose no longer.
+    pub lost_ns: f64,
+}
+
+type Explainer = fn(&Kernel, &Facts) -> Option<Cause>;
+
+/// The first that applies wins.
+const EXPLAINERS: &[Explainer] =
+    &[grouped, strided, element_type, repeated_heads, cache_copy, copy, scalar_function, softmax, batch_norm];
+
+pub(super) fn of(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    EXPLAINERS.iter().find_map(|explain| explain(kernel, facts))
+}
+
+impl Cause {
+    fn new(rule: FindingRule, title: &'static str, reason: String, lost_ns: f64) -> Self {
+        Self { kind: FindingKind::Compute, rule, title, reason, advice: None, lost_ns }
+    }
+
+    fn of_copy(rule: FindingRule, title: &'static str, reason: String, kernel: &Kernel) -> Self {
+        Self { kind: FindingKind::Memory, ..Self::new(rule, title, reason, kernel.ns) }
+    }
+
+    fn with(self, advice: impl Into<Option<&'static Advice>>) -> Self {
+        Self { advice: advice.into(), ..self }
+    }
+}
+
+/// The time beyond the least, if that is much.
+fn excess_ns(kernel: &Kernel, facts: &Facts) -> Option<f64> {
+    let least_ns = facts.least_ns(kernel);
+    (kernel.ns >= SLOWER * least_ns).then_some(kernel.ns - least_ns)
+}
+
+fn elements(tensor: &TensorShape) -> f64 {
+    tensor.shape.iter().map(|&length| length as f64).product()
+}
+
+fn grouped(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let groups = kernel.setting("groups").filter(|&groups| groups >= LEAST_GROUPS && facts.is_candle)?;
+    let excess_ns = excess_ns(kernel, facts)?;
+    let (input, output) = (kernel.input(0)?, kernel.usual.outputs.first()?);
+    let has_one_each = [input, output].iter().all(|of| of.shape.get(1) == Some(&(groups as u64)));
+    let is_depthwise = has_one_each && !kernel.name.to_lowercase().contains("transpose");
+    // The sum of products reads and writes a few tensors for each multiply-add.
+    let shifted_ns = 0.4 * kernel.flops;
+    let advice = match input.shape.len() {
+        _ if !is_depthwise || 2.0 * shifted_ns > excess_ns => None,
+        3 => Some(&advice::DEPTHWISE_1D),
+        _ => Some(&advice::DEPTHWISE_2D),
+    };
+    let reason = format!(
+        "candle runs a {} convolution once for each of its {} groups, and then joins the results.",
+        if is_depthwise { "depthwise" } else { "grouped" },
+        exact(groups as u64),
+    );
+    let lost_ns = excess_ns - advice.map_or(0.0, |_| shifted_ns);
+    Some(Cause::new(FindingRule::GroupedConvolution, "Convolution in groups", reason, lost_ns).with(advice))
+}
+
+fn strided(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let input = kernel.input(0).filter(|input| input.contiguous == Some(false) && facts.is_candle)?;
+    let [batches @ .., rows, _] = &input.shape[..] else { return None };
+    let batch = batches.iter().fold(1_u64, |product, &length| product.saturating_mul(length));
+    let what = match kernel.name {
+        _ if batch < 2 => return None,
+        "Linear" if *rows <= FEW_ROWS => "one product".into(),
+        "broadcast_matmul" => {
+            format!("a copy of the {} right side", bytes(kernel.input(1).filter(|of| of.shape.len() == 2)?.bytes as f64))
+        }
+        _ => return None,
+    };
+    let reason = format!(
+        "Its {} input is strided, not contiguous, so candle makes {what} for each of the {} batch entries.",
+        shape(&input.shape),
+        exact(batch),
+    );
+    Some(Cause::new(FindingRule::StridedInput, "Strided input", reason, excess_ns(kernel, facts)?).with(&advice::CONTIGUOUS))
+}
+
+fn element_type(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let is_judged = kernel.flops > 0.0 && kernel.is_on_cpu() && !facts.profile.run.debug_build;
+    let dtype = &kernel.input(0).filter(|input| is_judged && matches!(&*input.dtype, "bf16" | "f16"))?.dtype;
+    // In `f32` it moves twice the bytes.
+    let lost_ns = excess_ns(kernel, facts)? - facts.least_ns(kernel);
+    let reason = format!("It multiplies `{dtype}` on the CPU, for which the framework has no fast kernel here.");
+    let cause = Cause::new(FindingRule::ElementType, "Slow element type", reason, lost_ns);
+    (lost_ns >= kernel.ns / 2.0).then(|| cause.with(&advice::SINGLE_PRECISION))
+}
+
+fn repeated_heads(kernel: &Kernel, _: &Facts) -> Option<Cause> {
+    let (input, inputs) = (kernel.input(0)?, &kernel.usual.inputs);
+    let repeats = match kernel.name {
+        "repeat_kv" => kernel.bytes > 0.0,
+        "cat" => input.shape.len() == 4 && inputs.len() > 1 && inputs.iter().all(|of| of == input) && kernel.grows(),
+        "reshape" | "contiguous" => input.shape.len() == 5 && input.contiguous == Some(false) && kernel.grows(),
+        _ => false,
+    };
+    let reason = "In each pass it copies all keys and values once for each query head that shares them.";
+    let cause = || Cause::of_copy(FindingRule::RepeatedHeads, "Keys and values are repeated", reason.into(), kernel);
+    repeats.then(|| cause().with(&advice::GROUP_QUERIES))
+}
+
+fn cache_copy(kernel: &Kernel, _: &Facts) -> Option<Cause> {
+    let joins = match kernel.name {
+        "cat" => kernel.usual.inputs.len() == 2 && kernel.grows(),
+        "append" => kernel.temporaries() >= Some(0.5),
+        _ => false,
+    };
+    let size = kernel.usual.outputs.first().filter(|_| joins)?.bytes as f64;
+    let reason = format!("To add one position to a KV cache of {}, it copies the whole cache.", bytes(size));
+    Some(Cause::of_copy(FindingRule::CacheCopy, "The cache is copied for each token", reason, kernel).with(&advice::RESERVED_CACHE))
+}
+
+fn copy(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let op = kernel.op.filter(|&op| Purpose::of(Callee::Op(op), facts.any_accelerator) == Some(Purpose::Copying))?;
+    let Some(weight) = kernel.input(0).filter(|input| is_weight(input, kernel, facts)) else {
+        let reason = "Copies and casts compute nothing.".into();
+        return Some(Cause::of_copy(FindingRule::CopiesAndCasts, "Copies and casts", reason, kernel));
+    };
+    let (verb, advice) = match op.category {
+        OpCategory::Cast => ("converts", (op.name == "to_dtype").then_some(&advice::CAST_ONCE)),
+        _ => ("copies", (op.name == "contiguous").then_some(&advice::VIEW)),
+    };
+    let reason = format!(
+        "In each call it {verb} a weight of {} ({}), only to multiply by it.",
+        shape(&weight.shape),
+        bytes(weight.bytes as f64)
+    );
+    Some(Cause::of_copy(FindingRule::CopiesAndCasts, "A weight is copied in each call", reason, kernel).with(advice))
+}
+
+/// A matrix that dwarfs what passes through its layer, and is the right side of a product there.
+fn is_weight(tensor: &TensorShape, kernel: &Kernel, facts: &Facts) -> bool {
+    let Some(&path) = kernel.layers.first().filter(|_| tensor.shape.len() == 2) else { return false };
+    let is_product_by_it = |product: &Kernel| {
+        product.flops > 0.0
+            && product.layers.contains(&path)
+            && product.input(1).is_some_and(|right| elements(right) == elements(tensor))
+            && product.input(0).is_some_and(|left| left.bytes.saturating_mul(OUTSIZED) <= tensor.bytes)
+    };
+    facts.kernels.iter().filter(|of| of.op.is_some()).any(is_product_by_it)
+}
+
+fn scalar_function(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let is_judged = facts.is_candle && kernel.is_on_cpu() && !facts.profile.run.debug_build;
+    let input = kernel.input(0).filter(|_| is_judged && FUNCTIONS.contains(&kernel.name))?;
+    let call_ns = kernel.usual.total_ns as f64 / kernel.usual.calls.max(1) as f64;
+    let each_ns = Some(call_ns / elements(input)).filter(|&ns| ns >= SLOW_ELEMENT_NS && call_ns >= 10e3)?;
+    let reason = format!("candle computes it one element at a time, on one thread: {each_ns:.1}ns an element.");
+    let excess_ns = excess_ns(kernel, facts)?;
+    let cores = f64::from(facts.profile.run.cores.unwrap_or(1));
+    let is_splittable = cores > 1.0 && call_ns >= WORTH_SPLITTING_NS && facts.crowding.is_none();
+    let lost_ns = if is_splittable { 0.8 * excess_ns * (1.0 - 1.0 / cores) } else { excess_ns };
+    let cause = Cause::new(FindingRule::ScalarFunction, "Scalar function", reason, lost_ns);
+    Some(cause.with(is_splittable.then_some(&advice::IN_PARALLEL)))
+}
+
+fn softmax(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let input = kernel.input(0).filter(|_| kernel.name == "softmax" && facts.is_candle)?;
+    let is_last = kernel.setting("dim").is_some_and(|dim| dim == -1 || dim + 1 == input.shape.len() as i64);
+    let each = rounded_time(kernel.usual.total_ns as f64 / kernel.usual.calls.max(1) as f64);
+    let reason = format!("It is five operations, each a pass over memory: {each} for {}.", shape(&input.shape));
+    let cause = Cause::new(FindingRule::UnfusedSoftmax, "Unfused softmax", reason, 0.6 * excess_ns(kernel, facts)?);
+    Some(cause.with(is_last.then_some(&advice::FUSED_SOFTMAX)))
+}
+
+fn batch_norm(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let &path = kernel.layers.first().filter(|_| kernel.name == "BatchNorm" && facts.is_candle)?;
+    let position = facts.rows.position(Some(path))?;
+    let follows_convolution = facts.rows.layers[position.checked_sub(1)?].layer.kind == "Conv2d";
+    let reason = "It is four operations or more, each a pass over memory on one thread.".into();
+    let cause = Cause::new(FindingRule::UnfoldedNorm, "Unfused batch norm", reason, kernel.ns);
+    follows_convolution.then(|| cause.with(&advice::FOLD_NORM))
+}

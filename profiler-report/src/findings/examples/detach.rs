@@ -1,0 +1,3 @@
+pub fn add_up(total: &Tensor, loss: &Tensor) -> Result<Tensor> {
+    total + loss.detach()
+}

@@ -1,0 +1,3 @@
+pub fn logits(x: &Tensor, table: &Tensor) -> Result<Tensor> {
+    x.matmul(&table.t()?) // not table.t()?.contiguous()?
+}
