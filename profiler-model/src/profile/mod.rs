@@ -36,6 +36,7 @@ mod findings;
 mod health;
 mod memory;
 mod merged;
+mod native;
 mod pass;
 mod rows;
 mod run;
@@ -55,6 +56,7 @@ pub use findings::{
 pub use health::{Health, NonFinite, NormAt, TensorRole, Values};
 pub use memory::{Growth, HeapPeak, Holder, LifetimeClass, Memory, MemorySnapshot, Pool, SizeClass};
 pub use merged::{Member, Merged, Spread, Straggler};
+pub use native::{CpuSamples, NativeFunction};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
 pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
 pub use run::{Note, NoteKind, Overhead, Run, Totals};
@@ -99,6 +101,8 @@ record! {
         pub first_non_finite: Option<NonFinite>,
         /// The numbers that were given to `metric` outside every row.
         pub metrics: Vec<Metric>,
+        /// `None` unless CPU time was sampled.
+        pub cpu_samples: Option<CpuSamples>,
         /// Annotated functions that have not run since the program started.
         pub never_ran: Vec<Function>,
         /// Why figures are missing, and what to do about it.

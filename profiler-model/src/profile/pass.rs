@@ -1,5 +1,7 @@
 //! The measurements of one row in one direction.
 
+use super::NativeFunction;
+
 /// The figures that add up call by call come from the table in `stats`. The rest follow from those.
 macro_rules! declare_pass {
     (
@@ -47,6 +49,9 @@ macro_rules! declare_pass {
                 pub rates: Option<Rates>,
                 /// The numbers that were given to `metric` while this row was the innermost.
                 pub metrics: Vec<Metric>,
+                /// Where CPU time went while this row was the innermost, by falling time. Threads that had no
+                /// call open count too. Empty unless CPU time was sampled.
+                pub functions: Vec<NativeFunction>,
             }
         }
     };

@@ -1,6 +1,6 @@
 //! The three kinds of row: layers, operations and scopes.
 
-use super::{Health, Pass};
+use super::{Health, NativeFunction, Pass};
 
 record! {
     /// One layer instance.
@@ -128,6 +128,8 @@ record! {
         pub total_ns: u64,
         /// Their time, less children.
         pub self_ns: u64,
+        /// Their part of the row's `functions`.
+        pub functions: Vec<NativeFunction>,
     }
 }
 

@@ -1,5 +1,7 @@
 //! The parts of a profile that describe the run as a whole.
 
+use super::NativeFunction;
+
 record! {
     /// When, where and how a profile was taken.
     pub struct Run {
@@ -101,6 +103,8 @@ record! {
         pub net_bytes: Option<i64>,
         /// The highest rise of the heap within one call.
         pub peak_bytes: Option<u64>,
+        /// The `functions` of all rows together.
+        pub functions: Vec<NativeFunction>,
     }
 }
 
@@ -160,6 +164,8 @@ names! {
         UnseenParams,
         /// Some calls may compute products that were not counted.
         UnseenFlops,
+        /// CPU time could not be sampled, or some samples have no row or no function's name.
+        CpuSamples,
         /// A cause that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]

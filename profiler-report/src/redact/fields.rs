@@ -1,7 +1,8 @@
 //! Every text of a profile. A test fills each one that the schema has, and fails if one is missing here.
 
 use profiler_model::profile::{
-    Caller, Layer, Memory, Metric, Op, Pass, Profile, Scope, Source, StepSplit, System, Unmeasured,
+    Caller, Layer, Memory, Metric, NativeFunction, Op, Pass, Profile, Scope, Source, StepSplit, System,
+    Unmeasured,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,9 +22,15 @@ pub(super) fn each_text(profile: &mut Profile, visit: &mut dyn FnMut(Field, &mut
     for phase in &mut profile.phases {
         walk.name(&mut phase.name);
         walk.pass(phase.pass.as_mut());
+        walk.functions(&mut phase.totals.functions);
         walk.rows(&mut phase.layers, &mut phase.ops, &mut phase.scopes);
     }
     walk.metrics(&mut profile.metrics);
+    walk.functions(&mut profile.totals.functions);
+    if let Some(samples) = &mut profile.cpu_samples {
+        walk.functions(&mut samples.ambiguous);
+        walk.functions(&mut samples.outside);
+    }
     walk.memory(&mut profile.memory);
     walk.system(&mut profile.system);
     walk.run(profile);
@@ -75,12 +82,14 @@ impl Walk<'_> {
         for caller in callers {
             self.optional(&mut caller.layer);
             self.source(caller.source.as_mut());
+            self.functions(&mut caller.functions);
         }
     }
 
     fn pass(&mut self, pass: Option<&mut Pass>) {
         let Some(pass) = pass else { return };
         self.metrics(&mut pass.metrics);
+        self.functions(&mut pass.functions);
         for signature in &mut pass.signatures {
             for tensor in signature.inputs.iter_mut().chain(&mut signature.outputs) {
                 self.prose(&mut tensor.dtype);
@@ -95,6 +104,12 @@ impl Walk<'_> {
     fn metrics(&mut self, metrics: &mut [Metric]) {
         for metric in metrics {
             self.name(&mut metric.name);
+        }
+    }
+
+    fn functions(&mut self, functions: &mut [NativeFunction]) {
+        for function in functions {
+            self.name(&mut function.name);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use profiler_model::profile::{Latency, Layer, Op, Pass, Profile, Scope, Totals};
+use profiler_model::profile::{Latency, Layer, NativeFunction, Op, Pass, Profile, Scope, Totals};
 
 use crate::rows::parents;
 
@@ -14,10 +14,15 @@ pub(super) fn profile(profile: &mut Profile) {
         totals(&mut phase.totals);
         phase.pass.iter_mut().for_each(pass);
     }
+    if let Some(samples) = &mut profile.cpu_samples {
+        functions(&mut samples.ambiguous);
+        functions(&mut samples.outside);
+    }
     profile.steps.iter_mut().for_each(|steps| percentiles(&mut steps.latency));
 }
 
 fn totals(totals: &mut Totals) {
+    functions(&mut totals.functions);
     if totals.calls == 0 {
         (totals.allocated_bytes, totals.net_bytes, totals.peak_bytes) = (None, None, None);
         totals.other_thread_bytes = None;
@@ -36,11 +41,17 @@ fn rows(layers: &mut Vec<Layer>, ops: &mut [Op], scopes: &mut [Scope]) {
     for (row, callers) in ops.chain(scopes.iter_mut().map(|scope| (&mut scope.pass, &mut scope.callers))) {
         pass(row);
         callers.sort_by_key(|caller| Reverse(caller.total_ns));
+        callers.iter_mut().for_each(|caller| functions(&mut caller.functions));
     }
 }
 
 fn pass(pass: &mut Pass) {
     percentiles(&mut pass.latency);
+    functions(&mut pass.functions);
+}
+
+fn functions(list: &mut Vec<NativeFunction>) {
+    NativeFunction::rank(list, NativeFunction::MOST_LISTED);
 }
 
 /// Layers that only later runs had are at the end. This moves each below its parent.

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use profiler_model::histogram;
 use profiler_model::population::Population;
-use profiler_model::profile::{Caller, Function, Latency, Metric, Note, Pass, System, Totals, Unmeasured};
+use profiler_model::profile::{
+    Caller, Function, Latency, Metric, NativeFunction, Note, Pass, System, Totals, Unmeasured,
+};
 use profiler_model::stats::Stats;
 
 /// The recorder's default limit for one row.
@@ -101,6 +103,12 @@ pub(super) fn add_buckets(ours: &mut Vec<(u64, u64)>, theirs: Vec<(u64, u64)>) {
     for (lowest_ns, calls) in theirs {
         histogram::add(ours, lowest_ns, calls);
     }
+}
+
+/// The list is cut only when all runs are in, so that their grouping makes no difference.
+pub(super) fn add_functions(ours: &mut Vec<NativeFunction>, theirs: Vec<NativeFunction>) {
+    ours.extend(theirs);
+    NativeFunction::rank(ours, usize::MAX);
 }
 
 pub(super) fn add_metric_sums(ours: &mut Metric, theirs: &mut Metric) {

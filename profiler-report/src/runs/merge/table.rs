@@ -21,6 +21,7 @@ merge_table! {
         memory: nested,
         first_non_finite: earliest,
         metrics: by_key,
+        cpu_samples: nested_known,
         never_ran: in_all,
         notes: distinct_notes,
         findings: dropped,
@@ -74,6 +75,12 @@ merge_table! {
         other_thread_bytes: sum_if_all,
         net_bytes: sum_if_all,
         peak_bytes: highest_if_all,
+        functions: add_functions,
+    }
+    CpuSamples {
+        count: sum,
+        ambiguous: add_functions,
+        outside: add_functions,
     }
     Layer key(path: String) {
         path: first,
@@ -111,6 +118,7 @@ merge_table! {
         calls: sum,
         total_ns: sum,
         self_ns: sum,
+        functions: add_functions,
     }
     Pass before(add_calls) beside(Stats::FIGURES) {
         busy_ns: sum_known,
@@ -126,6 +134,7 @@ merge_table! {
         counted_ns: sum,
         rates: computed,
         metrics: by_key,
+        functions: add_functions,
     }
     Latency {
         // A job starts when its slowest rank has warmed up.
