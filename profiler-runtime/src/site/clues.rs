@@ -82,7 +82,9 @@ impl Clues {
             let is_explained = match found.kind {
                 ClueKind::Function | ClueKind::Method => named(last).next().is_some(),
                 // A helper joins its caller's row, which tells it from another type's.
-                ClueKind::OwnMethod => named(last).any(|site| !site.is_helper()),
+                ClueKind::OwnMethod => {
+                    named(last).any(|site| !site.is_helper() && site.info.module == caller.info.module)
+                }
                 ClueKind::Field => {
                     let getter = last.strip_suffix("()");
                     is_buffer_field(getter.unwrap_or(last))
