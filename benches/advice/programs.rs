@@ -37,10 +37,10 @@ pub fn large_weights(follows: bool) -> Outputs {
 }
 
 pub fn element_type(follows: bool) -> Outputs {
-    let stored = || (numbers(&[512, 512]) / 4.0)?.to_dtype(DType::BF16);
+    let stored = || (numbers(&[1024, 1024]) / 4.0)?.to_dtype(DType::BF16);
     let model =
         stack(4, || if follows { cast_once::layer(&stored()?) } else { Ok(Linear::new(stored()?, None)) })?;
-    repeat(&model, &numbers(&[8, 512]).to_dtype(if follows { DType::F32 } else { DType::BF16 })?, 100)
+    repeat(&model, &numbers(&[1, 1024]).to_dtype(if follows { DType::F32 } else { DType::BF16 })?, 100)
 }
 
 /// The environment makes the twin of this and of the next two.
@@ -72,8 +72,8 @@ pub fn one_at_a_time(follows: bool) -> Outputs {
 }
 
 pub fn slow_loader(follows: bool) -> Outputs {
-    let (model, x) = (stack(4, || Ok(linear(1024, 1024)))?, numbers(&[128, 1024]));
-    let loader = std::iter::repeat(x).inspect(|_| std::thread::sleep(Duration::from_millis(4)));
+    let (model, x) = (stack(4, || Ok(linear(1024, 1024)))?, numbers(&[64, 1024]));
+    let loader = std::iter::repeat(x).inspect(|_| std::thread::sleep(Duration::from_millis(5)));
     let mut batches: Box<dyn Iterator<Item = Tensor>> =
         if follows { Box::new(prefetch::prefetched(loader)) } else { Box::new(loader) };
     steps(50, || {

@@ -254,7 +254,12 @@ impl<'a> Packed<'a> {
                 None => settings.push(next),
             }
         }
-        if let Some(Work { formula: Formula::PerOutput | Formula::PerInput, sizes: [_, groups @ (2..)], .. }) = self.work() {
+        if let Some(Work {
+            formula: Formula::PerOutput | Formula::PerInput,
+            sizes: [_, groups @ (2..)],
+            ..
+        }) = self.work()
+        {
             settings.push(Setting { name: "groups".into(), values: vec![groups as i64] });
         }
         Signature {

@@ -59,7 +59,9 @@ impl Advice {
     pub fn text(&self, source: Option<&Source>) -> String {
         let is_code = matches!(self.example, Example::Candle(_));
         match source.and_then(|source| in_download(&source.file)).filter(|_| is_code) {
-            Some(_) => format!("{} That code is a dependency's: copy its file into your project first.", self.text),
+            Some(_) => {
+                format!("{} That code is a dependency's: copy its file into your project first.", self.text)
+            }
             None => self.text.into(),
         }
     }
@@ -73,13 +75,19 @@ impl Advice {
     }
 }
 
-const SHIFTED_PRODUCTS: &str = "With one channel in each group, it is a sum of shifted element-wise products over \
-    all channels. That has the same gradients. Put the channels last, and lay the kernel out so when you load it.";
-
-pub(super) const DEPTHWISE_1D: Advice =
-    Advice::new(Effort::Medium, Needs::Candle, example!(Candle "depthwise_1d"), SHIFTED_PRODUCTS);
-pub(super) const DEPTHWISE_2D: Advice =
-    Advice::new(Effort::Medium, Needs::Candle, example!(Candle "depthwise_2d"), SHIFTED_PRODUCTS);
+pub(super) const DEPTHWISE_1D: Advice = Advice::new(
+    Effort::Medium,
+    Needs::Candle,
+    example!(Candle "depthwise_1d"),
+    "Write it as a sum of shifted element-wise products over all channels at once, which has the same gradients.",
+);
+pub(super) const DEPTHWISE_2D: Advice = Advice::new(
+    Effort::Medium,
+    Needs::CandleCpuInference,
+    example!(Candle "depthwise_2d"),
+    "Write it as a plain loop with the channels last, which the compiler vectorizes. That passes no gradient, so \
+     it is for inference only.",
+);
 pub(super) const CONTIGUOUS: Advice = Advice::new(
     Effort::Low,
     Needs::Candle,

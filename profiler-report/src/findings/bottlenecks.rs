@@ -64,9 +64,12 @@ pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {
         total(&sizes, |&(_, size)| size).max(facts.profile.totals.allocated_bytes.unwrap_or(0) as f64);
     let calls =
         |row: &LayerRow| row.sums.calls.max(row.layer.backward.as_ref().map_or(1, |pass| pass.calls)).max(1);
-    let chosen = select(&sizes, whole, facts.thresholds, &|(row, size)| {
-        size / calls(row) as f64 >= LEAST_BYTES_A_CALL
-    });
+    let heap_peak = facts.profile.memory.peak.as_ref().map(|peak| peak.bytes as f64);
+    let each_call = |row: &LayerRow, size: f64| {
+        (size / calls(row) as f64).min(row.sums.peak_bytes.map_or(f64::INFINITY, |peak| peak as f64))
+    };
+    let least = LEAST_BYTES_A_CALL.max(DEFAULT_SHARE * heap_peak.unwrap_or(0.0));
+    let chosen = select(&sizes, whole, facts.thresholds, &|(row, size)| each_call(row, size) >= least);
 
     let draft = |node: &LayerRow, size: f64| {
         let peak = node.sums.peak_bytes.filter(|_| facts.allocates_alone(node)).map(|peak| peak as f64);
@@ -85,7 +88,7 @@ pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {
             .evidence("allocated", size, Unit::Bytes)
             .evidence("share of all bytes", size / whole, Unit::Share)
             .evidence("peak within a call", peak, Unit::Bytes)
-            .loses(size / whole)
+            .loses(heap_peak.map_or(size / whole, |peak| each_call(node, size) / peak))
             .at_most_medium()
     };
     pick(&chosen, |&(row, size)| Some(draft(row, size)))

@@ -13,16 +13,31 @@ use crate::units::{bytes, exact, rounded_time, shape};
 const SLOWER: f64 = 2.0;
 /// A product of fewer rows is bound by reading its right side.
 const FEW_ROWS: u64 = 32;
-/// What a group's convolution costs at least, apart from its work.
+/// Fewer groups cost little beyond their work.
 const LEAST_GROUPS: i64 = 8;
 /// A weight is at least this many times a layer's inputs and outputs.
 const OUTSIZED: u64 = 8;
+/// A product that allocates this many times its result has copied its operands.
+const CONVERTS: f64 = 8.0;
 /// Arithmetic on an element takes less than this.
 const SLOW_ELEMENT_NS: f64 = 1.5;
 /// A shorter call does not repay waking other threads.
 const WORTH_SPLITTING_NS: f64 = 200e3;
-const FUNCTIONS: &[&str] =
-    &["gelu", "gelu_erf", "erf", "tanh", "exp", "log", "sin", "cos", "silu", "sigmoid", "elu", "powf", "Activation"];
+const FUNCTIONS: &[&str] = &[
+    "gelu",
+    "gelu_erf",
+    "erf",
+    "tanh",
+    "exp",
+    "log",
+    "sin",
+    "cos",
+    "silu",
+    "sigmoid",
+    "elu",
+    "powf",
+    "Activation",
+];
 
 /// One reason for lost time.
 pub(super) struct Cause {
@@ -76,13 +91,13 @@ fn grouped(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let (input, output) = (kernel.input(0)?, kernel.usual.outputs.first()?);
     let has_one_each = [input, output].iter().all(|of| of.shape.get(1) == Some(&(groups as u64)));
     let is_depthwise = has_one_each && !kernel.name.to_lowercase().contains("transpose");
-    // The sum of products reads and writes a few tensors for each multiply-add.
-    let shifted_ns = 0.4 * kernel.flops;
-    let advice = match input.shape.len() {
-        _ if !is_depthwise || 2.0 * shifted_ns > excess_ns => None,
-        3 => Some(&advice::DEPTHWISE_1D),
-        _ => Some(&advice::DEPTHWISE_2D),
+    // With the time that each of those forms takes for a FLOP.
+    let (advice, each_ns) = match input.shape.len() {
+        3 => (&advice::DEPTHWISE_1D, 2.0),
+        _ => (&advice::DEPTHWISE_2D, 0.25),
     };
+    let shifted_ns = each_ns * kernel.flops;
+    let advice = (is_depthwise && 2.0 * shifted_ns <= excess_ns).then_some(advice);
     let reason = format!(
         "candle runs a {} convolution once for each of its {} groups, and then joins the results.",
         if is_depthwise { "depthwise" } else { "grouped" },
@@ -100,7 +115,10 @@ fn strided(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
         _ if batch < 2 => return None,
         "Linear" if *rows <= FEW_ROWS => "one product".into(),
         "broadcast_matmul" => {
-            format!("a copy of the {} right side", bytes(kernel.input(1).filter(|of| of.shape.len() == 2)?.bytes as f64))
+            format!(
+                "a copy of the {} right side",
+                bytes(kernel.input(1).filter(|of| of.shape.len() == 2)?.bytes as f64)
+            )
         }
         _ => return None,
     };
@@ -109,29 +127,52 @@ fn strided(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
         shape(&input.shape),
         exact(batch),
     );
-    Some(Cause::new(FindingRule::StridedInput, "Strided input", reason, excess_ns(kernel, facts)?).with(&advice::CONTIGUOUS))
+    Some(
+        Cause::new(FindingRule::StridedInput, "Strided input", reason, excess_ns(kernel, facts)?)
+            .with(&advice::CONTIGUOUS),
+    )
 }
 
 fn element_type(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let is_judged = kernel.flops > 0.0 && kernel.is_on_cpu() && !facts.profile.run.debug_build;
     let dtype = &kernel.input(0).filter(|input| is_judged && matches!(&*input.dtype, "bf16" | "f16"))?.dtype;
-    // In `f32` it moves twice the bytes.
-    let lost_ns = excess_ns(kernel, facts)? - facts.least_ns(kernel);
-    let reason = format!("It multiplies `{dtype}` on the CPU, for which the framework has no fast kernel here.");
-    let cause = Cause::new(FindingRule::ElementType, "Slow element type", reason, lost_ns);
-    (lost_ns >= kernel.ns / 2.0).then(|| cause.with(&advice::SINGLE_PRECISION))
+    let (reason, lost_ns) = match kernel.temporaries() {
+        Some(times) if times >= CONVERTS && kernel.usual.inputs.iter().all(|of| of.shape.len() < 4) => (
+            format!(
+                "On the CPU it converts `{dtype}` to `f32` in each call, in copies of {times:.0}× its result."
+            ),
+            0.6 * excess_ns(kernel, facts)?,
+        ),
+        // In `f32` it moves twice the bytes.
+        _ => (
+            format!("It multiplies `{dtype}`, for which this CPU has no fast kernel."),
+            Some(kernel.ns - 2.0 * facts.least_ns(kernel)).filter(|&ns| ns >= kernel.ns / 2.0)?,
+        ),
+    };
+    Some(
+        Cause::new(FindingRule::ElementType, "Slow element type", reason, lost_ns)
+            .with(&advice::SINGLE_PRECISION),
+    )
 }
 
 fn repeated_heads(kernel: &Kernel, _: &Facts) -> Option<Cause> {
     let (input, inputs) = (kernel.input(0)?, &kernel.usual.inputs);
     let repeats = match kernel.name {
         "repeat_kv" => kernel.bytes > 0.0,
-        "cat" => input.shape.len() == 4 && inputs.len() > 1 && inputs.iter().all(|of| of == input) && kernel.grows(),
-        "reshape" | "contiguous" => input.shape.len() == 5 && input.contiguous == Some(false) && kernel.grows(),
+        "cat" => {
+            input.shape.len() == 4
+                && inputs.len() > 1
+                && inputs.iter().all(|of| of == input)
+                && kernel.grows()
+        }
+        "reshape" | "contiguous" => {
+            input.shape.len() == 5 && input.contiguous == Some(false) && kernel.grows()
+        }
         _ => false,
     };
     let reason = "In each pass it copies all keys and values once for each query head that shares them.";
-    let cause = || Cause::of_copy(FindingRule::RepeatedHeads, "Keys and values are repeated", reason.into(), kernel);
+    let cause =
+        || Cause::of_copy(FindingRule::RepeatedHeads, "Keys and values are repeated", reason.into(), kernel);
     repeats.then(|| cause().with(&advice::GROUP_QUERIES))
 }
 
@@ -143,11 +184,16 @@ fn cache_copy(kernel: &Kernel, _: &Facts) -> Option<Cause> {
     };
     let size = kernel.usual.outputs.first().filter(|_| joins)?.bytes as f64;
     let reason = format!("To add one position to a KV cache of {}, it copies the whole cache.", bytes(size));
-    Some(Cause::of_copy(FindingRule::CacheCopy, "The cache is copied for each token", reason, kernel).with(&advice::RESERVED_CACHE))
+    Some(
+        Cause::of_copy(FindingRule::CacheCopy, "The cache is copied for each token", reason, kernel)
+            .with(&advice::RESERVED_CACHE),
+    )
 }
 
 fn copy(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
-    let op = kernel.op.filter(|&op| Purpose::of(Callee::Op(op), facts.any_accelerator) == Some(Purpose::Copying))?;
+    let op = kernel
+        .op
+        .filter(|&op| Purpose::of(Callee::Op(op), facts.any_accelerator) == Some(Purpose::Copying))?;
     let Some(weight) = kernel.input(0).filter(|input| is_weight(input, kernel, facts)) else {
         let reason = "Copies and casts compute nothing.".into();
         return Some(Cause::of_copy(FindingRule::CopiesAndCasts, "Copies and casts", reason, kernel));
@@ -161,7 +207,10 @@ fn copy(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
         shape(&weight.shape),
         bytes(weight.bytes as f64)
     );
-    Some(Cause::of_copy(FindingRule::CopiesAndCasts, "A weight is copied in each call", reason, kernel).with(advice))
+    Some(
+        Cause::of_copy(FindingRule::CopiesAndCasts, "A weight is copied in each call", reason, kernel)
+            .with(advice),
+    )
 }
 
 /// A matrix that dwarfs what passes through its layer, and is the right side of a product there.
@@ -181,7 +230,8 @@ fn scalar_function(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let input = kernel.input(0).filter(|_| is_judged && FUNCTIONS.contains(&kernel.name))?;
     let call_ns = kernel.usual.total_ns as f64 / kernel.usual.calls.max(1) as f64;
     let each_ns = Some(call_ns / elements(input)).filter(|&ns| ns >= SLOW_ELEMENT_NS && call_ns >= 10e3)?;
-    let reason = format!("candle computes it one element at a time, on one thread: {each_ns:.1}ns an element.");
+    let reason =
+        format!("candle computes it one element at a time, on one thread: {each_ns:.1}ns an element.");
     let excess_ns = excess_ns(kernel, facts)?;
     let cores = f64::from(facts.profile.run.cores.unwrap_or(1));
     let is_splittable = cores > 1.0 && call_ns >= WORTH_SPLITTING_NS && facts.crowding.is_none();
@@ -194,8 +244,9 @@ fn softmax(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let input = kernel.input(0).filter(|_| kernel.name == "softmax" && facts.is_candle)?;
     let is_last = kernel.setting("dim").is_some_and(|dim| dim == -1 || dim + 1 == input.shape.len() as i64);
     let each = rounded_time(kernel.usual.total_ns as f64 / kernel.usual.calls.max(1) as f64);
-    let reason = format!("It is five operations, each a pass over memory: {each} for {}.", shape(&input.shape));
-    let cause = Cause::new(FindingRule::UnfusedSoftmax, "Unfused softmax", reason, 0.6 * excess_ns(kernel, facts)?);
+    let reason =
+        format!("It is five operations, each a pass over memory: {each} for {}.", shape(&input.shape));
+    let cause = Cause::new(FindingRule::UnfusedSoftmax, "Unfused softmax", reason, excess_ns(kernel, facts)?);
     Some(cause.with(is_last.then_some(&advice::FUSED_SOFTMAX)))
 }
 

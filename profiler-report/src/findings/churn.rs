@@ -34,7 +34,8 @@ enum Churn {
 
 fn churn(facts: &Facts, node: &LayerRow) -> Option<Churn> {
     // A framework's operations allocate their results, whatever the layer does.
-    if !facts.allocates_alone(node) || !node.calls.is_empty() || facts.is_candle && node.sums.flops > Some(0) {
+    if !facts.allocates_alone(node) || !node.calls.is_empty() || facts.is_candle && node.sums.flops > Some(0)
+    {
         return None;
     }
     let calls = total(&node.passes, |row| row.pass.calls as f64).max(1.0);
@@ -108,6 +109,11 @@ pub(super) fn across_calls(facts: &Facts) -> Option<Draft> {
         .evidence("allocated", allocated, Unit::Bytes)
         .evidence("page faults", faults, Unit::Number)
         .evidence("CPU time in the kernel", in_kernel, Unit::Share);
-    let is_glibc = facts.profile.system.fragmentation.as_ref().is_some_and(|of| of.method == FragmentationMethod::Mallinfo);
+    let is_glibc = facts
+        .profile
+        .system
+        .fragmentation
+        .as_ref()
+        .is_some_and(|of| of.method == FragmentationMethod::Mallinfo);
     Some(if is_glibc { draft.advise(&KEEP_PAGES, Some(saving), facts) } else { draft.loses(in_kernel) })
 }

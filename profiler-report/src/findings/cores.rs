@@ -15,7 +15,8 @@ const FEW_BUSY: f64 = 0.55;
 const WORTH_SPLITTING_FLOPS: f64 = 20e6;
 const MACHINE_HAS_ROOM: f64 = 0.75;
 /// Parts of the names of the native functions in which a pool's threads wait.
-const WAITING: &[&str] = &["BarrierPool", "wait_until_cold", "crossbeam_", "sched_yield", "find_work", "no_work_found"];
+const WAITING: &[&str] =
+    &["BarrierPool", "wait_until_cold", "crossbeam_", "sched_yield", "find_work", "no_work_found"];
 const MUCH_WAITING: f64 = 0.3;
 
 /// The cores that the process kept busy, where the others were free for it to use.
@@ -27,12 +28,18 @@ pub(super) fn busy_cores(facts: &Facts) -> Option<f64> {
 pub(super) fn crowded(facts: &Facts) -> Option<Draft> {
     let (crowding, kind) = (facts.crowding?, FindingKind::Synchronization);
     let Crowding::Oversubscribed { threads, cores } = crowding else {
-        let message = format!("Times are too long, and unevenly so: {}. Profile on an idle machine.", crowding.describe());
-        return Some(Draft::new(kind, FindingRule::BusyMachine, "Starved of cores", message).severity(Severity::High));
+        let message = format!(
+            "Times are too long, and unevenly so: {}. Profile on an idle machine.",
+            crowding.describe()
+        );
+        return Some(
+            Draft::new(kind, FindingRule::BusyMachine, "Starved of cores", message).severity(Severity::High),
+        );
     };
     let products = pick(&facts.kernels, |kernel| (kernel.flops > 0.0).then_some(kernel));
     let (ns, least_ns) = (total(&products, |of| of.ns), total(&products, |of| facts.least_ns(of)));
-    let mut message = format!("In this run {}, and each product waits for the last of them.", crowding.describe());
+    let mut message =
+        format!("In this run {}, and each product waits for the last of them.", crowding.describe());
     if ns >= 2.0 * least_ns {
         message += &format!(" Products take {}, {:.0}× what they need.", facts.describe(ns), ns / least_ns);
     }
@@ -52,7 +59,8 @@ pub(super) fn idle(facts: &Facts) -> Option<Draft> {
     let average = busy_cores(facts).or(held_to.map(f64::from))?;
     let busy = |kernel: &Kernel| Sums::of(kernel.pass).cores().unwrap_or(average);
     let used = |kernel: &Kernel| busy(kernel).max(1.0) / f64::from(cores);
-    let is_idle = |kernel: &Kernel| kernel.flops >= WORTH_SPLITTING_FLOPS * kernel.calls() && used(kernel) <= FEW_BUSY;
+    let is_idle =
+        |kernel: &Kernel| kernel.flops >= WORTH_SPLITTING_FLOPS * kernel.calls() && used(kernel) <= FEW_BUSY;
     let kernels = pick(&facts.kernels, |kernel| is_idle(kernel).then_some(kernel));
     let saving = facts.time_saving(total(&kernels, |of| of.ns * (1.0 - used(of))))?;
     let (worst, ns) = (heaviest(&kernels, |of| of.ns)?, total(&kernels, |of| of.ns));
@@ -77,7 +85,8 @@ pub(super) fn idle(facts: &Facts) -> Option<Draft> {
 /// Only samples of the CPU show it, since a thread that spins counts as busy.
 pub(super) fn waiting_pool(facts: &Facts) -> Option<Draft> {
     let all: Vec<_> = facts.rows.all.iter().flat_map(|row| &row.pass.functions).collect();
-    let waits = pick(&all, |&function| WAITING.iter().any(|part| function.name.contains(part)).then_some(function));
+    let waits =
+        pick(&all, |&function| WAITING.iter().any(|part| function.name.contains(part)).then_some(function));
     let share = Some(total(&waits, |of| of.cpu_ns as f64) / total(&all, |of| of.cpu_ns as f64));
     let share = share.filter(|&share| share >= MUCH_WAITING)?;
     let message = format!(
@@ -86,7 +95,8 @@ pub(super) fn waiting_pool(facts: &Facts) -> Option<Draft> {
         percent(share),
         heaviest(&waits, |of| of.cpu_ns as f64)?.name,
     );
-    let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleCores, "The thread pool waits", message);
+    let draft =
+        Draft::new(FindingKind::Synchronization, FindingRule::IdleCores, "The thread pool waits", message);
     Some(draft.evidence("CPU time spent waiting", share, Unit::Share).loses(share).at_most_medium())
 }
 

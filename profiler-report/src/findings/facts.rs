@@ -1,6 +1,8 @@
 //! What several rules need, worked out once. Sums are floats, so that no file can overflow them.
 
-use profiler_model::profile::{Layer, OTHER, OpCategory, Pass, Profile, Saving, TensorShape, Thresholds, Unit, Usage};
+use profiler_model::profile::{
+    Layer, OTHER, OpCategory, Pass, Profile, Saving, TensorShape, Thresholds, Unit, Usage,
+};
 
 use super::draft::saving;
 use super::kernels::{self, Kernel, Limits};
@@ -43,7 +45,8 @@ impl<'a> Facts<'a> {
         let kernels = kernels::list(profile, &measured);
         let steps_ns = profile.steps.as_ref().map_or(0, |steps| steps.total_ns);
         let whole_ns = rows.whole_ns.max(steps_ns).max(1) as f64;
-        let trains = profile.totals.backward_ns > 0 || profile.layers.iter().any(|layer| layer.backward.is_some());
+        let trains =
+            profile.totals.backward_ns > 0 || profile.layers.iter().any(|layer| layer.backward.is_some());
         let is_candles = |tensor: &TensorShape| tensor.requires_grad.is_some() && tensor.contiguous.is_some();
         let has_candles = |row: &Row| row.pass.signatures.iter().any(|of| of.outputs.iter().any(is_candles));
         Self {
@@ -124,7 +127,8 @@ impl<'a> Facts<'a> {
     /// `None` where that is too little to recommend anything.
     #[inline(never)]
     pub fn time_saving(&self, ns: f64) -> Option<Saving> {
-        let (saving, least) = (self.any_time_saving(ns), self.thresholds.min_saving.unwrap_or(DEFAULT_MIN_SAVING));
+        let (saving, least) =
+            (self.any_time_saving(ns), self.thresholds.min_saving.unwrap_or(DEFAULT_MIN_SAVING));
         (ns >= LEAST_NS && saving.share? >= least).then_some(saving)
     }
 

@@ -42,7 +42,10 @@ pub(super) fn idle(facts: &Facts) -> Option<Draft> {
     let idle = facts.notable((1.0 - busy) * facts.whole_ns)?;
     let message = format!(
         "{} ran a kernel for only {} of the time, and so waits for the host. Waiting for it after each layer, as \
-         the profiler does by default, adds to this.", name(gpu), percent(busy));
+         the profiler does by default, adds to this.",
+        name(gpu),
+        percent(busy)
+    );
     let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleGpu, "Idle GPU", message)
         .share(1.0 - busy)
         .evidence("utilisation", busy, Unit::Share);

@@ -26,20 +26,24 @@ struct Kept<'a> {
 }
 
 pub(super) fn retained(facts: &Facts) -> Option<Draft> {
-    let Kept { layers, bytes: kept, each_step, mut message } = from_steps(facts).or_else(|| from_peak(facts))?;
+    let Kept { layers, bytes: kept, each_step, mut message } =
+        from_steps(facts).or_else(|| from_peak(facts))?;
     let used = facts.profile.system.usage.process.anonymous_bytes.peak;
     let steps_left = (|| Some(((limit_bytes(facts)? - used?) / each_step?).floor()))();
     if let Some(steps) = steps_left.filter(|steps| (1.0..1e9).contains(steps)) {
         message += &format!(" At that rate memory runs out in {} steps.", amount(steps));
     }
-    let holds_graph = |&path: &&str| facts.layer(Some(path)).is_some_and(|layer| layer.passes().any(is_tracked));
+    let holds_graph =
+        |&path: &&str| facts.layer(Some(path)).is_some_and(|layer| layer.passes().any(is_tracked));
     let (rule, title, advice) = if !layers.iter().any(holds_graph) {
         (FindingRule::Leak, "Memory keeps growing", &BOUND)
     } else if !facts.trains && facts.kernels.iter().any(is_cache) {
-        message += " The weights are variables, so autograd tracks the KV cache, which keeps every token's graph.";
+        message +=
+            " The weights are variables, so autograd tracks the KV cache, which keeps every token's graph.";
         (FindingRule::KeptGraph, "Inference keeps its graphs", &PLAIN_WEIGHTS)
     } else {
-        message += " Autograd tracks these tensors: one that outlives its step keeps that step's whole graph.";
+        message +=
+            " Autograd tracks these tensors: one that outlives its step keeps that step's whole graph.";
         (FindingRule::KeptGraph, "Old graphs are kept", &DETACH)
     };
     let peak = facts.profile.memory.peak.as_ref().map(|peak| peak.bytes as f64);
@@ -71,7 +75,8 @@ fn is_its_cache(growth: &Growth, facts: &Facts) -> bool {
 
 fn from_steps<'a>(facts: &Facts<'a>) -> Option<Kept<'a>> {
     let memory = &facts.profile.memory;
-    let leaks = pick(&memory.growth, |of| (of.bytes_per_step > 0.0 && !is_its_cache(of, facts)).then_some(of));
+    let leaks =
+        pick(&memory.growth, |of| (of.bytes_per_step > 0.0 && !is_its_cache(of, facts)).then_some(of));
     let since = leaks.iter().map(|growth| growth.since_step).min()?;
     let layers = pick(&leaks, |growth| growth.layer.as_deref());
     let each_step = total(&leaks, |growth| growth.bytes_per_step);

@@ -1,6 +1,8 @@
 //! The work that has no recorded parts, and the least time that it needs.
 
-use profiler_model::profile::{Layer, Op, OpCategory, Pass, Peak, PeakOrigin, Profile, Signature, Source, TensorShape};
+use profiler_model::profile::{
+    Layer, Op, OpCategory, Pass, Peak, PeakOrigin, Profile, Signature, Source, TensorShape,
+};
 
 use crate::rows::{LayerRow, Sums, on_accelerator};
 use crate::slices::{heaviest, pick, total};
@@ -53,7 +55,11 @@ pub(super) fn list<'a>(profile: &'a Profile, measured: &[&LayerRow<'a>]) -> Vec<
         }
     }
     // A function under `#[profile_op]` includes the operations in it.
-    for op in profile.ops.iter().filter(|op| op.category != OpCategory::Other || op.pass.self_ns >= op.pass.total_ns) {
+    for op in profile
+        .ops
+        .iter()
+        .filter(|op| op.category != OpCategory::Other || op.pass.self_ns >= op.pass.total_ns)
+    {
         for site in &op.sites {
             let layers = pick(&site.layers, |path| Some(&**path));
             kernels.extend(Kernel::new(&op.name, Some(op), layers, site.source.as_ref(), &site.pass));
@@ -77,14 +83,11 @@ impl<'a> Kernel<'a> {
         pass: &'a Pass,
     ) -> Option<Self> {
         let sums = Sums::of(pass);
-        sums.per_second(sums.all_flops()).filter(|_| !sums.flops_partial && pass.counted_ns >= pass.total_ns / 2)?;
+        sums.per_second(sums.all_flops())
+            .filter(|_| !sums.flops_partial && pass.counted_ns >= pass.total_ns / 2)?;
         let usual = heaviest(&pass.signatures, |of| if of.other { -1.0 } else { of.total_ns as f64 })?;
         let (flops, bytes) = (pass.flops.unwrap_or(0) as f64, pass.bytes_moved.unwrap_or(0) as f64);
         Some(Self { name, op, layers, source, pass, usual, ns: pass.self_ns as f64, flops, bytes })
-    }
-
-    pub fn category(&self) -> Option<OpCategory> {
-        self.op.map(|op| op.category)
     }
 
     pub fn input(&self, position: usize) -> Option<&'a TensorShape> {
@@ -108,7 +111,8 @@ impl<'a> Kernel<'a> {
         let shapes = pick(&self.pass.signatures, |signature| Some(&signature.inputs.first()?.shape));
         let follows = |shorter: &[u64], longer: &[u64]| {
             let mut unequal = shorter.iter().zip(longer).filter(|(one, other)| one != other);
-            unequal.next().is_some_and(|(&one, &other)| other.checked_sub(one) == Some(1)) && unequal.next().is_none()
+            unequal.next().is_some_and(|(&one, &other)| other.checked_sub(one) == Some(1))
+                && unequal.next().is_none()
         };
         shapes.windows(2).filter(|pair| follows(pair[0], pair[1])).count() + 1 >= FEWEST_LENGTHS
     }
@@ -126,22 +130,26 @@ impl Limits {
     /// The machine's, or else the best rates of these kernels.
     pub fn of(profile: &Profile, kernels: &[Kernel], whole_ns: f64, on_cpu: bool) -> Self {
         let best = |work: fn(&Kernel) -> f64| {
-            let sustained = kernels.iter().filter(|of| of.ns >= SUSTAINED * whole_ns && of.is_on_cpu() == on_cpu);
+            let sustained =
+                kernels.iter().filter(|of| of.ns >= SUSTAINED * whole_ns && of.is_on_cpu() == on_cpu);
             sustained.fold(0.0, |best, of| f64::max(best, 1e9 * work(of) / of.ns))
         };
         let peak = |peak: &Option<Peak>| {
             let is_usable = on_cpu || peak.as_ref()?.origin == PeakOrigin::Setting;
-            Some(peak.as_ref()?.per_second).filter(|&rate| is_usable && rate > 0.0 && !profile.run.debug_build)
+            Some(peak.as_ref()?.per_second)
+                .filter(|&rate| is_usable && rate > 0.0 && !profile.run.debug_build)
         };
         let (flops, bytes) = (best(|of| of.flops), best(|of| of.bytes));
         let (least_flops, usual_bytes) = match on_cpu && !profile.run.debug_build {
             true => {
-                let threads = profile.run.pool_threads.into_iter().chain(profile.run.cores).min().unwrap_or(1);
+                let threads =
+                    profile.run.pool_threads.into_iter().chain(profile.run.cores).min().unwrap_or(1);
                 (LEAST_FLOPS_A_CORE * f64::from(threads.min(4)), bytes.clamp(LEAST_BANDWIDTH, MOST_BANDWIDTH))
             }
             false => (0.0, bytes),
         };
-        let flops = flops.max(peak(&profile.system.peak_flops).map_or(least_flops, |peak| OF_THE_PEAK * peak));
+        let flops =
+            flops.max(peak(&profile.system.peak_flops).map_or(least_flops, |peak| OF_THE_PEAK * peak));
         let bytes = peak(&profile.system.peak_bandwidth).unwrap_or(usual_bytes);
         let each_ns = |rate: f64| (rate > 0.0).then_some(rate / 1e9);
         Self { flops: each_ns(flops), bytes: each_ns(bytes) }

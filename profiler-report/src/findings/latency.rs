@@ -166,11 +166,12 @@ pub(super) fn long_tail(facts: &Facts) -> Option<Draft> {
         rounded_time(latency.max_ns as f64),
         facts.describe(excess_ns),
     );
-    let draft = Draft::new(FindingKind::Synchronization, FindingRule::LatencyTail, "Long latency tail", message)
-        .at(series.layer)
-        .share(facts.share(excess_ns))
-        .evidence("median", series.median_ns(), Unit::Nanoseconds)
-        .evidence("99th percentile", latency.p99_ns as f64, Unit::Nanoseconds)
-        .evidence("slow calls", slow, Unit::Number);
+    let draft =
+        Draft::new(FindingKind::Synchronization, FindingRule::LatencyTail, "Long latency tail", message)
+            .at(series.layer)
+            .share(facts.share(excess_ns))
+            .evidence("median", series.median_ns(), Unit::Nanoseconds)
+            .evidence("99th percentile", latency.p99_ns as f64, Unit::Nanoseconds)
+            .evidence("slow calls", slow, Unit::Number);
     Some(draft.loses(facts.notable(excess_ns)?).at_most_medium())
 }

@@ -26,7 +26,8 @@ pub(super) fn explained(facts: &Facts) -> Vec<Draft> {
 
 pub(super) fn unexplained(facts: &Facts) -> Vec<Draft> {
     let is_open = |kernel: &Kernel| !facts.profile.run.debug_build && causes::of(kernel, facts).is_none();
-    let losses = pick(&facts.kernels, |kernel| Some((kernel, far_below(kernel, facts).filter(|_| is_open(kernel))?)));
+    let losses =
+        pick(&facts.kernels, |kernel| Some((kernel, far_below(kernel, facts).filter(|_| is_open(kernel))?)));
     drafts(losses, facts).into_iter().map(Draft::at_most_medium).collect()
 }
 
@@ -86,7 +87,8 @@ fn draft(group: &[&Loss], facts: &Facts) -> Option<Draft> {
         layers.append(&mut pick(&kernel.layers, |&path| seen.is_new((false, path)).then_some(path)));
     }
     let mut message = format!("{} {}", subject(&names, &layers), facts.describe(ns));
-    let flops = Some(total(&kernels, |of| of.flops) / facts.all_flops()).filter(|&share| share > 0.0 && share < 0.5 * facts.share(ns));
+    let flops = Some(total(&kernels, |of| of.flops) / facts.all_flops())
+        .filter(|&share| share > 0.0 && share < 0.5 * facts.share(ns));
     if let Some(share) = flops {
         message += &format!(" for {} of the FLOPs", percent(share));
     }
@@ -99,7 +101,9 @@ fn draft(group: &[&Loss], facts: &Facts) -> Option<Draft> {
         _ => format!(". `{}` loses most. {}", worst.name, cause.reason),
     };
     let is_open = matches!(cause.rule, FindingRule::SlowMatmul | FindingRule::ElementwiseChain);
-    message += &native_functions(&kernels).or(is_open.then(|| suggest_sampling(worst, facts)).flatten()).unwrap_or_default();
+    message += &native_functions(&kernels)
+        .or(is_open.then(|| suggest_sampling(worst, facts)).flatten())
+        .unwrap_or_default();
 
     let draft = Draft::new(cause.kind, cause.rule, cause.title, message)
         .at(facts.layer(layers.first().copied()))

@@ -28,7 +28,8 @@ pub(super) fn own_bytes(holder: &Holder) -> f64 {
 
 pub(super) fn near_limit(facts: &Facts) -> Option<Draft> {
     let limit = limit_bytes(facts)?;
-    let peak = facts.profile.system.usage.process.anonymous_bytes.peak.filter(|peak| peak / limit >= NEAR_LIMIT)?;
+    let peak =
+        facts.profile.system.usage.process.anonymous_bytes.peak.filter(|peak| peak / limit >= NEAR_LIMIT)?;
     let message = format!(
         "Without mapped files, the process held {} of the {} that it can have. A little more ends the run.",
         bytes(peak),
@@ -46,9 +47,11 @@ pub(super) fn near_limit(facts: &Facts) -> Option<Draft> {
 
 pub(super) fn activation_peak(facts: &Facts) -> Option<Draft> {
     let peak = facts.profile.memory.peak.as_ref().filter(|_| facts.tracks_gradients)?;
-    let holders = pick(&peak.holders, |of| (of.layer.is_some() && !of.backward && own_bytes(of) > 0.0).then_some(of));
+    let holders =
+        pick(&peak.holders, |of| (of.layer.is_some() && !of.backward && own_bytes(of) > 0.0).then_some(of));
     let peak_bytes = peak.bytes as f64;
-    let size = Some(total(&holders, |of| own_bytes(of))).filter(|&size| size >= LEAST_BYTES.max(SETS_THE_PEAK * peak_bytes))?;
+    let size = Some(total(&holders, |of| own_bytes(of)))
+        .filter(|&size| size >= LEAST_BYTES.max(SETS_THE_PEAK * peak_bytes))?;
     let layers = pick(&holders, |of| of.layer.as_deref());
     let mut message = format!(
         "Forward passes hold {} of the heap's peak of {} ({}), in {}.",
@@ -58,12 +61,14 @@ pub(super) fn activation_peak(facts: &Facts) -> Option<Draft> {
         name_layers(&layers),
     );
     if !facts.trains {
-        message += " Autograd keeps them for a backward pass, and none was recorded. Inference needs no variables.";
+        message +=
+            " Autograd keeps them for a backward pass, and none was recorded. Inference needs no variables.";
     }
-    let draft = Draft::new(FindingKind::Memory, FindingRule::ActivationPeak, "Activations set the peak", message)
-        .at(facts.layer(layers.first().copied()))
-        .in_layers(&layers)
-        .evidence("activations", size, Unit::Bytes)
-        .evidence("peak", peak_bytes, Unit::Bytes);
+    let draft =
+        Draft::new(FindingKind::Memory, FindingRule::ActivationPeak, "Activations set the peak", message)
+            .at(facts.layer(layers.first().copied()))
+            .in_layers(&layers)
+            .evidence("activations", size, Unit::Bytes)
+            .evidence("peak", peak_bytes, Unit::Bytes);
     Some(draft.loses(size / peak_bytes).at_most_medium())
 }

@@ -84,7 +84,8 @@ pub(crate) fn fill(profile: &mut Profile) {
 fn drafts(facts: &Facts) -> Vec<Draft> {
     let mut drafts = pick(RULES, |rule| rule(facts));
     let mut explained = losses::explained(facts);
-    let faults = churn::across_calls(facts).filter(|faults| faults.weight > total(&explained, |of| of.weight));
+    let faults = churn::across_calls(facts)
+        .filter(|faults| faults.weight > total(&explained, |of| of.finding.share.unwrap_or(0.0)));
     drafts.append(&mut explained);
     if facts.crowding.is_none() {
         drafts.append(&mut pick(RULES_OF_PACE, |rule| rule(facts)));
@@ -100,7 +101,8 @@ fn drafts(facts: &Facts) -> Vec<Draft> {
     places.extend(memory::activation_peak(facts));
     let is_asked_for = facts.thresholds.bottleneck_share.or(facts.thresholds.bottleneck_percentile).is_some();
     for place in places {
-        let names_it = |draft: &Draft| draft.finding.layers.iter().any(|path| Some(path) == place.finding.path.as_ref());
+        let names_it =
+            |draft: &Draft| draft.finding.layers.iter().any(|path| Some(path) == place.finding.path.as_ref());
         if is_asked_for || !drafts.iter().any(names_it) {
             drafts.push(place);
         }

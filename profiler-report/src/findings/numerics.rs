@@ -107,8 +107,12 @@ pub(super) fn vanishing_gradients(facts: &Facts) -> Option<Draft> {
     if largest.late >= limit {
         message += &format!(", against {} in `{}`", number(largest.late), largest.layer.path);
     }
-    message +=
-        &format!(". It is below {} in {} of {}, which barely learn.", number(limit), vanished.len(), counted(all.len(), "layer"));
+    message += &format!(
+        ". It is below {} in {} of {}, which barely learn.",
+        number(limit),
+        vanished.len(),
+        counted(all.len(), "layer")
+    );
     let draft =
         Draft::new(FindingKind::Numerics, FindingRule::VanishingGradients, "Vanishing gradients", message)
             .at(worst.layer)

@@ -27,9 +27,12 @@ pub(super) fn small_batches(facts: &Facts) -> Option<Draft> {
     }
     let is_small = |of: &Kernel| {
         let calls = of.calls();
-        of.flops < SMALL_CALL_FLOPS * calls && of.bytes < SMALL_CALL_BYTES * calls && of.ns < SMALL_CALL_NS * calls
+        of.flops < SMALL_CALL_FLOPS * calls
+            && of.bytes < SMALL_CALL_BYTES * calls
+            && of.ns < SMALL_CALL_NS * calls
     };
-    let (small, large): (Vec<_>, Vec<_>) = pick(&facts.kernels, Some).into_iter().partition(|of| is_small(of));
+    let (small, large): (Vec<_>, Vec<_>) =
+        pick(&facts.kernels, Some).into_iter().partition(|of| is_small(of));
     let (calls, flops) = (total(&small, |of| of.calls()), total(&small, |of| of.flops));
     let ns = Some(total(&small, |of| of.ns)).filter(|&ns| facts.share(ns) >= SMALL_CALLS_DOMINATE)?;
     // The code between the calls runs as often as they do.

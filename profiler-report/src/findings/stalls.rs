@@ -66,9 +66,9 @@ fn stalls<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Stall<'a>> {
 /// The time in which a layer without child layers was suspended, or no thread of the process ran.
 pub(super) fn waiting_ns(facts: &Facts, node: &LayerRow) -> f64 {
     let of_pass = |Row { pass, .. }: &Row| {
-        let running_ns = pass
-            .busy_ns
-            .or(pass.cpu_ns.filter(|_| !facts.any_accelerator && facts.crowding.is_none() && taken_by_others(facts.profile).is_none()))?;
+        let running_ns = pass.busy_ns.or(pass.cpu_ns.filter(|_| {
+            !facts.any_accelerator && facts.crowding.is_none() && taken_by_others(facts.profile).is_none()
+        }))?;
         let idle_ns = pass.total_ns.saturating_sub(running_ns).min(pass.self_ns) as f64;
         (idle_ns >= MOSTLY * pass.total_ns as f64).then_some(idle_ns)
     };
@@ -174,8 +174,11 @@ pub(super) fn unattributed(facts: &Facts) -> Option<Draft> {
     let steps = facts.profile.steps.as_ref().filter(|steps| steps.timed_count() >= FEWEST_CALLS)?;
     let ns = Some(steps.split.unattributed_ns as f64).filter(|&ns| facts.share(ns) >= MOSTLY)?;
     let lost = facts.notable(ns)?;
-    let message = format!("Steps spend {} outside every layer, operation and scope. Put a `profiler::scope` around the loading \
-         of data, the loss, the backward pass and the optimizer, to see which it is.", facts.describe(ns));
+    let message = format!(
+        "Steps spend {} outside every layer, operation and scope. Put a `profiler::scope` around the loading \
+         of data, the loss, the backward pass and the optimizer, to see which it is.",
+        facts.describe(ns)
+    );
     let draft = Draft::new(FindingKind::Other, FindingRule::UnattributedTime, "Unattributed time", message)
         .share(facts.share(ns))
         .evidence("unattributed time", ns, Unit::Nanoseconds);

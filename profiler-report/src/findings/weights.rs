@@ -15,7 +15,7 @@ const LARGE_BYTES: f64 = 32e6;
 /// A call that uses each weight this often or less is memory-bound on any machine.
 const FEW_USES: f64 = 4.0;
 /// What a weight of 8 bits costs, in bytes of a plain one: its scale and its unpacking add to it.
-const QUANTIZED: f64 = 1.5;
+const QUANTIZED: f64 = 1.2;
 
 /// A layer that multiplies by weights of its own.
 struct Weighted<'a> {
@@ -60,10 +60,12 @@ fn bound_calls(row: Weighted) -> Option<Weighted> {
 
 pub(super) fn memory_bound(facts: &Facts) -> Option<Draft> {
     let has_other_cause = |row: &Weighted| {
-        let mut own = facts.kernels.iter().filter(|kernel| kernel.op.is_none() && kernel.layers[0] == row.layer.path);
+        let mut own =
+            facts.kernels.iter().filter(|kernel| kernel.op.is_none() && kernel.layers[0] == row.layer.path);
         own.any(|kernel| causes::of(kernel, facts).is_some())
     };
-    let mut rows = pick(&facts.measured, |node| bound_calls(weighted(node).filter(|row| row.bytes_each >= 2.0)?));
+    let mut rows =
+        pick(&facts.measured, |node| bound_calls(weighted(node).filter(|row| row.bytes_each >= 2.0)?));
     sort_falling(&mut rows, |row| row.ns);
     let worst = rows.first().filter(|worst| !has_other_cause(worst))?;
     let layers = pick(&rows, |row| Some(&*row.layer.path));
@@ -87,4 +89,3 @@ pub(super) fn memory_bound(facts: &Facts) -> Option<Draft> {
         .evidence("FLOPs a weight", 2.0 * worst.uses, Unit::Number);
     Some(draft.advise(&QUANTIZE, Some(saving), facts).at_most_medium())
 }
-

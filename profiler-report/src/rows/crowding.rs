@@ -37,17 +37,27 @@ impl Crowding {
         let cores = run.threads.filter(|_| profile.totals.calls > 0)?;
         let threads = usage.process.threads.peak.map(|threads| threads as u32);
         // A pool that was never started has no threads.
-        let pool = run.pool_threads.filter(|&pool| pool >= cores.saturating_mul(2) && threads.is_none_or(|all| all >= pool));
+        let pool = run
+            .pool_threads
+            .filter(|&pool| pool >= cores.saturating_mul(2) && threads.is_none_or(|all| all >= pool));
         if let Some(threads) = pool.filter(|_| usage.process.cpu_cores.average > Some(0.0)) {
             return Some(Self::Oversubscribed { threads, cores });
         }
         let got = usage.process.cpu_cores.average.filter(|_| usage.duration_ns >= LEAST_NS)?;
-        let waited = usage.process.queued_ns.map(|ns| ns as f64 / usage.duration_ns as f64).filter(|&share| share >= LONG_WAIT);
+        let waited = usage
+            .process
+            .queued_ns
+            .map(|ns| ns as f64 / usage.duration_ns as f64)
+            .filter(|&share| share >= LONG_WAIT);
         let is_pushed_off = usage.process.involuntary_switches.per_second.average >= Some(PUSHED_OFF);
         let has_all_cores = got >= MACHINE_IS_FULL * f64::from(cores);
         match threads {
-            Some(threads) if has_all_cores && is_pushed_off && threads / 8 >= cores => Some(Self::Oversubscribed { threads, cores }),
-            _ if !has_all_cores && (waited.is_some() || (is_pushed_off && taken_by_others(profile).is_some())) => {
+            Some(threads) if has_all_cores && is_pushed_off && threads / 8 >= cores => {
+                Some(Self::Oversubscribed { threads, cores })
+            }
+            _ if !has_all_cores
+                && (waited.is_some() || (is_pushed_off && taken_by_others(profile).is_some())) =>
+            {
                 Some(Self::Starved { got, waited })
             }
             _ => usage.machine.steal.average.filter(|&share| share >= LONG_WAIT).map(Self::Stolen),
@@ -61,7 +71,10 @@ impl Crowding {
                 format!("other processes filled the machine, and this one got {got:.2} cores")
             }
             Self::Starved { got, waited: Some(share) } => {
-                format!("the process waited for a core {} of the time, and got {got:.2} cores", percent(share))
+                format!(
+                    "the process waited for a core {} of the time, and got {got:.2} cores",
+                    percent(share)
+                )
             }
             Self::Stolen(share) => format!("the host gave {} of the time to other machines", percent(share)),
             Self::Oversubscribed { threads, cores } => {

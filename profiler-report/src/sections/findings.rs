@@ -62,7 +62,8 @@ fn write_finding(number: usize, finding: &Finding, full: bool, out: &mut Documen
     }
     out.push(Block::Item(Text::styled(Style::Strong, format!("{number}. ")), title));
 
-    let unnamed = finding.path.as_ref().filter(|&path| !finding.message.contains(path));
+    let unnamed =
+        finding.path.as_ref().filter(|&path| finding.layers.len() <= 1 && !finding.message.contains(path));
     let see = unnamed.map(|path| format!(" See `{path}`.")).unwrap_or_default();
     let line = finding.source.as_ref().map(|source| format!(" {}", place(source))).unwrap_or_default();
     let message = Text::plain(format!("{}{see}", finding.message)).then(Style::Faint, line);
@@ -113,7 +114,11 @@ pub(super) fn all_clear(profile: &Profile) -> Option<String> {
     }
     let gaps = [
         profile.steps.is_none().then(|| "leaks (call `profiler::step`)".into()),
-        profile.system.peak_flops.is_none().then(|| "this machine's own limits (PROFILER_CALIBRATE=1, once)".into()),
+        profile
+            .system
+            .peak_flops
+            .is_none()
+            .then(|| "this machine's own limits (PROFILER_CALIBRATE=1, once)".into()),
         profile
             .layers
             .iter()

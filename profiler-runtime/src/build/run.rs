@@ -81,7 +81,8 @@ impl Circumstances {
             threads: threads,
             cores: threads.zip(machine.threads_a_core).map(|(threads, each)| threads.div_ceil(each)),
             pool_threads: from_launcher(&["RAYON_NUM_THREADS"]).filter(|&threads| threads > 0),
-            avx2_unused: has_avx2() && !injection.map_or(cfg!(target_feature = "avx2"), |built| built.uses_avx2),
+            avx2_unused: has_avx2()
+                && !injection.map_or(cfg!(target_feature = "avx2"), |built| built.uses_avx2),
             unedited: injection.is_some(),
             // torchrun calls every job "none" unless it is given an id.
             job: text(&settings.job)

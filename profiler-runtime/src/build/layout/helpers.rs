@@ -30,6 +30,8 @@ pub(super) fn dissolve(calls: &View<'_>, plan: &mut [Placement]) {
             let has_weights = (has_weights || weighted.contains_key(item.name)) && !item.label().is_loading;
             let is_idle =
                 !has_rows && item.calls() > 0 && item.work.gap.is_none() && !item.work.replaces_body;
+            // Work on a tensor type that cannot be read is not seen either.
+            let is_idle = is_idle && item.signatures().any(|words| words.devices().next().is_some());
             if is_helper(item) && is_idle && (!has_weights || passes.contains_key(item.name)) {
                 plan[position].part = Part::Dissolved;
                 continue;
