@@ -30,7 +30,9 @@ pub fn depthwise_2d(follows: bool) -> Outputs {
                 let padded = x.get(0)?.pad_with_zeros(0, 3, 3)?.pad_with_zeros(1, 3, 3)?;
                 depthwise_2d::depthwise(&padded, taps)?.unsqueeze(0)?
             }
-            None => conv.forward(&x.permute((0, 3, 1, 2))?.contiguous()?)?.permute((0, 2, 3, 1))?.contiguous()?,
+            None => {
+                conv.forward(&x.permute((0, 3, 1, 2))?.contiguous()?)?.permute((0, 2, 3, 1))?.contiguous()?
+            }
         };
         fc.forward(&x)
     }

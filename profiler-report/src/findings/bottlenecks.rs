@@ -27,7 +27,11 @@ fn self_ns(call: &Call) -> f64 {
 
 pub(super) fn slow(facts: &Facts) -> Vec<Draft> {
     let times = pick(&facts.measured, |&row| Some((row, own_ns(row))));
-    let chosen = select(&times, facts.whole_ns, facts.thresholds, &|(_, ns)| ns >= LEAST_NS);
+    // A layer that does most of the work may take most of the time.
+    let is_slow = |(row, ns): Weighed| {
+        ns >= LEAST_NS && share_of_flops(facts, row).unwrap_or(0.0) < facts.share(ns) / 2.0
+    };
+    let chosen = select(&times, facts.whole_ns, facts.thresholds, &is_slow);
     pick(&chosen, |(row, _)| Some(slow_layer(facts, row)))
 }
 
@@ -132,6 +136,11 @@ fn stands_out((row, value): Weighed, all: &[Weighed]) -> bool {
             && median(&of_its_kind).is_some_and(|median| value >= TIMES_ITS_KIND * median))
 }
 
+fn share_of_flops(facts: &Facts, row: &LayerRow) -> Option<f64> {
+    let own = facts.own(row, |pass| Some(pass.flops? as f64))?;
+    Some(own / facts.all_flops()).filter(|&share| share > 0.0 && share <= 1.0)
+}
+
 fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
     let layer = node.layer;
     let share = facts.share(own_ns(node));
@@ -142,9 +151,7 @@ fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
         let of_own = percent(self_ns(part) / own_ns(node));
         message += &format!(" Of that, {of_own} is in `{}`.", part.callee.name());
     }
-    let all_flops = facts.all_flops();
-    let own_flops = facts.own(node, |pass| Some(pass.flops? as f64)).filter(|&flops| flops > 0.0);
-    let of_flops = own_flops.filter(|&flops| flops <= all_flops).map(|flops| flops / all_flops);
+    let of_flops = share_of_flops(facts, node);
     if let Some(of_flops) = of_flops {
         message += &format!(" It does {} of the counted FLOPs.", percent(of_flops));
     }

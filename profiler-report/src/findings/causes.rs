@@ -19,6 +19,8 @@ const LEAST_GROUPS: i64 = 8;
 const OUTSIZED: u64 = 8;
 /// A product that allocates this many times its result has copied its operands.
 const CONVERTS: f64 = 8.0;
+/// A copy of less than this takes a fraction of a millisecond.
+const SMALL_CACHE_BYTES: f64 = 1e6;
 /// Arithmetic on an element takes less than this.
 const SLOW_ELEMENT_NS: f64 = 1.5;
 /// A shorter call does not repay waking other threads.
@@ -49,6 +51,8 @@ pub(super) struct Cause {
     pub advice: Option<&'static Advice>,
     /// What the kernel would lose no longer.
     pub lost_ns: f64,
+    /// Its share is large only because the rest of the run is short.
+    pub is_minor: bool,
 }
 
 type Explainer = fn(&Kernel, &Facts) -> Option<Cause>;
@@ -63,7 +67,7 @@ pub(super) fn of(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
 
 impl Cause {
     fn new(rule: FindingRule, title: &'static str, reason: String, lost_ns: f64) -> Self {
-        Self { kind: FindingKind::Compute, rule, title, reason, advice: None, lost_ns }
+        Self { kind: FindingKind::Compute, rule, title, reason, advice: None, lost_ns, is_minor: false }
     }
 
     fn of_copy(rule: FindingRule, title: &'static str, reason: String, kernel: &Kernel) -> Self {
@@ -141,7 +145,7 @@ fn element_type(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
             format!(
                 "On the CPU it converts `{dtype}` to `f32` in each call, in copies of {times:.0}× its result."
             ),
-            0.6 * excess_ns(kernel, facts)?,
+            0.6 * kernel.ns,
         ),
         // In `f32` it moves twice the bytes.
         _ => (
@@ -184,10 +188,8 @@ fn cache_copy(kernel: &Kernel, _: &Facts) -> Option<Cause> {
     };
     let size = kernel.usual.outputs.first().filter(|_| joins)?.bytes as f64;
     let reason = format!("To add one position to a KV cache of {}, it copies the whole cache.", bytes(size));
-    Some(
-        Cause::of_copy(FindingRule::CacheCopy, "The cache is copied for each token", reason, kernel)
-            .with(&advice::RESERVED_CACHE),
-    )
+    let cause = Cause::of_copy(FindingRule::CacheCopy, "The cache is copied for each token", reason, kernel);
+    Some(Cause { is_minor: size < SMALL_CACHE_BYTES, ..cause }.with(&advice::RESERVED_CACHE))
 }
 
 fn copy(kernel: &Kernel, facts: &Facts) -> Option<Cause> {

@@ -3,6 +3,7 @@
 use profiler_model::profile::{FindingKind, FindingRule, Severity, Unit};
 
 use super::advice::POOL_OF_CORES;
+use super::causes;
 use super::draft::Draft;
 use super::facts::Facts;
 use super::kernels::Kernel;
@@ -61,7 +62,9 @@ pub(super) fn idle(facts: &Facts) -> Option<Draft> {
     let used = |kernel: &Kernel| busy(kernel).max(1.0) / f64::from(cores);
     let is_idle =
         |kernel: &Kernel| kernel.flops >= WORTH_SPLITTING_FLOPS * kernel.calls() && used(kernel) <= FEW_BUSY;
-    let kernels = pick(&facts.kernels, |kernel| is_idle(kernel).then_some(kernel));
+    let kernels = pick(&facts.kernels, |kernel| {
+        (is_idle(kernel) && causes::of(kernel, facts).is_none()).then_some(kernel)
+    });
     let saving = facts.time_saving(total(&kernels, |of| of.ns * (1.0 - used(of))))?;
     let (worst, ns) = (heaviest(&kernels, |of| of.ns)?, total(&kernels, |of| of.ns));
     let mut message = format!(

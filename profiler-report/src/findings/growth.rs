@@ -36,6 +36,7 @@ pub(super) fn retained(facts: &Facts) -> Option<Draft> {
     let holds_graph =
         |&path: &&str| facts.layer(Some(path)).is_some_and(|layer| layer.passes().any(is_tracked));
     let (rule, title, advice) = if !layers.iter().any(holds_graph) {
+        message += " No KV cache that was seen accounts for them.";
         (FindingRule::Leak, "Memory keeps growing", &BOUND)
     } else if !facts.trains && facts.kernels.iter().any(is_cache) {
         message +=
@@ -83,12 +84,12 @@ fn from_steps<'a>(facts: &Facts<'a>) -> Option<Kept<'a>> {
     let kept = total(&leaks, |growth| growth.retained_bytes as f64);
     let kept = kept.min(memory.peak.as_ref().map_or(kept, |peak| peak.bytes as f64));
     let place = match layers.len() {
-        0 => "outside every layer, or on another thread,".into(),
-        count if count < leaks.len() => format!("in {} and outside every layer", name_layers(&layers)),
+        0 => "outside every layer, or on another thread".into(),
+        count if count < leaks.len() => format!("outside every layer, and in {}", name_layers(&layers)),
         _ => format!("in {}", name_layers(&layers)),
     };
     let message = format!(
-        "Of what is allocated {place} {} more stays live in each step, {} since step {}.",
+        "The heap gains {} in each step, {} since step {}. Those bytes are allocated {place}.",
         bytes(each_step.round()),
         bytes(kept),
         exact(since),

@@ -28,7 +28,7 @@ pub(super) fn unexplained(facts: &Facts) -> Vec<Draft> {
     let is_open = |kernel: &Kernel| !facts.profile.run.debug_build && causes::of(kernel, facts).is_none();
     let losses =
         pick(&facts.kernels, |kernel| Some((kernel, far_below(kernel, facts).filter(|_| is_open(kernel))?)));
-    drafts(losses, facts).into_iter().map(Draft::at_most_medium).collect()
+    drafts(losses, facts)
 }
 
 /// Says what was seen of a slow kernel whose cause is not known.
@@ -58,7 +58,7 @@ fn far_below(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
         true => (FindingKind::Compute, FindingRule::SlowMatmul, "Slow products"),
         false => (FindingKind::Memory, FindingRule::ElementwiseChain, "Slow passes over memory"),
     };
-    Some(Cause { kind, rule, title, reason, advice: None, lost_ns: kernel.ns - least_ns })
+    Some(Cause { kind, rule, title, reason, advice: None, lost_ns: kernel.ns - least_ns, is_minor: false })
 }
 
 fn drafts(mut losses: Vec<Loss>, facts: &Facts) -> Vec<Draft> {
@@ -88,7 +88,7 @@ fn draft(group: &[&Loss], facts: &Facts) -> Option<Draft> {
     }
     let mut message = format!("{} {}", subject(&names, &layers), facts.describe(ns));
     let flops = Some(total(&kernels, |of| of.flops) / facts.all_flops())
-        .filter(|&share| share > 0.0 && share < 0.5 * facts.share(ns));
+        .filter(|&share| share > 0.0 && share < 0.2 * facts.share(ns));
     if let Some(share) = flops {
         message += &format!(" for {} of the FLOPs", percent(share));
     }
@@ -117,7 +117,11 @@ fn draft(group: &[&Loss], facts: &Facts) -> Option<Draft> {
         Some(advice) => draft.advise(advice, Some(saving), facts),
         None => draft.loses(saving.share?),
     };
-    Some(if draft.finding.recommendation.is_some() { draft } else { draft.at_most_medium() })
+    Some(if draft.finding.recommendation.is_some() && !cause.is_minor {
+        draft
+    } else {
+        draft.at_most_medium()
+    })
 }
 
 /// Such as `` `Conv1d` at `Net.blocks.*.conv` (6 layers) takes ``.

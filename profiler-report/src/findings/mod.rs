@@ -84,8 +84,9 @@ pub(crate) fn fill(profile: &mut Profile) {
 fn drafts(facts: &Facts) -> Vec<Draft> {
     let mut drafts = pick(RULES, |rule| rule(facts));
     let mut explained = losses::explained(facts);
+    // Copies are a cause of page faults.
     let faults = churn::across_calls(facts)
-        .filter(|faults| faults.weight > total(&explained, |of| of.finding.share.unwrap_or(0.0)));
+        .filter(|faults| faults.weight / 3.0 > total(&explained, |of| of.finding.share.unwrap_or(0.0)));
     drafts.append(&mut explained);
     if facts.crowding.is_none() {
         drafts.append(&mut pick(RULES_OF_PACE, |rule| rule(facts)));
