@@ -200,3 +200,31 @@ fn the_first_nan_is_named_with_its_layer_and_step() {
     assert_eq!(finding.evidence[0].value, second_step as f64);
     assert_eq!(report.findings()[0], finding, "it comes before the debug build");
 }
+
+#[profile_layer]
+fn mixer(x: &Tensor, convolution: &candle_nn::Conv1d) -> candle_core::Result<Tensor> {
+    let x = x.t()?.contiguous()?;
+    x.apply(convolution)?.t()?.contiguous()
+}
+const MIXER_END: u32 = line!() - 1;
+
+#[test]
+fn an_operation_is_split_by_its_lines_and_a_convolution_tells_its_groups() {
+    let _turn = begin();
+    let config = candle_nn::Conv1dConfig { groups: 8, ..Default::default() };
+    mixer(&zeros(&[1, 5, 8]), &candle_nn::Conv1d::new(zeros(&[8, 1, 3]), None, config)).unwrap();
+    let report = saved_and_loaded(&profiler::flush());
+    let copies = report.profile().ops.iter().find(|op| op.name == "contiguous").unwrap();
+    let sites = copies.sites.iter().map(|site| {
+        (
+            MIXER_END - site.source.as_ref().unwrap().line,
+            &*site.layers[0],
+            site.pass.calls,
+            site.pass.bytes_moved,
+        )
+    });
+    // Each reads and writes its floats.
+    assert_eq!(Vec::from_iter(sites), [(2, "mixer", 1, Some(2 * 4 * 40)), (1, "mixer", 1, Some(2 * 4 * 24))]);
+    let setting = &forward(&report, "mixer.convolution").signatures[0].settings[0];
+    assert_eq!((&*setting.name, &setting.values[..]), ("groups", &[8][..]));
+}

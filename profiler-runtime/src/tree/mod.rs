@@ -256,7 +256,8 @@ pub(crate) struct Place {
     pub layer: Option<(Arc<str>, bool)>,
     /// It is a layer that is no helper, or is below one.
     pub is_in_pass: bool,
-    first_description: OnceBox<Arc<Description>>,
+    /// The first that its call site gave, and the first that its own function gave.
+    first_descriptions: [OnceBox<Arc<Description>>; 2],
 }
 
 impl Place {
@@ -285,7 +286,7 @@ impl Place {
             is_in_pass: parent.is_some_and(|parent| parent.is_in_pass)
                 || (label.role == Role::Layer && !label.is_helper),
             label,
-            first_description: OnceBox::new(),
+            first_descriptions: Default::default(),
         }
     }
 
@@ -350,13 +351,14 @@ impl Place {
 
     /// For a layer none of whose calls has finished.
     pub fn first_description(&self) -> Option<&Description> {
-        self.first_description.get().map(|known| &**known)
+        self.first_descriptions.iter().rev().find_map(OnceBox::get).map(|known| &**known)
     }
 
     /// Lets threads that describe a layer alike share one copy.
     pub fn share(&self, description: Description) -> Arc<Description> {
         let own = Arc::new(description);
-        let first = self.first_description.get_or_init(|| Box::new(own.clone()));
+        let first = &self.first_descriptions[usize::from(!own.functions.is_empty())];
+        let first = first.get_or_init(|| Box::new(own.clone()));
         if *first == own { first.clone() } else { own }
     }
 }

@@ -33,6 +33,15 @@ fn two_slow_layers_stand_out_among_their_kind_but_two_halves_do_not() {
 }
 
 #[test]
+fn a_layer_that_does_most_of_the_work_may_take_most_of_the_time() {
+    let sized = |name: &str, times| linear(name, 200 * times, 500, times * MS);
+    assert!(
+        !rules(net(|index, name| sized(name, if index == 2 { 6 } else { 1 })))
+            .contains(&FindingRule::SlowLayer)
+    );
+}
+
+#[test]
 fn a_lone_layer_and_a_run_of_microseconds_are_no_news() {
     assert_eq!(rules(profile(&layer("Net", "Net", 10, [leaf("only", "Linear", MS)]))), []);
     assert_eq!(rules(net(|index, name| leaf(name, "Block", if index == 0 { 9_000 } else { 200 }))), []);

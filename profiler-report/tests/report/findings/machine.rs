@@ -1,4 +1,8 @@
+use profiler_report::{Format, View};
+
 use super::*;
+use crate::exports::bytes;
+use crate::screen::render;
 
 fn heavy() -> Profile {
     net(|_, name| Spec { flops: Some(100_000_000), inputs: vec![vec![64, 64]], ..leaf(name, "Linear", MS) })
@@ -7,8 +11,15 @@ fn heavy() -> Profile {
 #[test]
 fn idle_cores_matter_only_for_large_work_on_a_machine_with_room() {
     let finding = planted(FindingRule::IdleCores, |idle| sampled(heavy(), if idle { 2.0 } else { 5.5 }));
-    assert_eq!((finding.kind, saving(&finding)), (FindingKind::Synchronization, 37_500_000));
-    assert_says(&finding, "2.0 of 8 cores");
+    assert_eq!((finding.kind, &finding.recommendation), (FindingKind::Synchronization, &None));
+    assert_says(&finding, "2.0 of 8 physical cores");
+
+    let mut held_back = sampled(heavy(), 2.0);
+    held_back.run.pool_threads = Some(2);
+    assert_eq!(saving(&analysed(held_back).findings[0]), 37_500_000);
+    let mut hyperthreaded = sampled(heavy(), 3.8);
+    hyperthreaded.run.cores = Some(4);
+    assert_eq!(rules(hyperthreaded), []);
 
     assert_eq!(rules(sampled(even(), 1.0)), []);
     let mut crowded = sampled(heavy(), 1.0);
@@ -16,18 +27,83 @@ fn idle_cores_matter_only_for_large_work_on_a_machine_with_room() {
     assert_eq!(rules(crowded), []);
 }
 
+/// Five seconds with a long tail, on 0.16 cores.
+fn crowded(edit: impl Fn(&mut Usage)) -> Profile {
+    let mut profile = sampled(calls(&[&[50 * MS; 9][..], &[550 * MS]].concat().repeat(5)), 0.16);
+    edit(&mut profile.system.usage);
+    profile
+}
+
 #[test]
-fn a_tail_on_a_crowded_machine_is_not_the_layers_fault() {
-    let crowded = |machine_busy, slow_ns| {
-        let mut profile = sampled(calls(&[MS, MS, MS, MS, MS, MS, MS, MS, MS, slow_ns].repeat(5)), 0.6);
-        profile.system.usage.machine.cpu_busy = level(machine_busy);
-        profile.system.usage.process.involuntary_switches.total = Some(30);
+fn a_starved_run_is_flagged_and_its_layers_are_not_blamed() {
+    let cases: [(fn(&mut Usage), _); 3] = [
+        (
+            |usage| usage.process.queued_ns = Some(4_000 * MS),
+            "waited for a core 80% of the time, and got 0.16 cores",
+        ),
+        (
+            |usage| {
+                usage.machine.cpu_busy = level(1.0);
+                usage.process.involuntary_switches.per_second = level(50.0);
+            },
+            "other processes filled the machine",
+        ),
+        (|usage| usage.machine.steal = level(0.6), "the host gave 60% of the time"),
+    ];
+    for (edit, words) in cases {
+        let starved = analysed(crowded(edit));
+        assert_eq!(rules(starved.clone()), [FindingRule::BusyMachine]);
+        assert_says(&starved.findings[0], words);
+        let text = render(&starved, View::new());
+        assert!(
+            text.lines().nth(1).unwrap().contains("Do not trust these times. The run was starved"),
+            "{text}"
+        );
+        assert!(String::from_utf8(bytes(&starved, Format::Html)).unwrap().contains("The run was starved"));
+    }
+    assert!(rules(crowded(|usage| usage.machine.cpu_busy = level(1.0))).contains(&FindingRule::LatencyTail));
+}
+
+#[cfg(feature = "runs")]
+#[test]
+fn a_comparison_says_first_which_run_was_starved() {
+    let starved = crowded(|usage| usage.process.queued_ns = Some(4_000 * MS));
+    let [base, new] = [even(), starved].map(|profile| profiler_report::Report::new(analysed(profile)));
+    assert!(
+        profiler_report::runs::diff(&base, &new).warnings[0]
+            .starts_with("Do not trust the times of the new run")
+    );
+}
+
+#[test]
+fn a_pool_of_far_more_threads_than_cores_is_the_one_cause() {
+    let run = |threads: u32| {
+        let mut profile =
+            sampled(net(|_, name| linear(name, 200, 500, if threads > 8 { 10 * MS } else { MS })), 7.0);
+        profile.run.pool_threads = Some(threads);
+        profile.system.usage.process.threads = level(f64::from(threads + 2));
         profile
     };
-    let finding = planted(FindingRule::BusyMachine, |tail| crowded(1.0, if tail { 9 * MS } else { MS }));
-    assert_eq!(finding.path, None);
-    assert_says(&finding, "Other processes kept 7.4 cores busy");
-    assert_eq!(rules(crowded(0.1, 9 * MS)), [FindingRule::LatencyTail]);
+    let finding = planted(FindingRule::Oversubscribed, |many| run(if many { 64 } else { 8 }));
+    assert_eq!(rules(run(64)).len(), 1);
+    assert_says(&finding, "64 threads competed for 8 cores");
+    assert!(advice(&finding).contains("RAYON_NUM_THREADS"));
+
+    let mut unused = run(64);
+    unused.system.usage.process.threads = level(2.0);
+    assert!(!rules(unused).contains(&FindingRule::Oversubscribed));
+}
+
+#[test]
+fn samples_show_a_pool_that_spins() {
+    let finding = planted(FindingRule::IdleCores, |spins| {
+        let mut profile = even();
+        let function = |name: &str, cpu_ns| make!(NativeFunction { name: name.into(), cpu_ns: cpu_ns });
+        let waiting = function("candle_core::utils::BarrierPool::new", if spins { 48 } else { 3 });
+        forward(&mut profile, 1).functions = vec![function("vec_dot", 52), waiting];
+        profile
+    });
+    assert_says(&finding, "48% of the CPU time");
 }
 
 #[test]
@@ -39,7 +115,7 @@ fn io_wait_counts_where_this_process_used_the_disk() {
         profile
     });
     // 4% of 8 cores is 0.32 of one.
-    assert_eq!((finding.kind, saving(&finding)), (FindingKind::Io, 16 * MS));
+    assert_eq!((finding.kind, lost_ns(&finding, 50 * MS)), (FindingKind::Io, 16 * MS));
 }
 
 fn on_gpu(edit: impl Fn(&mut GpuUsage)) -> Profile {
@@ -56,9 +132,9 @@ fn on_gpu(edit: impl Fn(&mut GpuUsage)) -> Profile {
 }
 
 #[test]
-fn an_idle_gpu_could_save_its_idle_share() {
+fn an_idle_gpu_is_named_with_its_idle_share() {
     let run = |idle| on_gpu(|usage| usage.utilization = level(if idle { 0.2 } else { 0.9 }));
-    assert_eq!(saving(&planted(FindingRule::IdleGpu, run)), 40 * MS);
+    assert_eq!(planted(FindingRule::IdleGpu, run).share, Some(0.8));
 }
 
 #[test]
@@ -72,7 +148,7 @@ fn throttling_is_named_with_its_cause_unless_the_gpu_is_someone_elses() {
         })
     };
     let finding = planted(FindingRule::GpuThrottling, run);
-    assert_eq!(saving(&finding), 12_500_000);
+    assert_says(&finding, "Its clock averaged 1200MHz and reached 1600MHz.");
     assert_says(&finding, "GPU 0 (`A10`) was slowed down in 60% of the samples, mostly by heat");
 
     let mut on_cpu = sampled(heavy(), 5.5);

@@ -11,27 +11,76 @@ pub fn leaking(mut profile: Profile) -> Profile {
     profile
 }
 
-#[test]
-fn growth_is_a_leak_that_admits_it_may_be_a_cache() {
-    let finding = planted(FindingRule::Leak, |leaks| {
-        let mut profile = if leaks { leaking(even()) } else { even() };
-        profile.system.memory_limit_bytes = Some(1_000 * MB);
-        profile.system.usage.process.rss_bytes = level(200e6);
-        profile
-    });
-    assert_eq!((finding.kind, finding.path.as_deref()), (FindingKind::Leak, Some("Net.blocks.2")));
-    assert_eq!(saving(&finding), 90 * MB);
-    assert_says(&finding, "2.00MB more in each step, 90.0MB since step 5 (confidence 97%)");
-    assert_says(&finding, "runs out in 400 steps. A growing KV cache looks the same.");
+/// Each block keeps 0.4 MB a step, on a machine with 800 MB to spare.
+fn all_leaking(mut profile: Profile) -> Profile {
+    let blocks = (0..5).map(|index| Some(format!("Net.blocks.{index}")));
+    let growth =
+        |layer| make!(Growth { layer: layer, bytes_per_step: 4e5, since_step: 2, retained_bytes: 50 * MB });
+    profile.memory.growth = blocks.map(growth).collect();
+    profile.memory.peak = Some(make!(HeapPeak { bytes: 209 * MB }));
+    profile.system.memory_limit_bytes = Some(1_000 * MB);
+    profile.system.usage.process.anonymous_bytes = level(200e6);
+    profile
 }
 
 #[test]
-fn a_process_near_its_limit_is_warned() {
+fn all_growth_is_one_leak_at_the_sum_of_its_rates_and_within_the_peak() {
+    let finding = planted(FindingRule::Leak, |leaks| if leaks { all_leaking(even()) } else { even() });
+    assert_eq!((rules(all_leaking(even())).len(), finding.layers.len(), saving(&finding)), (1, 5, 209 * MB));
+    assert_says(&finding, "gains 2.00MB in each step, 209MB since step 2");
+    assert_says(&finding, "runs out in 400 steps");
+}
+
+#[test]
+fn a_small_leak_is_a_small_share_of_the_peak() {
+    let mut profile = leaking(even());
+    (profile.memory.growth[0].retained_bytes, profile.memory.growth[0].bytes_per_step) = (400_000, 4e3);
+    profile.memory.peak = Some(make!(HeapPeak { bytes: 100 * MB }));
+    let finding = analysed(profile).findings.remove(0);
+    assert_eq!(
+        (finding.severity, finding.recommendation.unwrap().saving.unwrap().share),
+        (Severity::Low, Some(0.004))
+    );
+}
+
+/// Each block adds `elements` to a cache in each step.
+fn decoding(elements: u64, tracked: bool) -> Profile {
+    let cache: &[u64] = &[1, 1, 100, elements];
+    let join = || moving("cat", OpCategory::Copy, 2_000, &[cache, &[1, 1, 1, elements]], &[1, 1, 1, 1]);
+    in_candle(growing(net(|_, name| layer(name, "Block", MS, [join()])), "cat"), tracked)
+}
+
+#[test]
+fn a_kv_cache_is_no_leak_unless_more_stays_than_it_adds() {
+    let judged = |elements, tracked| rules(all_leaking(with_steps(decoding(elements, tracked), &[], 0)));
+    assert_eq!(judged(100_000, false), []);
+    assert_eq!(judged(1_000, false), [FindingRule::Leak]);
+    assert_eq!(judged(1_000, true), [FindingRule::KeptGraph]);
+}
+
+#[test]
+fn a_tracked_cache_keeps_its_graphs_with_steps_or_without() {
+    let finding = planted(FindingRule::KeptGraph, |tracked| {
+        let mut profile = decoding(1_000, tracked);
+        (profile.memory.peak, profile.totals.peak_bytes) = (at_peak(25 * MB).memory.peak, Some(MB));
+        profile
+    });
+    assert_eq!(saving(&finding), 99 * MB);
+    assert!(advice(&finding).starts_with("For inference, load the weights as plain tensors"));
+
+    let mut training = all_leaking(decoding(1_000, true));
+    training.totals.backward_ns = MS;
+    assert!(advice(&analysed(training).findings[0]).starts_with("`detach`"));
+}
+
+#[test]
+fn a_process_near_its_limit_is_warned_unless_files_fill_it() {
     let finding = planted(FindingRule::MemoryPressure, |near| {
         let mut profile = even();
         profile.system.memory_total_bytes = Some(64_000 * MB);
-        profile.system.memory_limit_bytes = near.then_some(2_000 * MB);
-        profile.system.usage.process.rss_bytes = level(1.9e9);
+        profile.system.memory_limit_bytes = Some(2_000 * MB);
+        profile.system.usage.process.rss_bytes = level(1.99e9);
+        profile.system.usage.process.anonymous_bytes = level(if near { 1.9e9 } else { 1e9 });
         profile
     });
     assert_says(&finding, "1.90GB of the 2.00GB");
@@ -48,38 +97,32 @@ fn at_peak(weights: u64) -> Profile {
 }
 
 #[test]
-fn activations_that_set_the_peak_of_training_call_for_checkpoints() {
+fn activations_that_set_the_peak_of_training_are_named() {
     let finding = planted(FindingRule::ActivationPeak, |dominate| {
         let mut profile = at_peak(if dominate { 25 * MB } else { 900 * MB });
         profile.totals.backward_ns = MS;
         profile
     });
-    assert_eq!(saving(&finding), 80 * MB);
     assert_says(&finding, "100MB of the heap's peak of 125MB (80%)");
-    assert!(advice(&finding).starts_with("Checkpoint"));
 }
 
 #[test]
-fn activations_that_autograd_keeps_for_nothing_call_for_plain_tensors() {
+fn activations_that_autograd_keeps_for_nothing_are_named() {
     let finding = planted(FindingRule::ActivationPeak, |tracked| {
         let mut profile = at_peak(25 * MB);
         forward(&mut profile, 0).signatures[0].outputs =
             vec![make!(TensorShape { requires_grad: Some(tracked) })];
         profile
     });
-    assert!(advice(&finding).contains("plain tensors"));
+    assert_says(&finding, "none was recorded");
 }
 
 #[test]
-fn free_memory_is_fragmentation_unless_the_next_call_takes_it_again() {
-    let finding = planted(FindingRule::Fragmentation, |lost| {
-        let mut profile = even();
-        profile.totals.peak_bytes = Some(if lost { 10 * MB } else { 290 * MB });
-        profile.system.fragmentation =
-            Some(make!(Fragmentation { held_bytes: 400 * MB, unused_bytes: 300 * MB }));
-        profile
-    });
-    assert_eq!(saving(&finding), 290 * MB);
+fn what_a_dropped_model_leaves_free_is_no_finding() {
+    let mut profile = even();
+    profile.system.fragmentation =
+        Some(make!(Fragmentation { held_bytes: 400 * MB, unused_bytes: 300 * MB }));
+    assert_eq!(rules(profile), []);
 }
 
 #[test]
@@ -91,7 +134,7 @@ fn many_small_blocks_are_churn_in_the_layer_that_allocates_them() {
         }
         profile
     });
-    assert_eq!((saving(&finding), finding.path.as_deref()), (10 * MS, Some("Net.blocks.1")));
+    assert_eq!((saving(&finding), finding.path.as_deref()), (6 * MS, Some("Net.blocks.1")));
     assert_says(&finding, "20.0k blocks in each call, one every 50ns");
 }
 
@@ -115,6 +158,7 @@ fn pages_that_are_faulted_in_again_and_again_are_churn() {
         (process.user_ns, process.system_ns, process.rss_bytes) =
             (Some(30 * MS), Some(20 * MS), level(100e6));
         process.minor_faults.total = Some(if churns { 900_000 } else { 25_000 });
+        profile.system.fragmentation = Some(make!(Fragmentation { method: FragmentationMethod::Mallinfo }));
         profile
     });
     assert_eq!(saving(&finding), 20 * MS);
@@ -147,7 +191,7 @@ fn full_memory_points_at_the_layer_that_filled_it_and_not_at_the_open_one() {
     for (by_others, expected) in [(0, Some("Net.blocks.1")), (1_799 * MB, None)] {
         let mut profile = even();
         profile.system.memory_limit_bytes = Some(2_000 * MB);
-        profile.system.usage.process.rss_bytes = level(1.9e9);
+        profile.system.usage.process.anonymous_bytes = level(1.9e9);
         let holder = make!(Holder {
             layer: Some("Net.blocks.1".into()),
             bytes: 1_800 * MB,

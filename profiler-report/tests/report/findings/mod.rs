@@ -1,6 +1,7 @@
 //! Each rule against a planted fault and its healthy twin. Expected figures are worked out by hand.
 
 mod bottlenecks;
+mod causes;
 mod critical_path;
 mod machine;
 mod memory;
@@ -50,6 +51,10 @@ fn saving(finding: &Finding) -> u64 {
     finding.recommendation.as_ref().unwrap().saving.unwrap().amount
 }
 
+fn lost_ns(finding: &Finding, whole_ns: u64) -> u64 {
+    (finding.share.unwrap() * whole_ns as f64).round() as u64
+}
+
 #[track_caller]
 fn assert_says(finding: &Finding, words: &str) {
     assert!(finding.message.contains(words), "no {words:?} in {:?}", finding.message);
@@ -59,13 +64,59 @@ fn advice(finding: &Finding) -> &str {
     &finding.recommendation.as_ref().unwrap().advice
 }
 
+/// Makes its tensors those of candle, on weights that are variables if `tracked`.
+fn in_candle(mut profile: Profile, tracked: bool) -> Profile {
+    let of_layers = profile.layers.iter_mut().filter_map(|layer| layer.forward.as_mut());
+    for signature in
+        of_layers.chain(profile.ops.iter_mut().map(|op| &mut op.pass)).flat_map(|pass| &mut pass.signatures)
+    {
+        for tensor in signature.inputs.iter_mut().chain(&mut signature.outputs) {
+            (tensor.requires_grad, tensor.contiguous) = (Some(tracked), tensor.contiguous.or(Some(true)));
+        }
+    }
+    profile
+}
+
+fn linear(name: &str, rows: u64, side: u64, ns: u64) -> Spec {
+    let (params, flops) = (Some(side * side), Some(2 * rows * side * side));
+    Spec {
+        inputs: vec![vec![rows, side]],
+        output: vec![rows, side],
+        params,
+        flops,
+        ..leaf(name, "Linear", ns)
+    }
+}
+
+/// An operation whose bytes are counted.
+fn moving(name: &str, category: OpCategory, ns: u64, inputs: &[&[u64]], output: &[u64]) -> Spec {
+    Spec { flops: Some(0), ..op(name, category, ns, inputs, output) }
+}
+
+/// Spreads the calls of the operation `name` over ten lengths, in the third axis of its first input.
+fn growing(mut profile: Profile, name: &str) -> Profile {
+    let pass = &mut profile.ops.iter_mut().find(|op| op.name == name).unwrap().pass;
+    let whole = pass.signatures[0].clone();
+    let longer = |by| {
+        let mut part = whole.clone();
+        (part.calls, part.total_ns) = (whole.calls / 10, whole.total_ns / 10);
+        part.inputs
+            .iter_mut()
+            .filter(|input| **input == whole.inputs[0])
+            .for_each(|input| input.shape[2] += by);
+        part
+    };
+    pass.signatures = (0..10).map(longer).collect();
+    profile
+}
+
 fn level(value: f64) -> Level {
     make!(Level { average: Some(value), peak: Some(value) })
 }
 
 /// Says that the machine was sampled throughout, and that the process kept `busy` of 8 cores busy.
 fn sampled(mut profile: Profile, busy: f64) -> Profile {
-    profile.run.threads = Some(8);
+    (profile.run.threads, profile.run.cores) = (Some(8), Some(8));
     profile.system.usage = make!(Usage { samples: 20, duration_ns: profile.totals.total_ns });
     profile.system.usage.process.cpu_cores = level(busy);
     profile.system.usage.machine.cpu_busy = level(busy / 8.0);

@@ -9,18 +9,20 @@ use crate::screen::{prose, render, section};
 
 /// Of 200 ms, loading takes 40 and a copy in the last block 110.
 fn troubled() -> Profile {
-    let copy = |index| (index == 4).then(|| op("contiguous", Copy, 11 * MS, &[], &[]));
+    let copy = |index| (index == 4).then(|| moving("repeat_kv", Copy, 11 * MS, &[&[8]], &[32]));
     let slow = with_scope(net(|index, name| layer(name, "Block", MS, copy(index))), "data", 40 * MS);
-    analysed(with_non_finite(leaking(slow), true))
+    let mut profile = in_candle(with_non_finite(leaking(slow), true), false);
+    profile.memory.peak = Some(make!(HeapPeak { bytes: 100 * MB }));
+    analysed(profile)
 }
 
 #[test]
-fn faults_come_first_then_savings_by_size_then_bottlenecks() {
+fn faults_come_first_then_savings_by_their_share_of_time_or_peak() {
     use FindingRule::*;
-    assert_eq!(rules(troubled()), [NonFinite, Leak, CopiesAndCasts, DataLoading, SlowLayer]);
+    assert_eq!(rules(troubled()), [NonFinite, Leak, RepeatedHeads, DataLoading]);
     let priority = |finding: &Finding| finding.recommendation.as_ref().map(|it| it.priority);
     let priorities: Vec<_> = troubled().findings[2..].iter().map(priority).collect();
-    assert_eq!(priorities, [Some(Priority::High), Some(Priority::Medium), None]);
+    assert_eq!(priorities, [Some(Priority::High), Some(Priority::Medium)]);
 }
 
 #[test]
@@ -37,15 +39,18 @@ fn the_terminal_report_ends_with_the_top_three() {
     let text = render(&troubled(), View::new());
     let last = prose(text.rsplit("\n\n").next().unwrap());
     assert!(last.starts_with("Findings") && !last.contains("4. "), "{text}");
-    assert!(last.contains("3. Copies and casts · high · saves up to 110ms (55%), medium effort"), "{text}");
-    assert!(last.contains("2 more findings (Slow data loading, Memory traffic bottleneck)"), "{text}");
+    assert!(
+        last.contains("3. Keys and values are repeated · high · saves about 110ms (55%), medium effort"),
+        "{text}"
+    );
+    assert!(last.contains("1 more finding (Slow data loading)"), "{text}");
 }
 
 #[test]
 fn the_full_report_has_every_finding_its_example_and_the_critical_path() {
     let text = render(&troubled(), View::new().full(true));
-    assert!(text.contains("5. Memory traffic bottleneck") && text.contains("sync_channel(4)"), "{text}");
-    assert_eq!(prose(section(&text, "Critical path")[3]), "110ms 55% › contiguous");
+    assert!(text.contains("4. Slow data loading") && text.contains("sync_channel(4)"), "{text}");
+    assert_eq!(prose(section(&text, "Critical path")[3]), "110ms 55% › repeat_kv");
 }
 
 #[test]
@@ -68,8 +73,8 @@ fn a_healthy_run_says_so_and_says_what_was_not_checked() {
 fn markdown_has_the_advice_its_example_and_the_critical_path() {
     let markdown = String::from_utf8(bytes(&troubled(), Format::Markdown)).unwrap();
     for part in [
-        "**3. Copies and casts (high)** in `Net.blocks.4`, `src/model.rs:25`: Copies and casts take 110ms",
-        "(saves up to 110ms (55%), medium effort, high priority.)\n\n    let scores = ",
+        "**3. Keys and values are repeated (high)** in `Net.blocks.4`, `src/model.rs:25`: `repeat_kv` in",
+        "(saves about 110ms (55%), medium effort, high priority.)\n\n    /// `keys` keeps",
         "- `forward` 160ms (80%)\n  - `Net` 160ms (80%)\n",
     ] {
         assert!(markdown.contains(part), "{markdown}");
@@ -77,8 +82,12 @@ fn markdown_has_the_advice_its_example_and_the_critical_path() {
 }
 
 #[test]
-fn real_architectures_at_an_even_pace_have_no_findings() {
-    assert_eq!(crate::models::bert().findings, []);
+fn real_architectures_hear_only_of_what_is_slow_in_them() {
+    let findings = crate::models::bert().findings;
+    assert!(
+        matches!(&findings[..], [only] if only.message.contains("`gelu_erf` loses most")),
+        "{findings:#?}"
+    );
     assert_eq!(crate::models::resnet18().findings, []);
 }
 
@@ -89,7 +98,7 @@ fn the_top_three_repeat_no_advice() {
     profile.findings.splice(1..1, [leak.clone(), leak]);
     let text = prose(&render(&profile, View::new()));
     assert!(
-        text.contains("3. Copies and casts") && text.contains("4 more findings (Memory keeps growing,"),
+        text.contains("3. Keys and values") && text.contains("3 more findings (Memory keeps growing,"),
         "{text}"
     );
 }
