@@ -90,3 +90,18 @@ pub fn variables(follows: bool) -> Outputs {
         || if follows { plain_weights::for_inference(&trainable(512, 512)) } else { trainable(512, 512) };
     decode(Attention { query: layer(), key: layer(), ..Attention::new(HEADS, 100, false)? })
 }
+
+pub fn scaled_keys(follows: bool) -> Outputs {
+    #[profile_layer]
+    fn attend(queries: &Tensor, keys: &Tensor, ready: Option<&Tensor>) -> Result<Tensor> {
+        let scores = match ready {
+            Some(ready) => queries.matmul(ready)?,
+            None => queries.matmul(&(keys.t()? * 0.35)?)?,
+        };
+        softmax_last_dim(&scores)?.matmul(keys)
+    }
+
+    let (queries, keys) = (numbers(&[1, 6, 4, 64]), numbers(&[1, 6, 1500, 64]));
+    let ready = prepare_once::ready_keys(&keys, 0.35)?;
+    steps(100, || attend(&queries, &keys, follows.then_some(&ready)))
+}

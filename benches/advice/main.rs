@@ -20,7 +20,7 @@ struct Case {
     name: &'static str,
     run: fn(bool) -> support::Outputs,
     rule: FindingRule,
-    /// The variables of the slow model, and of its twin.
+    /// The variables of the slow model, and of its twin. Without one, the pool has a thread for each core.
     environments: [&'static [(&'static str, &'static str)]; 2],
     /// How far the outputs may differ, against the largest.
     tolerance: f32,
@@ -45,6 +45,7 @@ const CASES: &[Case] = &[
     case("batch-norm", layers::batch_norm, UnfoldedNorm),
     case("joined-cache", decoding::joined_cache, CacheCopy),
     case("repeated-heads", decoding::repeated_heads, RepeatedHeads),
+    case("scaled-keys", decoding::scaled_keys, RepeatedWork),
     case("no-cache", decoding::no_cache, GrowingPrefix),
     case("variables", decoding::variables, KeptGraph),
     Case { tolerance: 0.02, ..case("large-weights", programs::large_weights, LargeWeights) },
@@ -61,6 +62,7 @@ const CASES: &[Case] = &[
         environments: [&[], KEEP_PAGES],
         ..case("page-faults", programs::large_temporaries, AllocationChurn)
     },
+    Case { environments: [&[("RAYON_NUM_THREADS", "")], &[]], ..case("core-count", programs::small_products, CoreCount) },
     case("one-at-a-time", programs::one_at_a_time, SmallBatches),
     case("slow-loader", programs::slow_loader, DataLoading),
     case("kept-loss", programs::kept_loss, KeptGraph),
@@ -98,8 +100,10 @@ fn run_here(case: &Case, follows: bool) -> Outcome {
 
 /// The fastest runs of the slow model and of its twin, which take turns.
 fn run_apart(case: &Case) -> [Outcome; 2] {
+    let cores = profiler::flush().profile().run.cores.unwrap_or(1);
     let once = |side: usize| {
         let mut command = Command::new(std::env::current_exe().unwrap());
+        command.env("RAYON_NUM_THREADS", cores.to_string());
         command.args([["--slow", "--twin"][side], case.name]).envs(case.environments[side].iter().copied());
         let output = command.env("PROFILER_DIR", "off").stderr(Stdio::null()).output().unwrap();
         serde_json::from_slice::<Outcome>(&output.stdout).unwrap_or_else(|_| panic!("{} failed", case.name))

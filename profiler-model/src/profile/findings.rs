@@ -198,6 +198,10 @@ names! {
         UnfusedSoftmax,
         /// A batch norm could be part of the convolution before it.
         UnfoldedNorm,
+        /// Work on a large tensor is repeated, though the tensor may not change.
+        RepeatedWork,
+        /// candle counts the cores again for each product.
+        CoreCount,
         /// Kept tensors hold their autograd graphs.
         KeptGraph,
         /// The process has far more busy threads than cores.

@@ -55,6 +55,8 @@ record! {
         pub major_faults: Flow,
         /// Bytes fetched from storage. Reads that the page cache served are not in it.
         pub disk_read_bytes: Flow,
+        /// System calls that read, from any file or device.
+        pub read_calls: Flow,
         /// Bytes written towards storage.
         pub disk_written_bytes: Flow,
         /// Resident memory.

@@ -106,6 +106,12 @@ pub(super) const CAST_ONCE: Advice = Advice::new(
     example!(Candle "cast_once"),
     "Convert the weight once, when you build the layer, if there is memory for that form.",
 );
+pub(super) const PREPARE_ONCE: Advice = Advice::new(
+    Effort::Medium,
+    Needs::CandleInference,
+    example!(Candle "prepare_once"),
+    "If that tensor is the same in each call, do this once and keep the result in its place.",
+);
 pub(super) const RESERVED_CACHE: Advice = Advice::new(
     Effort::Medium,
     Needs::CandleInference,
@@ -166,7 +172,7 @@ pub(super) const POOL_OF_CORES: Advice = Advice::new(
     Effort::Low,
     Needs::Nothing,
     Example::None,
-    "Unset `RAYON_NUM_THREADS`, or set it to the number of cores.",
+    "Set `RAYON_NUM_THREADS` to the number of physical cores.",
 );
 pub(super) const KEEP_PAGES: Advice = Advice::new(
     Effort::Low,

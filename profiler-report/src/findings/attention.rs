@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::facts::{Facts, category, own_ns};
 use super::purpose::names_attention;
 use crate::rows::LayerRow;
-use crate::slices::{pick, sort_by};
+use crate::slices::{median, pick, sort_by};
 
 const FEWEST_LENGTHS: usize = 8;
 /// The share of neighbouring lengths that are one stride apart and were called equally often.
@@ -40,7 +40,7 @@ struct GrowingInput {
     longest: u64,
     stride: u64,
     lengths: usize,
-    /// The time of the positions that an earlier call had seen, if all positions cost the same.
+    /// The time of the positions that an earlier call had seen.
     repeated_ns: f64,
 }
 
@@ -75,18 +75,28 @@ fn calls_by_length(layer: &Layer) -> Option<Vec<CallsOfLength>> {
     Some(by_length)
 }
 
+/// What one more position adds to a call. The rest of a call, such as reading the weights, no cache spares.
+fn position_ns(by_length: &[CallsOfLength]) -> Option<f64> {
+    let (shorter, longer) = by_length.split_at(by_length.len() / 2);
+    let slope = |(short, long): (&CallsOfLength, &CallsOfLength)| {
+        (long.ns / long.calls - short.ns / short.calls) / (long.length - short.length) as f64
+    };
+    median(&Vec::from_iter(shorter.iter().zip(longer).map(slope))).map(|ns| ns.max(0.0))
+}
+
 fn growing_input(layer: &Layer) -> Option<GrowingInput> {
     let by_length = calls_by_length(layer).filter(|by_length| by_length.len() >= FEWEST_LENGTHS)?;
     let mut stride = u64::MAX;
     for pair in by_length.windows(2) {
         stride = stride.min(pair[1].length - pair[0].length);
     }
+    let position_ns = position_ns(&by_length)?;
     let mut regular = 0.0;
     let mut repeated_ns = 0.0;
     for pair in by_length.windows(2) {
         if pair[1].length - pair[0].length == stride {
             regular += f64::from(pair[0].calls == pair[1].calls);
-            repeated_ns += pair[1].ns * pair[0].length as f64 / pair[1].length as f64;
+            repeated_ns += (position_ns * pair[0].length as f64 * pair[1].calls).min(pair[1].ns);
         }
     }
     let lengths = by_length.len();
@@ -142,6 +152,7 @@ pub(super) fn growing_prefix(facts: &Facts) -> Option<Draft> {
     );
     let draft = Draft::new(FindingKind::Compute, FindingRule::GrowingPrefix, "Prefix is recomputed", message)
         .at(attention?.layer)
+        .in_layers(&[&attention?.layer.path, &layer.path])
         .share(facts.share(all_ns))
         .evidence("shortest input", input.shortest as f64, Unit::Number)
         .evidence("longest input", input.longest as f64, Unit::Number)

@@ -1,6 +1,6 @@
 //! Explains a kernel's time from what was recorded of it.
 
-use profiler_model::profile::{FindingKind, FindingRule, OpCategory, TensorShape};
+use profiler_model::profile::{FindingKind, FindingRule, OpCategory, Signature, TensorShape};
 
 use super::advice::{self, Advice};
 use super::facts::Facts;
@@ -15,8 +15,10 @@ const SLOWER: f64 = 2.0;
 const FEW_ROWS: u64 = 32;
 /// Fewer groups cost little beyond their work.
 const LEAST_GROUPS: i64 = 8;
-/// A weight is at least this many times a layer's inputs and outputs.
+/// A weight is at least this many times the input that it multiplies.
 const OUTSIZED: u64 = 8;
+/// A shape is fixed if it came this often in a third of the layers. A growing cache has each shape once.
+const MANY_CALLS: u64 = 8;
 /// A product that allocates this many times its result has copied its operands.
 const CONVERTS: f64 = 8.0;
 /// A copy of less than this takes a fraction of a millisecond.
@@ -58,8 +60,18 @@ pub(super) struct Cause {
 type Explainer = fn(&Kernel, &Facts) -> Option<Cause>;
 
 /// The first that applies wins.
-const EXPLAINERS: &[Explainer] =
-    &[grouped, strided, element_type, repeated_heads, cache_copy, copy, scalar_function, softmax, batch_norm];
+const EXPLAINERS: &[Explainer] = &[
+    grouped,
+    strided,
+    element_type,
+    repeated_heads,
+    cache_copy,
+    fixed_operand,
+    copy,
+    scalar_function,
+    softmax,
+    batch_norm,
+];
 
 pub(super) fn of(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     EXPLAINERS.iter().find_map(|explain| explain(kernel, facts))
@@ -196,7 +208,9 @@ fn copy(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let op = kernel
         .op
         .filter(|&op| Purpose::of(Callee::Op(op), facts.any_accelerator) == Some(Purpose::Copying))?;
-    let Some(weight) = kernel.input(0).filter(|input| is_weight(input, kernel, facts)) else {
+    let Some(weight) =
+        kernel.input(0).filter(|input| input.shape.len() == 2 && is_large_operand(input, kernel, facts))
+    else {
         let reason = "Copies and casts compute nothing.".into();
         return Some(Cause::of_copy(FindingRule::CopiesAndCasts, "Copies and casts", reason, kernel));
     };
@@ -215,16 +229,39 @@ fn copy(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     )
 }
 
-/// A matrix that dwarfs what passes through its layer, and is the right side of a product there.
-fn is_weight(tensor: &TensorShape, kernel: &Kernel, facts: &Facts) -> bool {
-    let Some(&path) = kernel.layers.first().filter(|_| tensor.shape.len() == 2) else { return false };
-    let is_product_by_it = |product: &Kernel| {
-        product.flops > 0.0
-            && product.layers.contains(&path)
-            && product.input(1).is_some_and(|right| elements(right) == elements(tensor))
-            && product.input(0).is_some_and(|left| left.bytes.saturating_mul(OUTSIZED) <= tensor.bytes)
+/// Scales or copies a tensor such as the cached keys of a cross-attention. `copy` has the plain matrices.
+fn fixed_operand(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let is_scaling = matches!(kernel.name, "mul" | "div" | "affine");
+    let [input] = &kernel.usual.inputs[..] else { return None };
+    let prepares = is_scaling || (matches!(kernel.name, "contiguous" | "to_dtype") && input.shape.len() > 2);
+    let is_fixed = kernel.usual.calls >= MANY_CALLS.saturating_mul(kernel.layers.len() as u64 / 3 + 1);
+    let reason = || {
+        format!(
+            "It goes over all of a tensor of {} ({}) in each of {} calls, only to multiply a far smaller one by it.",
+            shape(&input.shape),
+            bytes(input.bytes as f64),
+            exact(kernel.usual.calls),
+        )
     };
-    facts.kernels.iter().filter(|of| of.op.is_some()).any(is_product_by_it)
+    let cause =
+        || Cause::of_copy(FindingRule::RepeatedWork, "Work is repeated on a fixed tensor", reason(), kernel);
+    let lost_ns = kernel.usual.total_ns as f64;
+    (prepares && is_fixed && is_large_operand(input, kernel, facts))
+        .then(|| Cause { lost_ns, ..cause() }.with(&advice::PREPARE_ONCE))
+}
+
+/// Whether the tensor is the right side of a product in the same layer, and dwarfs the left.
+fn is_large_operand(tensor: &TensorShape, kernel: &Kernel, facts: &Facts) -> bool {
+    let Some(path) = kernel.layers.first() else { return false };
+    let is_by_it = |call: &Signature| match &call.inputs[..] {
+        [left, right] => {
+            elements(right) == elements(tensor) && left.bytes.saturating_mul(OUTSIZED) <= tensor.bytes
+        }
+        _ => false,
+    };
+    let mut products =
+        facts.kernels.iter().filter(|of| of.op.is_some() && of.flops > 0.0 && of.layers.contains(path));
+    products.any(|product| product.pass.signatures.iter().any(is_by_it))
 }
 
 fn scalar_function(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
@@ -256,7 +293,7 @@ fn batch_norm(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let &path = kernel.layers.first().filter(|_| kernel.name == "BatchNorm" && facts.is_candle)?;
     let position = facts.rows.position(Some(path))?;
     let follows_convolution = facts.rows.layers[position.checked_sub(1)?].layer.kind == "Conv2d";
-    let reason = "It is four operations or more, each a pass over memory on one thread.".into();
+    let reason = "It is four operations or more, each a pass over memory.".into();
     let cause = Cause::new(FindingRule::UnfoldedNorm, "Unfused batch norm", reason, kernel.ns);
     follows_convolution.then(|| cause.with(&advice::FOLD_NORM))
 }

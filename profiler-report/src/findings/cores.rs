@@ -9,7 +9,7 @@ use super::facts::Facts;
 use super::kernels::Kernel;
 use crate::rows::{Crowding, Sums};
 use crate::slices::{heaviest, pick, total};
-use crate::units::{counted, percent};
+use crate::units::{amount, counted, percent};
 
 const FEW_BUSY: f64 = 0.55;
 /// A smaller call does not repay waking other threads.
@@ -17,7 +17,10 @@ const WORTH_SPLITTING_FLOPS: f64 = 20e6;
 const MACHINE_HAS_ROOM: f64 = 0.75;
 /// Parts of the names of the native functions in which a pool's threads wait.
 const WAITING: &[&str] =
-    &["BarrierPool", "wait_until_cold", "crossbeam_", "sched_yield", "find_work", "no_work_found"];
+    &["utils::Barrier", "wait_until_cold", "crossbeam_", "sched_yield", "find_work", "no_work_found"];
+/// What the kernel takes to write a page of `/proc/cpuinfo`, and the program to parse it.
+const READ_NS: f64 = 40e3;
+const MANY_PRODUCTS: f64 = 200.0;
 const MUCH_WAITING: f64 = 0.3;
 
 /// The cores that the process kept busy, where the others were free for it to use.
@@ -54,6 +57,29 @@ pub(super) fn crowded(facts: &Facts) -> Option<Draft> {
     })
 }
 
+/// Unless it is told how many threads to use, candle 0.11 reads `/proc/cpuinfo` for each product.
+pub(super) fn core_count(facts: &Facts) -> Option<Draft> {
+    let is_untold = facts.is_candle && !facts.any_accelerator && facts.profile.run.pool_threads.is_none();
+    let process = &facts.whole_usage().filter(|_| is_untold)?.process;
+    let products =
+        total(&facts.kernels, |of| if of.flops > 0.0 && of.name != "QMatMul" { of.calls() } else { 0.0 });
+    let reads = Some(process.read_calls.total? as f64)
+        .filter(|&reads| products >= MANY_PRODUCTS && reads >= products)?;
+    let saving = facts.time_saving((READ_NS * reads).min(process.system_ns? as f64))?;
+    let message = format!(
+        "Without `RAYON_NUM_THREADS`, candle reads `/proc/cpuinfo` to count the cores for each matrix product. The \
+         process made {} reads, which take about {}.",
+        amount(reads),
+        facts.describe(saving.amount as f64),
+    );
+    let draft =
+        Draft::new(FindingKind::Io, FindingRule::CoreCount, "Cores are counted for each product", message)
+            .share(saving.share?)
+            .evidence("reads", reads, Unit::Number)
+            .evidence("calls with products", products, Unit::Number);
+    Some(draft.advise(&POOL_OF_CORES, Some(saving), facts).at_most_medium())
+}
+
 pub(super) fn idle(facts: &Facts) -> Option<Draft> {
     let cores = facts.profile.run.cores.filter(|&cores| cores > 1)?;
     let held_to = facts.profile.run.pool_threads.filter(|&threads| threads < cores && !facts.any_accelerator);
@@ -88,13 +114,17 @@ pub(super) fn idle(facts: &Facts) -> Option<Draft> {
 /// Only samples of the CPU show it, since a thread that spins counts as busy.
 pub(super) fn waiting_pool(facts: &Facts) -> Option<Draft> {
     let all: Vec<_> = facts.rows.all.iter().flat_map(|row| &row.pass.functions).collect();
-    let waits =
+    let mut waits =
         pick(&all, |&function| WAITING.iter().any(|part| function.name.contains(part)).then_some(function));
+    // The loop in which the workers of candle's own pool spin is inlined into the start of their threads.
+    if waits.iter().any(|function| function.name.contains(WAITING[0])) {
+        waits.extend(all.iter().filter(|function| function.name.ends_with("__rust_begin_short_backtrace")));
+    }
     let share = Some(total(&waits, |of| of.cpu_ns as f64) / total(&all, |of| of.cpu_ns as f64));
     let share = share.filter(|&share| share >= MUCH_WAITING)?;
     let message = format!(
         "{} of the CPU time goes to threads that spin until there is work for them, as in `{}`. They count as busy, \
-         but the work between them runs on one thread.",
+         and compute nothing.",
         percent(share),
         heaviest(&waits, |of| of.cpu_ns as f64)?.name,
     );

@@ -92,7 +92,8 @@ fn draft(group: &[&Loss], facts: &Facts) -> Option<Draft> {
     if let Some(share) = flops {
         message += &format!(" for {} of the FLOPs", percent(share));
     }
-    let is_needless = cause.lost_ns >= worst.ns;
+    let is_needless = cause.kind == FindingKind::Memory && cause.rule != FindingRule::ElementwiseChain
+        || cause.lost_ns >= worst.ns;
     if !is_needless {
         message += &format!(", {:.0}× what the work needs", ns / least_ns);
     }

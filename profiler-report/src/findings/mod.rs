@@ -84,14 +84,18 @@ pub(crate) fn fill(profile: &mut Profile) {
 fn drafts(facts: &Facts) -> Vec<Draft> {
     let mut drafts = pick(RULES, |rule| rule(facts));
     let mut explained = losses::explained(facts);
-    // Copies are a cause of page faults.
-    let faults = churn::across_calls(facts)
-        .filter(|faults| faults.weight / 3.0 > total(&explained, |of| of.finding.share.unwrap_or(0.0)));
+    // A copy also faults pages in, and each group of a convolution is a product.
+    let explained_share = total(&explained, |of| of.finding.share.unwrap_or(0.0));
+    let faults = churn::across_calls(facts).filter(|faults| faults.weight / 3.0 > explained_share);
     drafts.append(&mut explained);
     if facts.crowding.is_none() {
         drafts.append(&mut pick(RULES_OF_PACE, |rule| rule(facts)));
-        let is_any = |rule| drafts.iter().any(|draft| draft.finding.rule == rule);
-        if faults.is_none() && !is_any(FindingRule::SmallBatches) {
+        drafts.extend(cores::core_count(facts).filter(|reads| reads.weight > explained_share / 3.0));
+        let slows_all = |draft: &Draft| {
+            matches!(draft.finding.rule, FindingRule::SmallBatches | FindingRule::CoreCount)
+                && draft.weight >= 0.3
+        };
+        if faults.is_none() && !drafts.iter().any(slows_all) {
             drafts.append(&mut losses::unexplained(facts));
         }
         drafts.extend(faults);

@@ -30,6 +30,7 @@ pub fn read(reading: &mut Reading) {
 
     let io = text("/proc/self/io");
     let count = |name| field(&io, name)?.parse().ok();
+    reading.counts[Count::ReadCalls] = count("syscr");
     reading.counts[Count::ProcessReadBytes] = count("read_bytes");
     reading.counts[Count::ProcessWrittenBytes] = count("write_bytes");
 

@@ -18,6 +18,7 @@ pub enum Count {
     InvoluntarySwitches,
     MinorFaults,
     MajorFaults,
+    ReadCalls,
     ProcessReadBytes,
     ProcessWrittenBytes,
     DiskReads,

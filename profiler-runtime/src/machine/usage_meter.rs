@@ -106,6 +106,7 @@ impl UsageMeter {
             involuntary_switches: counts[Count::InvoluntarySwitches].flow(),
             minor_faults: counts[Count::MinorFaults].flow(),
             major_faults: counts[Count::MajorFaults].flow(),
+            read_calls: counts[Count::ReadCalls].flow(),
             disk_read_bytes: counts[Count::ProcessReadBytes].flow(),
             disk_written_bytes: counts[Count::ProcessWrittenBytes].flow(),
             rss_bytes: self.rss.level(),

@@ -85,6 +85,8 @@ fn advice_for_inference_keeps_the_values() -> Result<()> {
     assert_within(1e-5, &by_loop.permute((2, 0, 1))?, &image.conv2d(&kernel, 0, 1, 1, 4)?.get(0)?);
     assert_within(1e-6, &fused_softmax::attention_weights(&image.t()?)?, &softmax(&image.t()?, D::Minus1)?);
 
+    assert_within(0.0, &prepare_once::ready_keys(&image, 0.5)?, &(image.t()? * 0.5)?);
+
     let each = numbers(&[2]);
     let convolution = Conv2d::new(numbers(&[2, 4, 3, 3]), None, Default::default());
     let norm = BatchNorm::new(2, each.clone(), each.exp()?, each.cos()?, each.neg()?, 1e-5)?;

@@ -110,6 +110,19 @@ fn only_a_copy_of_a_weight_gets_advice() {
     assert_eq!(rules(beside_products(|| vec![look_up.clone()])), []);
 }
 
+#[test]
+fn fixed_keys_that_are_scaled_for_each_query_call_for_doing_it_once() {
+    let run = |queries| {
+        let keys: &[u64] = &[1, 6, 64, 1500];
+        let scores = op("matmul", Matmul, MS, &[&[1, 6, queries, 64], keys], &[1, 6, queries, 1500]);
+        let scaling = moving("mul", Elementwise, MS, &[keys], keys);
+        beside_products(|| vec![scaling.clone(), Spec { flops: Some(100_000_000), ..scores.clone() }])
+    };
+    let finding = planted(FindingRule::RepeatedWork, |decodes| run(if decodes { 1 } else { 1500 }));
+    assert_says(&finding, "a tensor of 1×6×64×1500 (2.30MB) in each of 50 calls");
+    assert_eq!(saving(&finding), 50 * MS);
+}
+
 const CACHE: &[u64] = &[1, 8, 1000, 64];
 
 fn joined(second: &[u64]) -> Profile {

@@ -95,6 +95,18 @@ fn a_pool_of_far_more_threads_than_cores_is_the_one_cause() {
 }
 
 #[test]
+fn reads_that_keep_pace_with_the_products_are_candle_counting_its_cores() {
+    let finding = planted(FindingRule::CoreCount, |counts| {
+        let mut profile = sampled(in_candle(net(|_, name| linear(name, 200, 500, MS)), false), 6.0);
+        (1..6).for_each(|position| forward(&mut profile, position).calls = 50);
+        let process = &mut profile.system.usage.process;
+        (process.read_calls.total, process.system_ns) = (Some(if counts { 500 } else { 40 }), Some(30 * MS));
+        profile
+    });
+    assert_eq!((saving(&finding), finding.severity), (20 * MS, Severity::Medium));
+}
+
+#[test]
 fn samples_show_a_pool_that_spins() {
     let finding = planted(FindingRule::IdleCores, |spins| {
         let mut profile = even();

@@ -44,6 +44,16 @@ fn a_prefix_that_is_computed_again_calls_for_a_cache() {
 }
 
 #[test]
+fn a_cache_spares_only_the_time_that_grows_with_the_length() {
+    let mut profile = decoder((11..=20).map(|length| (length, 1)), false);
+    for signature in &mut forward(&mut profile, 0).signatures {
+        signature.inputs[0].shape[1] -= 10;
+    }
+    // Each call takes 10 ms, and 1 ms for each of its 1 to 10 positions.
+    assert_eq!(saving(&analysed(profile).findings[0]), 45 * MS);
+}
+
+#[test]
 fn sentences_of_many_lengths_are_not_a_growing_prefix() {
     assert_eq!(rules(decoder((5..).zip([1, 3, 2, 7, 9, 9, 4, 5, 2, 1]), false)), []);
     assert_eq!(
