@@ -5,7 +5,6 @@ mod imports {
     pub use candle_core::{D, DType, Module, Result, Tensor};
     pub use candle_nn::kv_cache::KvCache;
     pub use candle_nn::{BatchNorm, Conv2d, Linear};
-    pub use rayon::prelude::*;
 }
 
 macro_rules! examples {
@@ -20,5 +19,5 @@ macro_rules! examples {
 
 examples! {
     batch bounded cast_once contiguous depthwise_1d depthwise_2d detach fold_norm fused_softmax grouped_queries
-    in_parallel kv_cache log_softmax plain_weights prefetch prepare_once quantize scratch view
+    kv_cache log_softmax plain_weights prefetch prepare_once quantize scratch view
 }

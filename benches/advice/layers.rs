@@ -104,17 +104,6 @@ pub fn weight_cast(follows: bool) -> Outputs {
     steps(40, || project(&x, &stored, follows.then_some(&ready)))
 }
 
-pub fn activation(follows: bool) -> Outputs {
-    #[profile_layer]
-    fn up(x: &Tensor, fc: &Linear, follows: bool) -> Result<Tensor> {
-        let x = fc.forward(x)?;
-        if follows { in_parallel::gelu_in_parallel(&x) } else { x.gelu_erf() }
-    }
-
-    let (x, fc) = ((numbers(&[128, 128]) * 200.0)?, linear(128, 1536));
-    steps(100, || up(&x, &fc, follows))
-}
-
 pub fn softmax(follows: bool) -> Outputs {
     #[profile_layer]
     fn attend(x: &Tensor, follows: bool) -> Result<Tensor> {

@@ -40,7 +40,6 @@ const CASES: &[Case] = &[
     case("strided-product", layers::strided_product, StridedInput),
     case("weight-copy", layers::weight_copy, CopiesAndCasts),
     case("weight-cast", layers::weight_cast, CopiesAndCasts),
-    case("activation", layers::activation, ScalarFunction),
     case("softmax", layers::softmax, UnfusedSoftmax),
     case("batch-norm", layers::batch_norm, UnfoldedNorm),
     case("joined-cache", decoding::joined_cache, CacheCopy),
@@ -62,7 +61,10 @@ const CASES: &[Case] = &[
         environments: [&[], KEEP_PAGES],
         ..case("page-faults", programs::large_temporaries, AllocationChurn)
     },
-    Case { environments: [&[("RAYON_NUM_THREADS", "")], &[]], ..case("core-count", programs::small_products, CoreCount) },
+    Case {
+        environments: [&[("RAYON_NUM_THREADS", "")], &[]],
+        ..case("core-count", programs::small_products, CoreCount)
+    },
     case("one-at-a-time", programs::one_at_a_time, SmallBatches),
     case("slow-loader", programs::slow_loader, DataLoading),
     case("kept-loss", programs::kept_loss, KeptGraph),

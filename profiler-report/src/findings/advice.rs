@@ -144,12 +144,6 @@ pub(super) const SINGLE_PRECISION: Advice = Advice::new(
     example!(Candle "cast_once"),
     "Load the weights as `f32` and compute in that, if there is memory for them at twice the size.",
 );
-pub(super) const IN_PARALLEL: Advice = Advice::new(
-    Effort::Low,
-    Needs::CandleCpu,
-    example!(Candle "in_parallel"),
-    "Split the tensor among the cores, and join the results. Values and gradients stay the same.",
-);
 pub(super) const FUSED_SOFTMAX: Advice = Advice::new(
     Effort::Low,
     Needs::CandleInference,

@@ -4,10 +4,10 @@ use profiler_model::profile::{FindingKind, FindingRule, OpCategory, Signature, T
 
 use super::advice::{self, Advice};
 use super::facts::Facts;
-use super::kernels::Kernel;
+use super::kernels::{Kernel, MANY_TEMPORARIES};
 use super::purpose::Purpose;
 use crate::rows::Callee;
-use crate::units::{bytes, exact, rounded_time, shape};
+use crate::units::{amount, bytes, exact, rounded_time, shape};
 
 /// A cause that only makes work slower is named where the work takes this many times what it needs.
 const SLOWER: f64 = 2.0;
@@ -25,8 +25,8 @@ const CONVERTS: f64 = 8.0;
 const SMALL_CACHE_BYTES: f64 = 1e6;
 /// Arithmetic on an element takes less than this.
 const SLOW_ELEMENT_NS: f64 = 1.5;
-/// A shorter call does not repay waking other threads.
-const WORTH_SPLITTING_NS: f64 = 200e3;
+/// What it takes to gather a byte into a temporary, and to read it again.
+const UNFOLDING_NS: f64 = 0.4;
 const FUNCTIONS: &[&str] = &[
     "gelu",
     "gelu_erf",
@@ -71,6 +71,7 @@ const EXPLAINERS: &[Explainer] = &[
     scalar_function,
     softmax,
     batch_norm,
+    im2col,
 ];
 
 pub(super) fn of(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
@@ -109,7 +110,7 @@ fn grouped(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let is_depthwise = has_one_each && !kernel.name.to_lowercase().contains("transpose");
     // With the time that each of those forms takes for a FLOP.
     let (advice, each_ns) = match input.shape.len() {
-        3 => (&advice::DEPTHWISE_1D, 2.0),
+        3 => (&advice::DEPTHWISE_1D, 1.2),
         _ => (&advice::DEPTHWISE_2D, 0.25),
     };
     let shifted_ns = each_ns * kernel.flops;
@@ -271,12 +272,7 @@ fn scalar_function(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let each_ns = Some(call_ns / elements(input)).filter(|&ns| ns >= SLOW_ELEMENT_NS && call_ns >= 10e3)?;
     let reason =
         format!("candle computes it one element at a time, on one thread: {each_ns:.1}ns an element.");
-    let excess_ns = excess_ns(kernel, facts)?;
-    let cores = f64::from(facts.profile.run.cores.unwrap_or(1));
-    let is_splittable = cores > 1.0 && call_ns >= WORTH_SPLITTING_NS && facts.crowding.is_none();
-    let lost_ns = if is_splittable { 0.8 * excess_ns * (1.0 - 1.0 / cores) } else { excess_ns };
-    let cause = Cause::new(FindingRule::ScalarFunction, "Scalar function", reason, lost_ns);
-    Some(cause.with(is_splittable.then_some(&advice::IN_PARALLEL)))
+    Some(Cause::new(FindingRule::ScalarFunction, "Scalar function", reason, excess_ns(kernel, facts)?))
 }
 
 fn softmax(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
@@ -296,4 +292,18 @@ fn batch_norm(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
     let reason = "It is four operations or more, each a pass over memory.".into();
     let cause = Cause::new(FindingRule::UnfoldedNorm, "Unfused batch norm", reason, kernel.ns);
     follows_convolution.then(|| cause.with(&advice::FOLD_NORM))
+}
+
+fn im2col(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
+    let is_judged = facts.is_candle && kernel.is_on_cpu() && !facts.profile.run.debug_build;
+    let convolves = matches!(&*kernel.name.to_lowercase(), "conv1d" | "conv2d");
+    let times = kernel.temporaries().filter(|&times| is_judged && convolves && times >= MANY_TEMPORARIES)?;
+    let copying_ns = (UNFOLDING_NS * kernel.pass.allocated_bytes? as f64).min(kernel.ns / 2.0);
+    let reason = format!(
+        "candle first unfolds the input into a matrix (im2col), so the slowest allocates {times:.0}× its result, and \
+         runs at {} FLOP/s.",
+        amount(1e9 * kernel.flops / kernel.ns),
+    );
+    let lost_ns = copying_ns.max(kernel.ns - facts.least_ns(kernel));
+    Some(Cause::new(FindingRule::SlowMatmul, "Convolutions copy their input", reason, lost_ns))
 }

@@ -61,8 +61,13 @@ pub(super) fn crowded(facts: &Facts) -> Option<Draft> {
 pub(super) fn core_count(facts: &Facts) -> Option<Draft> {
     let is_untold = facts.is_candle && !facts.any_accelerator && facts.profile.run.pool_threads.is_none();
     let process = &facts.whole_usage().filter(|_| is_untold)?.process;
-    let products =
-        total(&facts.kernels, |of| if of.flops > 0.0 && of.name != "QMatMul" { of.calls() } else { 0.0 });
+    let products = total(&facts.kernels, |of| {
+        if of.flops > 0.0 && of.name != "QMatMul" {
+            of.calls() * of.setting("groups").unwrap_or(1) as f64
+        } else {
+            0.0
+        }
+    });
     let reads = Some(process.read_calls.total? as f64)
         .filter(|&reads| products >= MANY_PRODUCTS && reads >= products)?;
     let saving = facts.time_saving((READ_NS * reads).min(process.system_ns? as f64))?;

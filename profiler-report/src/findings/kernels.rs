@@ -18,6 +18,8 @@ const MOST_BANDWIDTH: f64 = 25e9;
 const OF_THE_PEAK: f64 = 0.5;
 /// A rate counts as the best only if it was kept up for this share of the time.
 const SUSTAINED: f64 = 0.01;
+/// A kernel that allocates this many times its result makes hidden copies.
+pub(super) const MANY_TEMPORARIES: f64 = 3.0;
 /// A tensor grows if it was seen at this many lengths.
 const FEWEST_LENGTHS: usize = 8;
 

@@ -5,15 +5,14 @@ use profiler_model::profile::{FindingKind, FindingRule, OTHER, Unit};
 use super::causes::{self, Cause};
 use super::draft::Draft;
 use super::facts::{Facts, name_layers};
-use super::kernels::Kernel;
+use super::kernels::{Kernel, MANY_TEMPORARIES};
 use crate::slices::{Groups, pick, sort_falling, total};
 use crate::units::{amount, bytes, list, percent};
 
 /// Without a known cause, work is named only if it takes this many times what it needs.
 const FAR_SLOWER: f64 = 4.0;
-/// The same where it is seen to make temporaries of this many times its result.
+/// The same where it is seen to make hidden copies.
 const SLOWER_WITH_COPIES: f64 = 2.0;
-const MANY_TEMPORARIES: f64 = 3.0;
 /// A native function is named from this share of a group's CPU time.
 const NOTABLE: f64 = 0.15;
 
@@ -94,7 +93,7 @@ fn draft(group: &[&Loss], facts: &Facts) -> Option<Draft> {
     }
     let is_needless = cause.kind == FindingKind::Memory && cause.rule != FindingRule::ElementwiseChain
         || cause.lost_ns >= worst.ns;
-    if !is_needless {
+    if !is_needless && ns >= 1.5 * least_ns {
         message += &format!(", {:.0}× what the work needs", ns / least_ns);
     }
     message += &match names.len() {

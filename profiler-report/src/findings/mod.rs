@@ -85,7 +85,10 @@ fn drafts(facts: &Facts) -> Vec<Draft> {
     let mut drafts = pick(RULES, |rule| rule(facts));
     let mut explained = losses::explained(facts);
     // A copy also faults pages in, and each group of a convolution is a product.
-    let explained_share = total(&explained, |of| of.finding.share.unwrap_or(0.0));
+    let explained_share = total(&explained, |of| match of.finding.rule {
+        FindingRule::SlowMatmul | FindingRule::ScalarFunction => 0.0,
+        _ => of.finding.share.unwrap_or(0.0),
+    });
     let faults = churn::across_calls(facts).filter(|faults| faults.weight / 3.0 > explained_share);
     drafts.append(&mut explained);
     if facts.crowding.is_none() {

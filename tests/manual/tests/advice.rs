@@ -64,7 +64,6 @@ fn advice_for_training_keeps_the_gradients() {
         |keys| grouped_queries::scores(&queries, keys)?.reshape((2, 6, 3, 5)),
         |keys| queries.matmul(&Tensor::cat(&[keys; 3], 2)?.reshape((2, 6, 5, 4))?.t()?),
     );
-    assert_same_in_training(&[3, 7], in_parallel::gelu_in_parallel, Tensor::gelu_erf);
     assert_same_in_training(&[3, 7], log_softmax::log_probabilities, |x| softmax(x, D::Minus1)?.log());
     let rows = numbers(&[3, 4]).chunk(3, 0).unwrap();
     let layer = |weight: &Tensor| Linear::new(weight.clone(), None);

@@ -118,7 +118,8 @@ fn fixed_keys_that_are_scaled_for_each_query_call_for_doing_it_once() {
         let scaling = moving("mul", Elementwise, MS, &[keys], keys);
         beside_products(|| vec![scaling.clone(), Spec { flops: Some(100_000_000), ..scores.clone() }])
     };
-    let finding = planted(FindingRule::RepeatedWork, |decodes| run(if decodes { 1 } else { 1500 }));
+    assert!(!rules(run(1500)).contains(&FindingRule::RepeatedWork));
+    let finding = first(run(1));
     assert_says(&finding, "a tensor of 1×6×64×1500 (2.30MB) in each of 50 calls");
     assert_eq!(saving(&finding), 50 * MS);
 }
@@ -150,18 +151,27 @@ fn half_precision_that_is_converted_calls_for_single_precision() {
 }
 
 #[test]
-fn a_scalar_function_is_split_only_where_there_are_cores() {
-    for (cores, is_advised) in [(1, false), (4, true)] {
+fn a_scalar_function_is_named_with_its_time_for_an_element() {
+    let run = |slow| {
+        let shape: &[u64] = &[100, 1000];
+        beside_products(|| {
+            vec![moving("gelu_erf", Elementwise, if slow { MS } else { MS / 20 }, &[shape], shape)]
+        })
+    };
+    assert_says(&planted(FindingRule::ScalarFunction, run), "10.0ns an element");
+}
+
+#[test]
+fn convolutions_that_are_all_alike_are_still_seen_to_copy() {
+    let finding = planted(FindingRule::SlowMatmul, |copies| {
         let mut profile =
-            beside_products(|| vec![moving("gelu_erf", Elementwise, MS, &[&[100, 1000]], &[100, 1000])]);
-        profile.run.cores = Some(cores);
-        let finding = first(profile);
-        assert_says(&finding, "10.0ns an element");
-        assert_eq!(
-            (finding.rule, finding.recommendation.is_some()),
-            (FindingRule::ScalarFunction, is_advised)
-        );
-    }
+            in_candle(net(|_, name| Spec { kind: "Conv2d".into(), ..linear(name, 200, 500, MS) }), false);
+        (1..6).for_each(|position| {
+            forward(&mut profile, position).allocated_bytes = Some(if copies { 40 * MB } else { 4 * MB })
+        });
+        profile
+    });
+    assert_says(&finding, "(im2col), so the slowest allocates 10× its result");
 }
 
 #[test]
