@@ -1,5 +1,7 @@
 //! Whether the process lacked cores, in which case its times say little about its model.
 
+use std::ops::Range;
+
 use profiler_model::profile::Profile;
 
 use crate::units::{counted, percent};
@@ -10,6 +12,7 @@ const LEAST_NS: u64 = 200_000_000;
 const MACHINE_IS_FULL: f64 = 0.75;
 /// From this share of the time without a core, times are distorted.
 const LONG_WAIT: f64 = 0.25;
+const ONE_THREAD: Range<f64> = 0.75..1.1;
 /// Threads that share a core are pushed off it at least this often a second.
 const PUSHED_OFF: f64 = 40.0;
 
@@ -51,15 +54,13 @@ impl Crowding {
             .filter(|&share| share >= LONG_WAIT);
         let is_pushed_off = usage.process.involuntary_switches.per_second.average >= Some(PUSHED_OFF);
         let has_all_cores = got >= MACHINE_IS_FULL * f64::from(cores);
+        // One thread that has a core to itself does not mind who has the others.
+        let is_displaced = is_pushed_off && taken_by_others(profile).is_some() && !ONE_THREAD.contains(&got);
         match threads {
             Some(threads) if has_all_cores && is_pushed_off && threads / 8 >= cores => {
                 Some(Self::Oversubscribed { threads, cores })
             }
-            _ if !has_all_cores
-                && (waited.is_some() || (is_pushed_off && taken_by_others(profile).is_some())) =>
-            {
-                Some(Self::Starved { got, waited })
-            }
+            _ if !has_all_cores && (waited.is_some() || is_displaced) => Some(Self::Starved { got, waited }),
             _ => usage.machine.steal.average.filter(|&share| share >= LONG_WAIT).map(Self::Stolen),
         }
     }

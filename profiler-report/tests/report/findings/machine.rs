@@ -50,6 +50,9 @@ fn a_starved_run_is_flagged_and_its_layers_are_not_blamed() {
         ),
         (|usage| usage.machine.steal = level(0.6), "the host gave 60% of the time"),
     ];
+    let mut has_its_core = crowded(cases[1].0);
+    has_its_core.system.usage.process.cpu_cores = level(0.97);
+    assert!(!rules(has_its_core).contains(&FindingRule::BusyMachine));
     for (edit, words) in cases {
         let starved = analysed(crowded(edit));
         assert_eq!(rules(starved.clone()), [FindingRule::BusyMachine]);
