@@ -14,6 +14,7 @@ enum Past {
     None,
     Joined(Tensor, Tensor),
     Reserved(KvCache),
+    Copied(KvCache),
 }
 
 struct Attention {
@@ -48,6 +49,10 @@ impl Attention {
         let new = self.key.forward(x)?.reshape((1, length, self.kv_heads, 64))?.transpose(1, 2)?;
         let (keys, values) = match &mut self.past {
             Past::None => (new.contiguous()?, new.contiguous()?),
+            Past::Copied(cache) => {
+                let (keys, values) = cache.append(&new.contiguous()?, &new.contiguous()?)?;
+                (keys.contiguous()?, values.contiguous()?)
+            }
             Past::Reserved(cache) => kv_cache::with_past(cache, &new, &new)?,
             Past::Joined(keys, values) => {
                 (*keys, *values) = (Tensor::cat(&[&*keys, &new], 2)?, Tensor::cat(&[&*values, &new], 2)?);
@@ -69,6 +74,15 @@ fn decode(mut attention: Attention) -> Outputs {
 
 pub fn joined_cache(follows: bool) -> Outputs {
     decode(Attention::new(HEADS, 2000, follows)?)
+}
+
+pub fn copied_views(follows: bool) -> Outputs {
+    let mut attention = Attention::new(HEADS, 2000, true)?;
+    attention.past = match attention.past {
+        Past::Reserved(cache) if !follows => Past::Copied(cache),
+        past => past,
+    };
+    decode(attention)
 }
 
 pub fn repeated_heads(follows: bool) -> Outputs {

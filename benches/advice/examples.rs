@@ -19,5 +19,5 @@ macro_rules! examples {
 
 examples! {
     batch bounded cast_once contiguous depthwise_1d depthwise_2d detach fold_norm fused_softmax grouped_queries
-    kv_cache log_softmax plain_weights prefetch prepare_once quantize scratch view
+    join_once kv_cache log_softmax plain_weights prefetch prepare_once quantize scratch table_once view
 }

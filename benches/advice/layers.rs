@@ -132,3 +132,33 @@ pub fn batch_norm(follows: bool) -> Outputs {
     let folded = fold_norm::folded(&conv, &norm)?;
     steps(100, || if follows { block(&x, &folded, None) } else { block(&x, &conv, Some(&norm)) })
 }
+
+pub fn piece_by_piece(follows: bool) -> Outputs {
+    #[profile_layer]
+    fn reversed(x: &Tensor, fc: &Linear, follows: bool) -> Result<Tensor> {
+        let mut pieces = (0..x.dim(0)?).rev().map(|row| x.narrow(0, row, 1));
+        if follows {
+            return fc.forward(&join_once::joined(pieces)?);
+        }
+        let first = pieces.next().unwrap()?;
+        fc.forward(&pieces.try_fold(first, |all, piece| Tensor::cat(&[&all, &piece?], 0))?)
+    }
+
+    let (x, fc) = (numbers(&[300, 1024]), linear(1024, 256));
+    steps(20, || reversed(&x, &fc, follows))
+}
+
+pub fn rotary_table(follows: bool) -> Outputs {
+    #[profile_layer]
+    fn rotate(x: &Tensor, angles: &Tensor, table: Option<&(Tensor, Tensor)>) -> Result<Tensor> {
+        let (cos, sin) = match table {
+            Some(table) => table.clone(),
+            None => (angles.cos()?, angles.sin()?),
+        };
+        (x * cos.narrow(0, 0, 512)?)? + sin.narrow(0, 0, 512)?
+    }
+
+    let (x, angles) = (numbers(&[512, 64]), (numbers(&[2048, 64]) * 100.0)?);
+    let table = table_once::rotary_table(&angles)?;
+    steps(100, || rotate(&x, &angles, follows.then_some(&table)))
+}

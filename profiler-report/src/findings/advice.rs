@@ -79,14 +79,15 @@ pub(super) const DEPTHWISE_1D: Advice = Advice::new(
     Effort::Medium,
     Needs::Candle,
     example!(Candle "depthwise_1d"),
-    "Write it as a sum of shifted element-wise products over all channels at once, which has the same gradients.",
+    "Write it as a sum of shifted element-wise products over all channels at once, which has the same gradients. \
+     Multiply the shifts by any dilation, and add the bias afterwards.",
 );
 pub(super) const DEPTHWISE_2D: Advice = Advice::new(
     Effort::Medium,
     Needs::CandleCpuInference,
     example!(Candle "depthwise_2d"),
     "Write it as a plain loop with the channels last, which the compiler vectorizes. That passes no gradient, so \
-     it is for inference only.",
+     it is for inference only. Multiply the offsets by any dilation, and add the bias afterwards.",
 );
 pub(super) const CONTIGUOUS: Advice = Advice::new(
     Effort::Low,
@@ -119,6 +120,24 @@ pub(super) const RESERVED_CACHE: Advice = Advice::new(
     "Reserve the cache ahead with `KvCache`, which copies only the new keys and values. Multiply by its views \
      without `contiguous()`.",
 );
+pub(super) const CACHE_VIEWS: Advice = Advice::new(
+    Effort::Low,
+    Needs::Candle,
+    Example::None,
+    "Leave the copy out: `matmul` takes the cache's views as they are.",
+);
+pub(super) const JOIN_ONCE: Advice = Advice::new(
+    Effort::Low,
+    Needs::Nothing,
+    example!(Candle "join_once"),
+    "Unless the whole is needed in between, collect the pieces in a list and join them once.",
+);
+pub(super) const TABLE_ONCE: Advice = Advice::new(
+    Effort::Low,
+    Needs::Nothing,
+    example!(Candle "table_once"),
+    "If the angles follow from the positions alone, compute the table once, and `narrow` it in each call.",
+);
 pub(super) const GROUP_QUERIES: Advice = Advice::new(
     Effort::Medium,
     Needs::Candle,
@@ -130,7 +149,8 @@ pub(super) const KV_CACHE: Advice = Advice::new(
     Effort::Medium,
     Needs::Inference,
     example!(Candle "kv_cache"),
-    "Keep each attention layer's keys and values in a cache, and pass only the new token to the model.",
+    "If each input is the last one and a new token, keep each attention layer's keys and values in a cache, and \
+     pass only that token.",
 );
 pub(super) const QUANTIZE: Advice = Advice::new(
     Effort::Medium,
@@ -154,7 +174,8 @@ pub(super) const FOLD_NORM: Advice = Advice::new(
     Effort::Low,
     Needs::CandleInference,
     example!(Candle "fold_norm"),
-    "In inference it is a fixed scale and shift. Fold it into the convolution before it, with `absorb_bn`.",
+    "Where it takes a convolution's output directly, with no activation between, fold it into that with \
+     `absorb_bn`.",
 );
 pub(super) const BATCH: Advice = Advice::new(
     Effort::Medium,

@@ -1,19 +1,34 @@
-//! Attention that is computed again for each new token.
+//! Knows attention and its cache, and finds attention that is computed again for each new token.
 
 use profiler_model::profile::{FindingKind, FindingRule, Layer, OpCategory, Unit};
 
 use super::advice::KV_CACHE;
 use super::draft::Draft;
 use super::facts::{Facts, category, own_ns};
+use super::kernels::Kernel;
 use super::purpose::names_attention;
 use crate::rows::LayerRow;
 use crate::slices::{median, pick, sort_by};
 
+/// One line may join the keys and the values.
+const MOST_JOINS: f64 = 2.0;
+/// Lengths that lie further apart are a program's buckets, and not tokens that were added.
+const LONGEST_STRIDE: u64 = 4;
 const FEWEST_LENGTHS: usize = 8;
 /// The share of neighbouring lengths that are one stride apart and were called equally often.
 const REGULAR: f64 = 0.75;
 
-fn is_attention(row: &LayerRow) -> bool {
+/// Whether the kernel adds to a KV cache. A recurrent layer joins its outputs too, but many times a call.
+pub(super) fn is_cache(kernel: &Kernel, facts: &Facts) -> bool {
+    let Some(row) = facts.rows.layer(kernel.layers.first().copied()) else { return false };
+    let is_in_attention =
+        || is_attention(row) || row.parent.is_some_and(|parent| is_attention(&facts.rows.layers[parent]));
+    let is_once_a_pass = kernel.calls() <= MOST_JOINS * (row.sums.calls as f64) * kernel.layers.len() as f64;
+    let joins = matches!(kernel.name, "cat" | "concatenate") && kernel.usual.inputs.len() == 2;
+    kernel.name == "append" || (joins && is_once_a_pass && kernel.grows() && is_in_attention())
+}
+
+pub(super) fn is_attention(row: &LayerRow) -> bool {
     let mut has_softmax = false;
     let mut has_product = false;
     let mut forward_products = 0.0;
@@ -107,7 +122,7 @@ fn growing_input(layer: &Layer) -> Option<GrowingInput> {
         lengths,
         repeated_ns,
     };
-    (regular >= REGULAR * (lengths - 1) as f64).then_some(input)
+    (stride <= LONGEST_STRIDE && regular >= REGULAR * (lengths - 1) as f64).then_some(input)
 }
 
 pub(super) fn growing_prefix(facts: &Facts) -> Option<Draft> {

@@ -3,7 +3,7 @@
 use profiler_model::profile::{Bound, FindingKind, FindingRule, Thresholds, Unit};
 
 use super::draft::Draft;
-use super::facts::{Facts, LEAST_NS, own_ns};
+use super::facts::{Facts, LEAST_NS, name_layers, own_ns};
 use super::purpose::Purpose;
 use super::stalls::waiting_ns;
 use crate::rows::{Call, LayerRow, Row};
@@ -32,7 +32,12 @@ pub(super) fn slow(facts: &Facts) -> Vec<Draft> {
         ns >= LEAST_NS && share_of_flops(facts, row).unwrap_or(0.0) < facts.share(ns) / 2.0
     };
     let chosen = select(&times, facts.whole_ns, facts.thresholds, &is_slow);
-    pick(&chosen, |(row, _)| Some(slow_layer(facts, row)))
+    let drafts = pick(&chosen, |(row, _)| Some(slow_layer(facts, row)));
+    // Where work is counted, what is slow in it has a finding of its own.
+    drafts
+        .into_iter()
+        .map(|draft| if facts.kernels.is_empty() { draft } else { draft.at_most_medium() })
+        .collect()
 }
 
 /// An operation or a scope that no layer answers for. One that waits or copies has a rule of its own.
@@ -60,6 +65,36 @@ pub(super) fn slow_outside_layers(facts: &Facts) -> Option<Draft> {
             .evidence("self time", ns, Unit::Nanoseconds)
             .loses(facts.share(ns))
     })
+}
+
+/// In a model of a framework's operations, the time that layers spend in none of them.
+pub(super) fn own_code(facts: &Facts) -> Option<Draft> {
+    let has_parts =
+        |row: &LayerRow| !row.children.is_empty() || !row.calls.is_empty() || row.sums.flops_partial;
+    let self_ns = |row: &&LayerRow| row.layer.forward.as_ref().map_or(0.0, |pass| pass.self_ns as f64);
+    let mut rows = pick(&facts.measured, |&row| (has_parts(row) && facts.is_candle).then_some(row));
+    sort_falling(&mut rows, self_ns);
+    let overhead_ns = facts.profile.run.overhead.as_ref().map_or(0.0, |overhead| overhead.total_ns as f64);
+    let ns = Some(total(&rows, self_ns) - overhead_ns).filter(|&ns| facts.share(ns) >= DEFAULT_SHARE)?;
+    let layers = pick(&rows, |row| (self_ns(row) >= self_ns(&rows[0]) / 4.0).then_some(&*row.layer.path));
+    let message = format!(
+        "{} is in no operation or child layer, mostly in {}. That is plain code, the freeing of tensors, or a function \
+         that is not annotated: {} shows which.",
+        facts.describe(ns),
+        name_layers(&layers),
+        if facts.profile.run.unedited {
+            "`--sample`"
+        } else {
+            "`#[profile_op]` on it, or `PROFILER_SAMPLE_CPU=1`,"
+        },
+    );
+    let draft =
+        Draft::new(FindingKind::Other, FindingRule::UnattributedTime, "Time outside operations", message)
+            .at(rows[0].layer)
+            .in_layers(&layers)
+            .share(facts.share(ns))
+            .evidence("self time", ns, Unit::Nanoseconds);
+    Some(draft.loses(facts.notable(ns)?).at_most_medium())
 }
 
 pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {

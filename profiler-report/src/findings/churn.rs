@@ -115,5 +115,8 @@ pub(super) fn across_calls(facts: &Facts) -> Option<Draft> {
         .fragmentation
         .as_ref()
         .is_some_and(|of| of.method == FragmentationMethod::Mallinfo);
-    Some(if is_glibc { draft.advise(&KEEP_PAGES, Some(saving), facts) } else { draft.loses(in_kernel) })
+    Some(
+        if is_glibc { draft.advise(&KEEP_PAGES, Some(saving), facts) } else { draft.loses(in_kernel) }
+            .at_most_medium(),
+    )
 }

@@ -20,6 +20,8 @@ const WAITING: &[&str] =
     &["utils::Barrier", "wait_until_cold", "crossbeam_", "sched_yield", "find_work", "no_work_found"];
 /// What the kernel takes to write a page of `/proc/cpuinfo`, and the program to parse it.
 const READ_NS: f64 = 40e3;
+/// The most of the products' time that the reads were seen to take.
+const MOST_READING: f64 = 0.6;
 const MANY_PRODUCTS: f64 = 200.0;
 const MUCH_WAITING: f64 = 0.3;
 
@@ -70,7 +72,9 @@ pub(super) fn core_count(facts: &Facts) -> Option<Draft> {
     });
     let reads = Some(process.read_calls.total? as f64)
         .filter(|&reads| products >= MANY_PRODUCTS && reads >= products)?;
-    let saving = facts.time_saving((READ_NS * reads).min(process.system_ns? as f64))?;
+    let products_ns = total(&facts.kernels, |of| if of.flops > 0.0 { of.ns } else { 0.0 });
+    let saving = facts
+        .time_saving((READ_NS * reads).min(process.system_ns? as f64).min(MOST_READING * products_ns))?;
     let message = format!(
         "Without `RAYON_NUM_THREADS`, candle reads `/proc/cpuinfo` to count the cores for each matrix product. The \
          process made {} reads, which take about {}.",

@@ -3,10 +3,11 @@
 use profiler_model::profile::{FindingKind, FindingRule, Growth, Severity, Unit};
 
 use super::advice::{BOUND, DETACH, PLAIN_WEIGHTS};
+use super::attention::{is_attention, is_cache};
 use super::draft::{Draft, saving};
 use super::facts::{Facts, is_tracked, name_layers};
-use super::kernels::Kernel;
 use super::memory::{limit_bytes, own_bytes};
+use crate::rows::LayerRow;
 use crate::slices::{heaviest, pick, total};
 use crate::units::{amount, bytes, exact};
 
@@ -38,7 +39,7 @@ pub(super) fn retained(facts: &Facts) -> Option<Draft> {
     let (rule, title, advice) = if !layers.iter().any(holds_graph) {
         message += " No KV cache that was seen accounts for them.";
         (FindingRule::Leak, "Memory keeps growing", &BOUND)
-    } else if !facts.trains && facts.kernels.iter().any(is_cache) {
+    } else if !facts.trains && has_cache(facts) {
         message +=
             " The weights are variables, so autograd tracks the KV cache, which keeps every token's graph.";
         (FindingRule::KeptGraph, "Inference keeps its graphs", &PLAIN_WEIGHTS)
@@ -57,18 +58,23 @@ pub(super) fn retained(facts: &Facts) -> Option<Draft> {
     Some(if steps_left.is_some_and(|steps| steps <= SOON) { draft.severity(Severity::High) } else { draft })
 }
 
-fn is_cache(kernel: &Kernel) -> bool {
-    kernel.name == "append" || (matches!(kernel.name, "cat" | "concatenate") && kernel.grows())
+fn has_cache(facts: &Facts) -> bool {
+    facts.kernels.iter().any(|kernel| is_cache(kernel, facts))
 }
 
 /// Whether the layer grows by no more than the positions that it adds to a cache.
 fn is_its_cache(growth: &Growth, facts: &Facts) -> bool {
     let Some(path) = growth.layer.as_deref() else { return false };
+    // Code out of sight in an attention layer most likely keeps a cache.
+    let hides_cache = |row: &LayerRow| row.sums.flops_partial && is_attention(row);
+    if !facts.tracks_gradients && !has_cache(facts) && facts.rows.layer(Some(path)).is_some_and(hides_cache) {
+        return true;
+    }
     let steps = facts.profile.steps.as_ref().map_or(1, |steps| steps.count.max(1)) as f64;
     let added = total(&facts.kernels, |kernel| {
         let new = kernel.usual.inputs.iter().skip(usize::from(kernel.name != "append"));
         let each_layer = kernel.calls() / kernel.layers.len().max(1) as f64;
-        let is_here = kernel.layers.contains(&path) && is_cache(kernel);
+        let is_here = kernel.layers.contains(&path) && is_cache(kernel, facts);
         if is_here { each_layer * new.map(|of| of.bytes as f64).sum::<f64>() } else { 0.0 }
     });
     growth.bytes_per_step <= 2.0 * added / steps
@@ -105,9 +111,11 @@ fn from_peak<'a>(facts: &Facts<'a>) -> Option<Kept<'a>> {
     let holders = pick(&peak.holders, |of| (of.layer.is_some() && !of.backward).then_some(of));
     let (held, one_pass) = (total(&holders, |of| own_bytes(of)), profile.totals.peak_bytes? as f64);
     let layers = pick(&holders, |of| of.layer.as_deref());
-    // Without steps to tell, many passes may be waiting for one backward pass, as those of a recurrent cell do.
-    let is_kept = held >= LEAST_BYTES.max(MANY_PASSES * one_pass) && facts.kernels.iter().any(is_cache);
-    (is_kept && !facts.trains).then(|| {
+    // The passes of a recurrent cell wait for one backward pass, but not most of a run's.
+    let passes = root.sums.calls as f64;
+    let holds_most = passes >= MANY_PASSES * MANY_PASSES && held >= passes * one_pass / MANY_PASSES;
+    let is_kept = holds_most || (has_cache(facts) && !facts.trains);
+    (is_kept && held >= LEAST_BYTES.max(MANY_PASSES * one_pass)).then(|| {
         let message = format!(
             "After up to {} passes, {} of what was allocated in {} was still live, where one pass needs {}.",
             exact(root.sums.calls),

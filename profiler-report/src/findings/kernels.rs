@@ -108,15 +108,18 @@ impl<'a> Kernel<'a> {
         on_accelerator(Some(self.pass)) != Some(true)
     }
 
-    /// Whether its first input was one position longer each time, as a cache is in decoding.
+    /// Whether its first input was the same bit longer each time, as a cache is in decoding.
     pub fn grows(&self) -> bool {
         let shapes = pick(&self.pass.signatures, |signature| Some(&signature.inputs.first()?.shape));
-        let follows = |shorter: &[u64], longer: &[u64]| {
-            let mut unequal = shorter.iter().zip(longer).filter(|(one, other)| one != other);
-            unequal.next().is_some_and(|(&one, &other)| other.checked_sub(one) == Some(1))
-                && unequal.next().is_none()
+        let step = |pair: &[&Vec<u64>]| {
+            let mut unequal = pair[0].iter().zip(pair[1]).filter(|(one, other)| one != other);
+            unequal
+                .next()
+                .and_then(|(&one, &other)| other.checked_sub(one))
+                .filter(|_| unequal.next().is_none())
         };
-        shapes.windows(2).filter(|pair| follows(pair[0], pair[1])).count() + 1 >= FEWEST_LENGTHS
+        let steps = Vec::from_iter(shapes.windows(2).filter_map(step));
+        steps.iter().filter(|&step| Some(step) == steps.last()).count() + 1 >= FEWEST_LENGTHS
     }
 
     /// What it allocates, against the size of its results.

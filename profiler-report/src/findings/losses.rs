@@ -57,7 +57,16 @@ fn far_below(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
         true => (FindingKind::Compute, FindingRule::SlowMatmul, "Slow products"),
         false => (FindingKind::Memory, FindingRule::ElementwiseChain, "Slow passes over memory"),
     };
-    Some(Cause { kind, rule, title, reason, advice: None, lost_ns: kernel.ns - least_ns, is_minor: false })
+    Some(Cause {
+        kind,
+        rule,
+        title,
+        reason,
+        advice: None,
+        lost_ns: kernel.ns - least_ns,
+        is_needless: false,
+        is_minor: false,
+    })
 }
 
 fn drafts(mut losses: Vec<Loss>, facts: &Facts) -> Vec<Draft> {
@@ -91,8 +100,7 @@ fn draft(group: &[&Loss], facts: &Facts) -> Option<Draft> {
     if let Some(share) = flops {
         message += &format!(" for {} of the FLOPs", percent(share));
     }
-    let is_needless = cause.kind == FindingKind::Memory && cause.rule != FindingRule::ElementwiseChain
-        || cause.lost_ns >= worst.ns;
+    let is_needless = cause.is_needless;
     if !is_needless && ns >= 1.5 * least_ns {
         message += &format!(", {:.0}× what the work needs", ns / least_ns);
     }

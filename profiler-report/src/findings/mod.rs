@@ -26,7 +26,7 @@ use profiler_model::profile::{FindingKind, FindingRule, Note, NoteKind, Profile,
 use self::draft::Draft;
 use self::facts::Facts;
 use crate::rows::Rows;
-use crate::slices::{pick, sort_by, total};
+use crate::slices::{heaviest, pick, sort_by, total};
 
 type Rule = fn(&Facts) -> Option<Draft>;
 
@@ -90,21 +90,28 @@ fn drafts(facts: &Facts) -> Vec<Draft> {
         _ => of.finding.share.unwrap_or(0.0),
     });
     let faults = churn::across_calls(facts).filter(|faults| faults.weight / 3.0 > explained_share);
+    // What slows the whole process comes after the advice for a line of the model.
+    let advised = pick(&explained, |of| of.finding.recommendation.is_some().then_some(of.weight));
+    let top_advised = heaviest(&advised, |&weight| weight).copied().unwrap_or(1.0);
     drafts.append(&mut explained);
     if facts.crowding.is_none() {
         drafts.append(&mut pick(RULES_OF_PACE, |rule| rule(facts)));
-        drafts.extend(cores::core_count(facts).filter(|reads| reads.weight > explained_share / 3.0));
+        let of_all = [cores::core_count(facts).filter(|reads| reads.weight > explained_share / 3.0), faults];
+        for mut draft in of_all.into_iter().flatten() {
+            draft.weight = draft.weight.min(top_advised);
+            drafts.push(draft);
+        }
         let slows_all = |draft: &Draft| {
             matches!(draft.finding.rule, FindingRule::SmallBatches | FindingRule::CoreCount)
                 && draft.weight >= 0.3
         };
-        if faults.is_none() && !drafts.iter().any(slows_all) {
+        if !drafts.iter().any(slows_all) {
             drafts.append(&mut losses::unexplained(facts));
         }
-        drafts.extend(faults);
     }
     drafts.extend(bottlenecks::slow_outside_layers(facts));
-    let mut places = bottlenecks::slow(facts);
+    let mut places = Vec::from_iter(bottlenecks::own_code(facts));
+    places.append(&mut bottlenecks::slow(facts));
     places.append(&mut bottlenecks::hungry(facts));
     places.extend(memory::activation_peak(facts));
     let is_asked_for = facts.thresholds.bottleneck_share.or(facts.thresholds.bottleneck_percentile).is_some();

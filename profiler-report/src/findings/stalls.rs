@@ -179,8 +179,14 @@ pub(super) fn unattributed(facts: &Facts) -> Option<Draft> {
          of data, the loss, the backward pass and the optimizer, to see which it is.",
         facts.describe(ns)
     );
+    let message = match facts.tracks_gradients && !facts.trains && facts.is_candle {
+        true => {
+            message + " `#[profile_layer(autograd)]` on the model's forward times the backward pass by layer."
+        }
+        false => message,
+    };
     let draft = Draft::new(FindingKind::Other, FindingRule::UnattributedTime, "Unattributed time", message)
         .share(facts.share(ns))
         .evidence("unattributed time", ns, Unit::Nanoseconds);
-    Some(draft.loses(lost))
+    Some(draft.loses(lost).at_most_medium())
 }

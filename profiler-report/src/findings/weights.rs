@@ -87,5 +87,11 @@ pub(super) fn memory_bound(facts: &Facts) -> Option<Draft> {
         .share(facts.share(ns))
         .evidence("weights", size, Unit::Bytes)
         .evidence("FLOPs a weight", 2.0 * worst.uses, Unit::Number);
-    Some(draft.advise(&QUANTIZE, Some(saving), facts).at_most_medium())
+    // A quantized block has 32 weights of one row.
+    let features = worst.layer.forward.as_ref()?.input_shapes.first().and_then(|input| input.last());
+    let fits_blocks = features.is_none_or(|features| features % 32 == 0);
+    Some(
+        if fits_blocks { draft.advise(&QUANTIZE, Some(saving), facts) } else { draft.loses(saving.share?) }
+            .at_most_medium(),
+    )
 }

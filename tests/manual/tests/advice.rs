@@ -65,6 +65,11 @@ fn advice_for_training_keeps_the_gradients() {
         |keys| queries.matmul(&Tensor::cat(&[keys; 3], 2)?.reshape((2, 6, 5, 4))?.t()?),
     );
     assert_same_in_training(&[3, 7], log_softmax::log_probabilities, |x| softmax(x, D::Minus1)?.log());
+    assert_same_in_training(
+        &[3, 4],
+        |x| join_once::joined((0..3).map(|row| x.narrow(0, row, 1))),
+        |x| Ok(x.clone()),
+    );
     let rows = numbers(&[3, 4]).chunk(3, 0).unwrap();
     let layer = |weight: &Tensor| Linear::new(weight.clone(), None);
     assert_same_in_training(
@@ -85,6 +90,9 @@ fn advice_for_inference_keeps_the_values() -> Result<()> {
     assert_within(1e-6, &fused_softmax::attention_weights(&image.t()?)?, &softmax(&image.t()?, D::Minus1)?);
 
     assert_within(0.0, &prepare_once::ready_keys(&image, 0.5)?, &(image.t()? * 0.5)?);
+
+    let (cos, sin) = table_once::rotary_table(&image)?;
+    assert_within(1e-6, &(cos.sqr()? + sin.sqr()?)?, &image.ones_like()?);
 
     let each = numbers(&[2]);
     let convolution = Conv2d::new(numbers(&[2, 4, 3, 3]), None, Default::default());

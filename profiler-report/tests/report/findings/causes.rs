@@ -7,7 +7,7 @@ use super::*;
 /// Five blocks, each with `part` and a product of 100 MFLOP in 1 ms, which makes the limit 100 GFLOP/s.
 fn beside_products(part: impl Fn() -> Vec<Spec>) -> Profile {
     let block =
-        |_, name: &str| layer(name, "Block", 0, [linear("fc", 200, 500, MS)].into_iter().chain(part()));
+        |_, name: &str| layer(name, "Attention", 0, [linear("fc", 200, 500, MS)].into_iter().chain(part()));
     in_candle(net(block), false)
 }
 
@@ -218,4 +218,70 @@ fn the_line_of_a_dependency_cannot_be_changed_in_place() {
     let file = "/home/me/.cargo/registry/src/index-0123456789abcdef/models-1.0.0/src/net.rs";
     profile.layers.iter_mut().for_each(|layer| layer.source.as_mut().unwrap().file = file.into());
     assert!(advice(&first(profile)).ends_with("copy its file into your project first."));
+}
+
+#[test]
+fn a_join_that_is_no_cache_is_to_be_done_once() {
+    let mut outside_attention = joined(&[1, 8, 1, 64]);
+    outside_attention
+        .layers
+        .iter_mut()
+        .filter(|layer| layer.kind == "Attention")
+        .for_each(|layer| layer.kind = "Rows".into());
+    let mut recurrent = joined(&[1, 8, 1, 64]);
+    recurrent.ops[0].pass.calls *= 20;
+    for profile in [outside_attention, recurrent] {
+        assert!(advice(&first(profile)).contains("join them once"));
+    }
+}
+
+#[test]
+fn advice_is_withheld_where_it_would_not_fit_the_shapes() {
+    let mut strided = depthwise(9 * MS, &[1, 100, 10]);
+    for layer in strided.layers.iter_mut().filter(|layer| layer.kind == "Conv") {
+        layer.forward.as_mut().unwrap().signatures[0].outputs[0].shape[2] = 5;
+    }
+    let finding = first(strided);
+    assert_eq!((finding.rule, finding.recommendation), (FindingRule::GroupedConvolution, None));
+
+    let product = op("broadcast_matmul", Matmul, 9 * MS, &[&[8, 1024, 256], &[256, 16]], &[8, 1024, 16]);
+    let mut large_input = beside_products(|| vec![Spec { flops: Some(67_000_000), ..product.clone() }]);
+    large_input.ops[0].pass.signatures[0].inputs[0].contiguous = Some(false);
+    assert!(!rules(large_input).contains(&FindingRule::StridedInput));
+}
+
+#[test]
+fn a_weight_or_a_table_that_is_computed_in_each_call_is_one_finding() {
+    let weight: &[u64] = &[500, 4000];
+    let merged = [
+        Spec { flops: Some(32_000_000), ..op("matmul", Matmul, MS, &[&[500, 8], &[8, 4000]], weight) },
+        moving("add", Elementwise, 2 * MS, &[weight, weight], weight),
+        Spec {
+            flops: Some(4_000_000),
+            ..op("broadcast_matmul", Matmul, MS / 2, &[&[1, 500], weight], &[1, 4000])
+        },
+    ];
+    let angles: &[u64] = &[2048, 64];
+    let table = ["sin", "cos"].map(|name| moving(name, Elementwise, 3 * MS / 2, &[angles], angles));
+    for body in [&merged[..], &table] {
+        let finding = first(beside_products(|| body.to_vec()));
+        assert_eq!((finding.rule, saving(&finding)), (FindingRule::RepeatedWork, 150 * MS));
+    }
+}
+
+#[test]
+fn time_in_no_operation_says_how_to_see_it() {
+    let run = |hidden| {
+        in_candle(
+            net(|_, name| {
+                layer(name, "Block", if hidden { 3 * MS } else { 0 }, [linear("fc", 200, 500, MS)])
+            }),
+            false,
+        )
+    };
+    let finding = planted(FindingRule::UnattributedTime, run);
+    assert_says(
+        &finding,
+        "150ms (75% of the time) is in no operation or child layer, mostly in `Net.blocks.*`",
+    );
 }

@@ -47,7 +47,10 @@ fn a_small_leak_is_a_small_share_of_the_peak() {
 fn decoding(elements: u64, tracked: bool) -> Profile {
     let cache: &[u64] = &[1, 1, 100, elements];
     let join = || moving("cat", OpCategory::Copy, 2_000, &[cache, &[1, 1, 1, elements]], &[1, 1, 1, 1]);
-    in_candle(growing(net(|_, name| layer(name, "Block", MS, [join()])), "cat"), tracked)
+    in_candle(
+        growing(net(|_, name| layer(name, "Attention", 0, [join(), linear("fc", 200, 500, MS)])), "cat"),
+        tracked,
+    )
 }
 
 #[test]
@@ -67,6 +70,10 @@ fn a_tracked_cache_keeps_its_graphs_with_steps_or_without() {
     });
     assert_eq!(saving(&finding), 99 * MB);
     assert!(advice(&finding).starts_with("For inference, load the weights as plain tensors"));
+
+    let mut recurrent = all_leaking(decoding(1_000, true));
+    recurrent.ops[0].pass.calls *= 20;
+    assert!(advice(&analysed(recurrent).findings[0]).starts_with("`detach`"), "it may be training unseen");
 
     let mut training = all_leaking(decoding(1_000, true));
     training.totals.backward_ns = MS;

@@ -55,6 +55,7 @@ fn a_cache_spares_only_the_time_that_grows_with_the_length() {
 
 #[test]
 fn sentences_of_many_lengths_are_not_a_growing_prefix() {
+    assert_eq!(rules(decoder((1..=8).map(|bucket| (16 * bucket, 3)), false)), []);
     assert_eq!(rules(decoder((5..).zip([1, 3, 2, 7, 9, 9, 4, 5, 2, 1]), false)), []);
     assert_eq!(
         rules(decoder([3, 4, 9, 11, 17, 18, 25, 31, 40].into_iter().map(|length| (length, 1)), false)),
@@ -74,21 +75,26 @@ fn linears(rows: u64, side: u64, ns: u64, bytes_each: u64) -> Profile {
 #[test]
 fn large_weights_that_are_used_once_call_for_fewer_bits() {
     let finding =
-        planted(FindingRule::LargeWeights, |single| linears(if single { 1 } else { 64 }, 2000, 8 * MS, 4));
+        planted(FindingRule::LargeWeights, |single| linears(if single { 1 } else { 64 }, 2048, 8 * MS, 4));
     // 8 bits cost 1.2 bytes of 4.
     assert_eq!((saving(&finding), finding.severity), (280 * MS, Severity::Medium));
-    assert_eq!(analysed(in_candle(linears(1, 2000, 8 * MS, 4), true)).findings[0].recommendation, None);
-    assert_says(&finding, "80.0MB of 32-bit weights");
+    assert_eq!(analysed(in_candle(linears(1, 2048, 8 * MS, 4), true)).findings[0].recommendation, None);
+    assert_says(&finding, "83.9MB of 32-bit weights");
+    assert_eq!(analysed(linears(1, 2000, 8 * MS, 4)).findings[0].recommendation, None, "no whole blocks");
     assert_eq!(rules(linears(1, 4000, 8 * MS, 1)), [], "quantised already");
     assert_eq!(rules(linears(1, 500, MS / 8, 4)), [], "small enough for a cache");
 }
 
 #[test]
 fn a_long_prompt_does_not_hide_memory_bound_decoding() {
-    let mut profile = linears(64, 2000, 8 * MS, 4);
+    let mut profile = linears(64, 2048, 8 * MS, 4);
     for position in 1..6 {
         let sized = |rows: u128, calls: u64, ns| {
-            make!(Signature { calls: calls, total_ns: ns, flops: Some(rows * 8_000_000 * u128::from(calls)) })
+            make!(Signature {
+                calls: calls,
+                total_ns: ns,
+                flops: Some(rows * 2 * 2048 * 2048 * u128::from(calls))
+            })
         };
         forward(&mut profile, position).signatures = vec![sized(1, 9, 32 * MS), sized(631, 1, 48 * MS)];
     }
