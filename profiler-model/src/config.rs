@@ -115,6 +115,8 @@ settings! {
     block_lifetimes(bool): bool = false, "PROFILER_BLOCK_LIFETIMES", SWITCH;
     /// Adds the process's CPU time to each row, at two system calls for each call.
     cpu_time(bool): bool = false, "PROFILER_CPU_TIME", SWITCH;
+    /// Samples which native functions each row's CPU time goes to. It needs Linux, and uses SIGURG.
+    sample_cpu(bool): bool = false, "PROFILER_SAMPLE_CPU", SWITCH;
     /// Whether an accelerator is waited for at both ends of each layer, scope and step. It is by
     /// default. Without that, times are labelled as launch time.
     device_wait(bool): bool = true, "PROFILER_DEVICE_WAIT", SWITCH;

@@ -32,6 +32,12 @@ impl<T> PerProcess<T> {
         Self { first: OnceBox::new(), make }
     }
 
+    /// This process's value, if it has been made. A signal handler may ask.
+    pub(crate) fn existing(&self) -> Option<&T> {
+        let mut links = std::iter::successors(self.first.get(), |link| link.in_child.get());
+        links.find(|link| link.forks == count()).map(|link| &link.value)
+    }
+
     /// This process's value.
     pub fn get(&self) -> &T {
         let forks = count();

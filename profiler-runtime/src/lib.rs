@@ -37,6 +37,8 @@ mod tally;
 
 mod record;
 
+mod native;
+
 mod collect;
 pub mod expansion;
 mod regions;
@@ -57,6 +59,7 @@ pub use heap::Allocator;
 pub use inside::unrecorded;
 pub use inventory::submit;
 pub use marks::{end_checkpoint, gradients, metric, start_checkpoint, step, supply, supply_memory, text_of};
+pub use native::take_sample;
 pub use options::{settings, warn};
 pub use record::aside;
 pub use regions::{Context, Region, RegionKind};

@@ -33,6 +33,9 @@ impl NativeFunction {
     /// Keeps one entry for each name, by falling time. Those past `limit` go to a last one, `(other)`,
     /// so the sum stays exact.
     pub fn rank(list: &mut Vec<Self>, limit: usize) {
+        if list.is_empty() {
+            return;
+        }
         let mut positions = FastMap::default();
         let mut other = Self::new(OTHER, 0);
         for function in std::mem::take(list) {

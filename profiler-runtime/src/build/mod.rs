@@ -14,6 +14,7 @@ mod peaks;
 mod readers;
 mod rows;
 mod run;
+mod samples;
 mod totals;
 mod trace;
 mod unseen;
@@ -69,6 +70,7 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
         profile.system = system;
         profile.notes.extend(notes);
     }
+    samples::add(&mut profile, &view);
     memory::add(&mut profile, gathered, &layout, circumstances);
     profile
 }

@@ -2,12 +2,13 @@
 
 use super::Circumstances;
 use super::layout::Part;
+use super::samples;
 use super::view::Item;
 use super::work::Share;
 use crate::tally::{MetricTally, Named, Sums};
 use profiler_model::distribution::Distribution;
 use profiler_model::hash::FastMap;
-use profiler_model::profile::{Metric, Pass, Signature};
+use profiler_model::profile::{Metric, NativeFunction, Pass, Signature};
 use profiler_model::rules::sum_known;
 use profiler_model::signature::Packed;
 use profiler_model::stats::{Missing, Stats};
@@ -22,6 +23,7 @@ pub(super) struct RowSums<'a> {
     work: Share,
     signatures: Vec<Signature>,
     metrics: Named<MetricTally>,
+    functions: Vec<NativeFunction>,
 }
 
 impl<'a> RowSums<'a> {
@@ -77,6 +79,7 @@ impl<'a> RowSums<'a> {
     fn add_beside_calls(&mut self, sums: &Sums) {
         self.stats.merge(&sums.rare().carried.only_self());
         add_metrics(&mut self.metrics, sums);
+        self.functions.extend_from_slice(&sums.rare().functions);
     }
 
     /// `None` where no call has finished.
@@ -107,6 +110,9 @@ impl<'a> RowSums<'a> {
         pass.bytes_moved = work.counts.bytes.get();
         pass.counted_ns = work.counted_ns.min(stats.total_ns);
         pass.metrics = to_records(&self.metrics);
+        if !stats.interleaved {
+            pass.functions = samples::listed(self.functions);
+        }
         Some(pass)
     }
 }

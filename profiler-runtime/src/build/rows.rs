@@ -2,6 +2,7 @@
 
 use super::Circumstances;
 use super::pass::{self, RowSums};
+use super::samples;
 use super::view::{Item, View};
 use crate::site::Line;
 use crate::tally::Named;
@@ -171,6 +172,9 @@ impl<'a> Rows<'a> {
             caller.total_ns = caller.total_ns.saturating_add(if is_nested { 0 } else { item.total_ns() });
             caller.self_ns =
                 caller.self_ns.saturating_add(if item.is_interleaved { 0 } else { stats.self_ns });
+            if let Some(sums) = item.sums.filter(|_| !item.is_interleaved) {
+                caller.functions.extend_from_slice(&sums.rare().functions);
+            }
             if line.is_none() || item.total_ns() > *slowest_ns {
                 *slowest_ns = item.total_ns();
                 *line = item.label().line;
@@ -179,6 +183,7 @@ impl<'a> Rows<'a> {
         sort_by_key(&mut callers, |(caller, ..)| Reverse(caller.total_ns));
         let with_source = |(mut caller, _, line): (Caller, u64, Option<Line>)| {
             caller.source = line.map(Into::into);
+            caller.functions = samples::listed(caller.functions);
             caller
         };
         callers.into_iter().map(with_source).collect()

@@ -2,6 +2,7 @@
 
 use super::params::Whole;
 use super::rows::Rows;
+use super::samples;
 use super::view::{Item, View};
 use super::work::Share;
 use crate::tree::Role;
@@ -63,6 +64,7 @@ pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, weights: &Whole<'_>) -> Total
         other_thread_bytes: has_heap.then_some(sum.heap.other_thread_bytes),
         net_bytes: has_heap.then_some(sum.heap.net_bytes),
         peak_bytes: has_heap.then_some(sum.heap.peak_bytes),
+        functions: samples::in_rows(view),
     })
 }
 

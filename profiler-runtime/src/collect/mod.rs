@@ -21,7 +21,7 @@ use crate::options::{self, Stage};
 use crate::record::{self, registry};
 use crate::tally::{Lap, Named};
 use crate::tree::places;
-use crate::{clock, heap};
+use crate::{clock, heap, native};
 use periods::{Period, Periods};
 use profiler_model::hash::FastMap;
 use snapshots::Snapshots;
@@ -106,6 +106,7 @@ impl Collector {
         current.has_shared_bytes |= heap::was_shared();
         let ledger = if self.stage == Stage::WarmUp { &mut current.warmup } else { &mut current.ledger };
         registry::drain(|buffer| ledger.merge(&buffer.into_ledger(), &options.settings));
+        native::drain(ledger);
     }
 
     /// Adds what has happened to the heap since the last reading to the period and the open checkpoints.

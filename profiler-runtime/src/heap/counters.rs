@@ -207,7 +207,7 @@ pub(crate) struct HeapMark {
     allocations: u64,
     by_others: u64,
     outer_peak: i64,
-    outer_owner: Owner,
+    pub outer_owner: Owner,
 }
 
 /// What happened to the heap during a call.

@@ -27,8 +27,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use cgroup::memory_limit;
-pub(crate) use os::without_signals;
 pub use os::{process_cpu_ns, spawn_without_signals, thread_cpu_ns};
+pub(crate) use os::{thread_id, without_signals};
 pub use portable::{Identity, identity};
 pub use window::Window;
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::thread::{Builder, Thread};
 
-pub use system::{malloc_bytes, read_resource_usage, without_signals};
+pub use system::{malloc_bytes, read_resource_usage, thread_id, without_signals};
 
 /// Starts a thread of the profiler's own, which takes no signal and for which nothing waits.
 pub fn spawn_without_signals(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
@@ -50,6 +50,12 @@ mod system {
 
     pub fn thread_cpu_ns() -> Option<u64> {
         clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)
+    }
+
+    /// Tells live threads apart, with no thread-local and no system call. A fork does not change it.
+    pub fn thread_id() -> usize {
+        // SAFETY: it has no preconditions.
+        unsafe { libc::pthread_self() as usize }
     }
 
     fn clock_ns(clock: libc::clockid_t) -> Option<u64> {
@@ -123,6 +129,10 @@ mod system {
 
     pub fn thread_cpu_ns() -> Option<u64> {
         None
+    }
+
+    pub fn thread_id() -> usize {
+        0
     }
 
     pub fn read_resource_usage(_: &mut PerCount<Option<u64>>) {}

@@ -3,11 +3,13 @@
 
 use super::Recorder;
 use crate::fork::PerProcess;
+use crate::machine;
 use crate::stamp::Stamp;
 use crate::sync::{PushList, Slot};
 use crate::tally::{self, Buffer};
+use crate::tree::PlaceId;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
 /// How long to wait for a thread that lost its core in the middle of a write. Its buffer is then left for
@@ -20,7 +22,9 @@ const PATIENCE: Duration = Duration::from_millis(200);
 #[repr(align(128))]
 pub(super) struct Entry {
     pub buffer: Slot<Buffer>,
-    pub open_calls: AtomicUsize,
+    /// The place of the innermost open call, or 0.
+    pub open: AtomicU64,
+    thread: AtomicUsize,
     is_free: AtomicBool,
     idle: Slot<Recorder>,
 }
@@ -29,7 +33,9 @@ static ENTRIES: PerProcess<PushList<Entry>> = PerProcess::new(|_| PushList::defa
 
 pub(super) fn claim_entry() -> &'static Entry {
     let take = |entry: &&Entry| entry.is_free.load(Relaxed) && entry.is_free.swap(false, Acquire);
-    ENTRIES.get().iter().find(take).unwrap_or_else(|| ENTRIES.get().push(Entry::default()))
+    let entry = ENTRIES.get().iter().find(take).unwrap_or_else(|| ENTRIES.get().push(Entry::default()));
+    entry.thread.store(machine::thread_id(), Relaxed);
+    entry
 }
 
 pub(super) fn lend_recorder() -> Box<Recorder> {
@@ -49,7 +55,15 @@ pub(super) fn return_recorder(recorder: Box<Recorder>) {
 
 /// Whether any thread is in a recorded call.
 pub(crate) fn has_open_call() -> bool {
-    ENTRIES.get().iter().any(|entry| entry.open_calls.load(Relaxed) > 0)
+    open_places().next().is_some()
+}
+
+/// Each thread that is in a recorded call, with the innermost one's place. A signal handler may ask.
+pub(crate) fn open_places() -> impl Iterator<Item = (usize, PlaceId)> {
+    let entries = ENTRIES.existing().into_iter().flat_map(PushList::iter);
+    entries
+        .map(|entry| (entry.thread.load(Relaxed), entry.open.load(Relaxed)))
+        .filter(|&(_, place)| place != 0)
 }
 
 /// Takes every thread's buffer, the oldest thread's first. An idle thread is never waited for, and a

@@ -200,6 +200,12 @@ impl Stack {
             {
                 self.set_description(node, description);
             }
+            if position > 0 {
+                match self.frames.get_mut(position + 1) {
+                    Some(inner) => inner.heap.outer_owner = self.nodes.hot[node as usize].id,
+                    None => self.hand_to(node),
+                }
+            }
         }
     }
 
@@ -263,7 +269,7 @@ impl Stack {
         let node = &mut self.nodes.hot[frame.node as usize];
         node.open = node.open.wrapping_add(1);
         let words_end = self.tensors.words.end() as u32;
-        self.entry.open_calls.store(self.frames.len(), Relaxed);
+        self.entry.open.store(node.id, Relaxed);
         let heap = HeapMark::begin(node.id);
         self.frames.push(Frame {
             token,
@@ -298,6 +304,14 @@ impl Stack {
             top.flags.set(Flags::TRANSPARENT);
             *top = Frame { node: below.node, expected: below.expected, previous: below.previous, ..*top };
         }
+        self.hand_to(self.top().node);
+    }
+
+    /// Gives the innermost open call's blocks and samples to `node`.
+    pub fn hand_to(&self, node: NodeId) {
+        let place = self.nodes.hot[node as usize].id;
+        HeapMark::hand_to(place);
+        self.entry.open.store(place, Relaxed);
     }
 
     /// Puts back a frame that was popped, perhaps on another thread.
@@ -305,7 +319,7 @@ impl Stack {
         let node = &mut self.nodes.hot[frame.node as usize];
         node.open = node.open.wrapping_add(1);
         let heap = HeapMark::resume(node.id, heap);
-        self.entry.open_calls.store(self.frames.len(), Relaxed);
+        self.entry.open.store(node.id, Relaxed);
         self.frames.push(Frame { heap, expected: ROOT, previous: ROOT, ..frame });
         *self.top_extra() = extra;
     }
@@ -327,8 +341,8 @@ impl Stack {
             if frame.flags.any(Flags::MENTIONS) {
                 self.mentions.forget(frame.token);
             }
+            self.entry.open.store(frame.heap.outer_owner, Relaxed);
             self.frames.pop();
-            self.entry.open_calls.store(self.frames.len() - 1, Relaxed);
         }
     }
 

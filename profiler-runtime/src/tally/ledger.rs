@@ -2,6 +2,7 @@
 
 use super::devices::DeviceSums;
 use super::rare::Rare;
+use super::samples::Samples;
 use super::{Events, Folded, MAX_METRICS};
 use crate::training::Training;
 use crate::tree::{Description, Place, PlaceId};
@@ -27,6 +28,7 @@ pub(crate) struct Ledger {
     pub training: Training,
     pub devices: DeviceSums,
     pub overhead_ns: u64,
+    pub samples: Samples,
 }
 
 /// The calls of one place.
@@ -59,6 +61,10 @@ impl Sums {
     pub fn rare(&self) -> &Rare {
         static NONE: once_cell::sync::Lazy<Rare> = once_cell::sync::Lazy::new(Rare::default);
         self.rare.as_deref().unwrap_or_else(|| &NONE)
+    }
+
+    pub fn rare_mut(&mut self) -> &mut Rare {
+        self.rare.get_or_insert_default()
     }
 }
 
@@ -95,6 +101,7 @@ impl Ledger {
         self.events.append(&later.events, settings.max_trace_events);
         self.training.merge(&later.training);
         self.devices.merge(&later.devices);
+        self.samples.merge(&later.samples);
         sum(&mut self.overhead_ns, later.overhead_ns);
     }
 

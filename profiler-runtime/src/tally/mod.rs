@@ -7,6 +7,7 @@ mod ledger;
 mod named;
 mod octaves;
 mod rare;
+mod samples;
 mod steps;
 
 pub(crate) use buffer::{Buffer, MAX_SIGNATURES_OF_THREADS, RowId, renew_allowances};
@@ -14,6 +15,7 @@ pub(crate) use events::{Event, Events, claim_events};
 pub(crate) use ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
 pub(crate) use named::Named;
 pub(crate) use rare::MetricTally;
+pub(crate) use samples::{Coverage, add_functions};
 pub(crate) use steps::{Lap, MAX_NAMED_PARTS, Parts};
 
 /// The signatures that a row gets in each report, however many the others have.

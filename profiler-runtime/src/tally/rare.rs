@@ -1,6 +1,7 @@
 //! What most calls leave alone.
 
-use super::Named;
+use super::{Named, add_functions};
+use profiler_model::profile::NativeFunction;
 use profiler_model::rules::{sum, sum_known};
 use profiler_model::stats::Stats;
 use profiler_model::work::Counts;
@@ -17,6 +18,8 @@ pub(crate) struct Rare {
     /// The heap use of other threads that worked under this place's path.
     pub carried: Stats,
     pub metrics: Named<MetricTally>,
+    /// Where CPU time went while this place was the innermost.
+    pub functions: Vec<NativeFunction>,
 }
 
 impl Rare {
@@ -26,6 +29,7 @@ impl Rare {
         self.add_unsigned(other.unsigned, other.unsigned_ns);
         sum_known(&mut self.idle_ns, other.idle_ns);
         self.carried.merge(&other.carried);
+        add_functions(&mut self.functions, &other.functions);
     }
 
     pub(super) fn add_unsigned(&mut self, work: Counts, ns: u64) {

@@ -70,6 +70,9 @@ pub struct Options {
     /// Leave these functions alone
     #[arg(long, value_name = "PATTERN")]
     skip: Vec<Pattern>,
+    /// Also sample the native functions that each row's CPU time goes to, as PROFILER_SAMPLE_CPU=1 does
+    #[arg(long)]
+    sample: bool,
     /// The Cargo command to profile
     #[arg(long, value_name = "COMMAND", default_value = "run")]
     cargo: Subcommand,
@@ -104,6 +107,7 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
     }
     let mut command = build.apply(cargo.run(), &workspace);
     command.envs(context.variables.iter().cloned());
+    command.envs(options.sample.then_some(("PROFILER_SAMPLE_CPU", "1")));
     if cargo.subcommand != Subcommand::Run {
         anchor_runs_folder(&mut command, context)?;
     }

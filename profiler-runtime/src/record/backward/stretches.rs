@@ -5,7 +5,6 @@
 
 use super::Tape;
 use super::calls::backward_root;
-use crate::heap::HeapMark;
 use crate::record::closing::stats_of;
 use crate::record::devices::Devices;
 use crate::record::frame::{Token, Used};
@@ -134,7 +133,7 @@ impl Passes {
         let cpu_start = stack.cpu_now();
         let token = stack.push_transparent(0);
         if let Some(owner) = owner {
-            HeapMark::hand_to(stack.nodes.hot[owner as usize].id);
+            stack.hand_to(owner);
         }
         self.stretch = Some(Stretch { tape: key, layers, token, cpu_start });
     }
