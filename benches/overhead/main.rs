@@ -37,6 +37,8 @@ fn main() {
         #[cfg(feature = "candle")]
         ("minilm", models::minilm),
         #[cfg(feature = "candle")]
+        ("sampling", models::sampling),
+        #[cfg(feature = "candle")]
         ("backward", backward::run),
     ];
     for (_, run) in

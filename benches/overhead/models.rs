@@ -10,11 +10,35 @@ use std::cell::RefCell;
 
 /// MiniLM on two sentences of 16 tokens.
 pub fn minilm() {
+    compare("MiniLM", 1.01, (600, 1), &minilm_pass());
+}
+
+/// The same with CPU time sampled. A burst is long enough to hold the sampler's own thread's work.
+pub fn sampling() {
+    const PASSES: usize = 4;
+    let pass = &minilm_pass();
+    let burst = |samples: bool| -> Burst<'_> {
+        Box::new(move || {
+            profiler::configure(Config::new().sample_cpu(samples));
+            pass();
+            time_each(PASSES, || (0..PASSES).for_each(|_| pass()))
+        })
+    };
+    profiler::flush();
+    let times = rounds(200, &mut [burst(false), burst(true)]);
+    profiler::configure(Config::new().sample_cpu(false));
+    print_heading("MiniLM, sampled", "of recorded");
+    print_row("a pass", &times[1], &times[0], Some(1.02));
+    let samples = profiler::flush().profile().cpu_samples.as_ref().map_or(0, |samples| samples.count);
+    println!("{samples} samples were taken");
+}
+
+fn minilm_pass() -> impl Fn() {
     let model = BertModel::load(&MINILM.fetch().expect("the weights")).expect("the model");
     let ids = Tensor::arange(1000u32, 1032, &Device::Cpu).and_then(|ids| ids.reshape((2, 16))).expect("ids");
     let types = ids.zeros_like().expect("zeros");
     let mask = ids.ones_like().expect("ones");
-    compare("MiniLM", 1.01, (600, 1), &|| drop(model.forward(&ids, &types, &mask).expect("a forward pass")));
+    move || drop(model.forward(&ids, &types, &mask).expect("a forward pass"))
 }
 
 /// A model of tiny operations, on one thread: one token a pass, whose shapes change as its cache grows.

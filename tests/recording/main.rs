@@ -10,6 +10,7 @@ mod layout;
 mod limits;
 mod marks;
 mod models;
+mod native;
 mod operations;
 mod options;
 mod own_tensors;

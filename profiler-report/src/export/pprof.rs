@@ -1,11 +1,12 @@
-//! Gzipped `perftools.profiles.Profile`: one sample for each edge of the call graph.
+//! Gzipped `perftools.profiles.Profile`: one sample for each edge of the call graph, and one for each native
+//! function below it.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use profiler_model::profile::Pass;
+use profiler_model::profile::{NativeFunction, Pass, Source};
 use prost::Message;
 
 use crate::document::printable;
@@ -29,8 +30,12 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     for (name, unit, figure) in INCLUSIVE {
         columns.extend(less_child_layers(&rows, &edges, figure).map(|values| (name, unit, values)));
     }
-    // The last type is the one that viewers open.
     columns.push(("time", "nanoseconds", edges.iter().map(|edge| clamp(edge.self_ns)).collect()));
+    // The last type is the one that viewers open.
+    let samples = profile.cpu_samples.as_ref().filter(|samples| samples.count > 0);
+    if samples.is_some() || edges.iter().any(|edge| !edge.functions.is_empty()) {
+        columns.push(("cpu", "nanoseconds", vec![0; edges.len()]));
+    }
 
     let mut builder = Builder::default();
     builder.string("");
@@ -39,9 +44,18 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
         builder.message.sample_type.push(sample_type);
     }
     for (position, edge) in edges.iter().enumerate() {
-        let location_id = rows.stack(edge).into_iter().map(|frame| builder.location(frame)).collect();
+        let location_id: Vec<_> = rows.stack(edge).into_iter().map(|frame| builder.location(frame)).collect();
+        builder.add_functions(edge.functions, &location_id);
         let value = columns.iter().map(|(.., values)| values[position]).collect();
         builder.message.sample.push(Sample { location_id, value });
+    }
+    if let Some(samples) = samples {
+        for (name, functions) in
+            [("(ambiguous)", &samples.ambiguous), ("(outside every row)", &samples.outside)]
+        {
+            let root = builder.location_named(name);
+            builder.add_functions(functions, &[root]);
+        }
     }
     let filename = builder.string(profile.run.program.as_deref().unwrap_or_default());
     let mut message = builder.message;
@@ -94,6 +108,8 @@ struct Builder<'a> {
     strings: HashMap<String, i64>,
     /// By the row's address, since hashing a path for each frame of each stack is slow in deep trees.
     locations: HashMap<(*const u8, &'a str), u64>,
+    /// Those of native functions, by the index of their name.
+    named_locations: HashMap<i64, u64>,
 }
 
 impl<'a> Builder<'a> {
@@ -104,16 +120,38 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// A frame's location and its function share their id.
+    /// Adds a sample of CPU time, the last type, for each function below `stack`.
+    fn add_functions(&mut self, functions: &[NativeFunction], stack: &[u64]) {
+        for function in functions {
+            let location_id = [&[self.location_named(&function.name)], stack].concat();
+            let mut value = vec![0; self.message.sample_type.len() - 1];
+            value.push(clamp(function.cpu_ns));
+            self.message.sample.push(Sample { location_id, value });
+        }
+    }
+
+    fn location_named(&mut self, name: &str) -> u64 {
+        let name = self.string(name);
+        let id = self.named_locations.get(&name).copied().unwrap_or_else(|| self.new_location(name, None));
+        self.named_locations.insert(name, id);
+        id
+    }
+
     fn location(&mut self, frame: Frame<'a>) -> u64 {
         let key = (frame.row.name().as_ptr(), frame.suffix());
         if let Some(&id) = self.locations.get(&key) {
             return id;
         }
-        let id = self.locations.len() as u64 + 1;
-        self.locations.insert(key, id);
         let source = if let Callee::Layer(layer) = frame.row { layer.source.as_ref() } else { None };
         let name = self.string(&format!("{}{}", frame.row.name(), frame.suffix()));
+        let id = self.new_location(name, source);
+        self.locations.insert(key, id);
+        id
+    }
+
+    /// A location and its function share their id.
+    fn new_location(&mut self, name: i64, source: Option<&Source>) -> u64 {
+        let id = self.message.location.len() as u64 + 1;
         let filename = self.string(source.map_or("", |source| &source.file));
         let line = Line { function_id: id, line: source.map_or(0, |source| source.line.into()) };
         self.message.function.push(Function { id, name, filename });

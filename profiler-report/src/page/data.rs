@@ -4,17 +4,18 @@
 // `object!` names each type parameter after its field.
 #![allow(non_camel_case_types)]
 
-use profiler_model::profile::{Layer, OTHER, Profile, Signature, TensorShape, Totals};
+use profiler_model::profile::{Layer, NativeFunction, OTHER, Profile, Signature, TensorShape, Totals};
 use serde::Serialize;
 
 use super::roofline::Roofline;
 use crate::document::phrases::{OTHER_HOLDERS, other_threads};
-use crate::rows::{LayerRow, Row, Rows, Sums, backward_is_partial, bound, heap};
+use crate::rows::{LayerRow, Row, Rows, Sums, backward_is_partial, bound, heap, native};
 use crate::slices::{pick, sort_falling};
 use crate::units;
 
 /// A row can have a thousand signatures. The page lists the slowest.
 const MOST_SHAPES: usize = 8;
+const MOST_FUNCTIONS: usize = 12;
 /// What the switch of passes can be set to, in its order: both, forward and backward.
 const CHOICES: [Option<bool>; 3] = [None, Some(false), Some(true)];
 
@@ -96,18 +97,25 @@ fn layer<'a>(row: &LayerRow<'a>) -> impl Serialize + use<'a> {
 
 /// An operation or a scope.
 fn operation<'a>(row: &Row<'a>, rows: &Rows) -> impl Serialize + use<'a> {
-    let call = |layer: Option<usize>, backward: bool, Sums { calls, total_ns, self_ns, .. }| {
-        object! { layer: layer, backward: backward, calls: calls, total_ns: total_ns, self_ns: self_ns }
+    let call = |layer: Option<usize>, backward: bool, Sums { calls, total_ns, self_ns, .. }, sampled| {
+        object! {
+            layer: layer,
+            backward: backward,
+            calls: calls,
+            total_ns: total_ns,
+            self_ns: self_ns,
+            functions: functions(sampled, self_ns),
+        }
     };
     let mut callers = Vec::new();
     let mut by_direction = [Sums::default(); 2];
     for caller in row.callers() {
         let sums = Sums::of_caller(row.pass, caller);
         by_direction[usize::from(caller.backward)].add(&sums);
-        callers.push(call(rows.position(caller.layer.as_deref()), caller.backward, sums));
+        callers.push(call(rows.position(caller.layer.as_deref()), caller.backward, sums, &caller.functions));
     }
     if callers.is_empty() {
-        callers.push(call(None, false, row.sums()));
+        callers.push(call(None, false, row.sums(), &row.pass.functions));
     }
     // A choice has sums of its own where it shows only some of the calls.
     let is_in_both = by_direction[0].finished && by_direction[1].finished;
@@ -140,7 +148,15 @@ fn pass<'a>(row: &Row<'a>) -> impl Serialize + use<'a> {
         shapes: pick(&slowest, |signature| Some((describe(signature), signature.calls, signature.total_ns))),
         more_shapes: pass.signatures.len() - slowest.len(),
         metrics: &pass.metrics,
+        functions: functions(&pass.functions, pass.self_ns),
     }
+}
+
+/// Each with its CPU time, and its part of `self_ns`.
+fn functions(sampled: &[NativeFunction], self_ns: u64) -> Vec<(String, u64, u64)> {
+    let first = native::together(&[sampled], MOST_FUNCTIONS);
+    let parts = native::parts_of_self_time(&first, self_ns);
+    pick(&parts, |&(function, ns)| Some((function.name.clone(), function.cpu_ns, ns)))
 }
 
 #[inline(never)]

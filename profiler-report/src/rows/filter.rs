@@ -1,10 +1,10 @@
 //! Narrows a profile to the layers whose path matches, and to what they call.
 
-use profiler_model::profile::{Caller, Note, NoteKind, Pass, Profile};
+use profiler_model::profile::{Caller, NativeFunction, Note, NoteKind, Pass, Profile};
 
 use super::pattern::occurs_in;
-use super::{Rows, Sums};
-use crate::slices::sort_falling;
+use super::{Rows, Sums, native};
+use crate::slices::{pick, sort_falling};
 
 const SHARED_CALLEES: &str = "An operation or scope that is also called from outside the filter shows only \
     the calls and time of the layers inside it. Its other figures are not kept by caller.";
@@ -21,7 +21,7 @@ pub(crate) fn narrow(whole: &Profile, pattern: &str) -> Profile {
     part.findings.retain(|finding| is_kept(finding.path.as_deref()));
     // These are about the run as a whole.
     (part.metrics, part.phases, part.steps, part.memory, part.never_ran) = Default::default();
-    (part.critical_path, part.thresholds) = (None, None);
+    (part.critical_path, part.thresholds, part.cpu_samples) = (None, None, None);
 
     let mut any_shared = false;
     let mut narrow_callee = |pass: &mut Pass, callers: &mut Vec<Caller>| {
@@ -36,6 +36,8 @@ pub(crate) fn narrow(whole: &Profile, pattern: &str) -> Profile {
     part.ops.retain_mut(|op| narrow_callee(&mut op.pass, &mut op.callers));
     part.scopes.retain_mut(|scope| narrow_callee(&mut scope.pass, &mut scope.callers));
     sort_falling(&mut part.ops, |op| op.pass.self_ns as f64);
+    let lists = pick(&Rows::of(&part).all, |row| Some(&row.pass.functions[..]));
+    part.totals.functions = native::together(&lists, NativeFunction::MOST_LISTED);
     if any_shared {
         part.notes.push(Note::new(NoteKind::Other, SHARED_CALLEES));
     }
@@ -53,5 +55,7 @@ fn part_of(whole: &Pass, callers: &[Caller]) -> Pass {
     part.self_ns = sums.self_ns;
     part.too_short = sums.too_short();
     part.launch_time = sums.launch_time;
+    let lists = pick(callers, |caller| Some(&caller.functions[..]));
+    part.functions = native::together(&lists, NativeFunction::MOST_LISTED);
     part
 }

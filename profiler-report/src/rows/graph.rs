@@ -1,6 +1,6 @@
 //! Who calls whom.
 
-use profiler_model::profile::{Caller, Layer, Op, Pass, Scope};
+use profiler_model::profile::{Caller, Layer, NativeFunction, Op, Pass, Scope};
 
 use super::{Row, Rows};
 
@@ -20,6 +20,8 @@ pub struct CallEdge<'a> {
     pub total_ns: u64,
     /// Their time, less children.
     pub self_ns: u64,
+    /// Where their CPU time went, less children. Empty unless it was sampled.
+    pub functions: &'a [NativeFunction],
 }
 
 /// The row at the end of a [`CallEdge`].
@@ -49,8 +51,8 @@ impl<'a> Rows<'a> {
     /// An edge into each pass of each layer, then one into each operation and scope from each caller.
     pub fn edges(&self) -> Vec<CallEdge<'a>> {
         let whole = |caller, row: &Row<'a>| {
-            let &Pass { calls, total_ns, self_ns, .. } = row.pass;
-            CallEdge { caller, callee: row.of, backward: row.backward, calls, total_ns, self_ns }
+            let &Pass { calls, total_ns, self_ns, ref functions, .. } = row.pass;
+            CallEdge { caller, callee: row.of, backward: row.backward, calls, total_ns, self_ns, functions }
         };
         let mut edges = Vec::new();
         for layer in &self.layers {
@@ -62,9 +64,18 @@ impl<'a> Rows<'a> {
             if row.callers().is_empty() {
                 edges.push(whole(None, row));
             }
-            for &Caller { ref layer, backward, calls, total_ns, self_ns, .. } in row.callers() {
+            for &Caller { ref layer, backward, calls, total_ns, self_ns, ref functions, .. } in row.callers()
+            {
                 let caller = self.layer(layer.as_deref()).map(|caller| caller.layer);
-                edges.push(CallEdge { caller, callee: row.of, backward, calls, total_ns, self_ns });
+                edges.push(CallEdge {
+                    caller,
+                    callee: row.of,
+                    backward,
+                    calls,
+                    total_ns,
+                    self_ns,
+                    functions,
+                });
             }
         }
         edges

@@ -5,6 +5,7 @@ pub(crate) mod filter;
 mod graph;
 pub(crate) mod heap;
 mod levels;
+pub(crate) mod native;
 mod partial;
 mod paths;
 pub(crate) mod pattern;

@@ -10,6 +10,7 @@ mod layer_columns;
 mod lists;
 mod machine;
 mod memory;
+mod native;
 mod ops;
 mod phases;
 mod ranking;
@@ -110,6 +111,7 @@ fn write_details(context: &Context, out: &mut Document) {
     phases::write(context, out);
     slowest::write(context, &slowest, out);
     ops::write(context, out);
+    native::write(context, out);
     if context.room != Room::Least {
         shapes::write(context, &slowest, out);
     }

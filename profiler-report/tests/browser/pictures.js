@@ -36,6 +36,16 @@ onPage("small", "a frame is as wide as its time, and zooms by mouse and by keybo
   same(await frames(page), ["all 63", "Net (backward) 63", "blocks.0 42"]);
 });
 
+onPage("sampled", "native functions divide their row's frame, and are among its details", async (page) => {
+  const native = (await frames(page)).filter((frame) => /^(erff|memcpy|gemm)/.test(frame));
+  same(native, ["erff 8", "memcpy 2", "memcpy 10", "gemm::kernel 15", "memcpy 5", "gemm::kernel 10"]);
+  await page.locator(".flame").getByText("erff").hover();
+  same(await text(page, "#tooltip"), "erff In Net.blocks.0 CPU time 16.0 ms Part of self time 8.00 ms Share 13%");
+  await page.locator("#operations .rows .name").click();
+  const table = /Native functions CPU share gemm::kernel 40.0 ms 80% memcpy 10.0 ms 20%/;
+  assert.match(await text(page, "#operations .details"), table);
+});
+
 // Layer 0 does 2 × 64 × 784 × 512 FLOPs on 4 × (64 × 784 + 64 × 512 + 785 × 512) bytes in 1.10 ms.
 onPage("training", "the roofline places a layer under the roof, and leads to its row", async (page) => {
   assert.match(await text(page, "#roofline .chart"), /100 GFLOP\/s 10.0 GB\/s/);

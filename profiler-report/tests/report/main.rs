@@ -17,6 +17,8 @@ mod machine;
 mod models;
 #[cfg(feature = "enabled")]
 mod names;
+#[cfg(feature = "enabled")]
+mod native;
 mod off;
 #[cfg(feature = "enabled")]
 mod partial;

@@ -49,7 +49,7 @@ fn raise(signal: libc::c_int) {
 }
 
 /// Prints the child's wait status.
-fn in_child(work: impl FnOnce()) {
+pub fn in_child(work: impl FnOnce()) {
     let mut status = 0;
     // SAFETY: the child uses only the profiler and the allocator, which are made for it, and `status` outlives the wait.
     unsafe {

@@ -64,6 +64,12 @@ function callTable(title, calls, name) {
   return rows.length > 0 && el("div", smallTable([title, "calls", "time"], rows), more);
 }
 
+function functionTable({ functions }, heading) {
+  const whole_ns = sum(functions, ([, cpu_ns]) => cpu_ns);
+  const row = ([name, cpu_ns]) => [name, time(cpu_ns), percent(ratio(cpu_ns, whole_ns))];
+  return smallTable([heading, "CPU", "share"], functions.map(row));
+}
+
 function metricTable(metrics) {
   const row = ({ name, count, non_finite, sum, min, max }) => [
     name,
@@ -100,6 +106,7 @@ function details(row) {
       passes.map(histogram),
       figureTable("Values", VALUE_FIGURES, values),
       passes.map((pass) => shapeTable(pass, titled("Shapes", pass))),
+      passes.map((pass) => functionTable(pass, titled("Native functions", pass))),
       row.callers
         ? callTable("Called by", row.callers, caller)
         : callTable("In its body", row.callees, (call) => call.row.name),

@@ -6,11 +6,11 @@ const NARROWEST_LABEL = 26;
 
 // A layer has a frame for each direction. One with a single pass holds the callees of both, as a
 // training step holds its children's backward passes. Operations and scopes show their self time, since
-// what they enclose has frames of its own.
+// what they enclose has frames of its own. Native functions divide the self time of their row.
 function flameFrames(view) {
   const top = { label: view.phase ?? "all", ns: 0, depth: 0, children: [] };
   const [frames, framesOf] = [[top], new Map()];
-  const add = (row, caller, direction, { calls, ns }) => {
+  const add = (row, caller, direction, { calls, ns, functions = [] }) => {
     const around = framesOf.get(caller);
     const parent = around ? (around[direction] ?? Object.values(around)[0]) : top;
     const frame = {
@@ -25,13 +25,18 @@ function flameFrames(view) {
     };
     frames.push(frame);
     parent.children.push(frame);
+    for (const [label, cpu_ns, ns] of functions) {
+      const native = { ...frame, label, cpu_ns, ns, calls: null, parent: frame, depth: frame.depth + 1 };
+      frames.push(Object.assign(native, { isNative: true, children: [] }));
+      frame.children.push(native);
+    }
     return frame;
   };
   for (const row of view.layers) {
     const passes = row.passes.length ? row.passes : [{ title: view.directions[0], total_ns: 0 }];
-    const frameOf = ({ title, calls, total_ns }) => [
+    const frameOf = ({ title, calls, total_ns, functions }) => [
       title,
-      add(row, row.parent, title, { calls, ns: total_ns }),
+      add(row, row.parent, title, { calls, ns: total_ns, functions }),
     ];
     framesOf.set(row, Object.fromEntries(passes.map(frameOf)));
   }
@@ -73,6 +78,7 @@ function framesInSight(top, { start, span }, width) {
           ns: span,
           row: null,
           calls: null,
+          isNative: false,
         });
         crowd.colour = colour === colourOf(child.row) ? colour : NEUTRAL;
       } else {
@@ -89,7 +95,8 @@ function frameNode(frame, zoom, width) {
   const [left, right] = [edge(frame.start), edge(frame.start + frame.span)];
   const { row, direction } = frame;
   // A frame that mostly encloses others is pale, in the colour of its direction.
-  const isWork = frame.parent && sum(frame.children, (child) => child.span) < frame.span / 2;
+  const enclosed = sum(frame.children, (child) => (child.isNative ? 0 : child.span));
+  const isWork = frame.parent && enclosed < frame.span / 2;
   const style = {
     left: percentOf(left),
     width: percentOf(right - left),
@@ -99,7 +106,7 @@ function frameNode(frame, zoom, width) {
   const isFirstBackward = direction === "backward" && row && frame.parent.direction !== direction;
   const label = frame.label + (isFirstBackward ? " (backward)" : "");
   const selector = joined(
-    ["button", isWork && "work", (right - left) * width < NARROWEST_LABEL && "narrow"],
+    ["button", frame.isNative ? "native" : isWork && "work", (right - left) * width < NARROWEST_LABEL && "narrow"],
     ".",
   );
   return el(selector, { tabindex: -1, style }, el("span", label), el("small", time(frame.ns || frame.span)));
@@ -131,6 +138,13 @@ function flameSection(view) {
     if (!frame) return tooltip.hide();
     const { row, direction, calls } = frame;
     const ns = frame.ns || frame.span;
+    if (frame.isNative)
+      return tooltip.show(x, y, frame.label, [
+        ["In", row.name],
+        ["CPU time", time(frame.cpu_ns)],
+        ["Part of self time", time(ns)],
+        ["Share", percent(view.share(ns))],
+      ]);
     tooltip.show(x, y, row?.name ?? frame.label, [
       ["Kind", row?.kind],
       ["Pass", row ? direction : null],

@@ -40,3 +40,18 @@ fn names_add_no_frame_line_count_or_comment() {
         );
     }
 }
+
+#[test]
+fn native_functions_share_their_rows_self_time() {
+    let expected = "\
+Net 3000000
+Net;blocks.0;erff [native] 8000000
+Net;blocks.0;memcpy [native] 2000000
+Net;blocks.1;memcpy [native] 10000000
+Net;blocks.0;matmul [op];gemm::kernel [native] 15000000
+Net;blocks.0;matmul [op];memcpy [native] 5000000
+Net;blocks.1;matmul [op] 10000000
+Net;blocks.1;matmul [op];gemm::kernel [native] 10000000
+";
+    assert_eq!(text(&crate::native::sampled(), Format::Folded), expected);
+}

@@ -69,3 +69,25 @@ fn a_figure_that_was_not_measured_has_no_sample_type() {
     };
     assert!(raw.contains("\ncalls/count time/nanoseconds"), "{raw}");
 }
+
+#[test]
+fn a_sampled_run_opens_on_cpu_time_with_its_functions_below_the_rows() {
+    let profile = crate::native::sampled();
+    let Some(rows) = top(&profile, &["-unit=ms"]) else { return };
+    let expected = [
+        ("gemm::kernel", 40, 40),
+        ("memcpy", 34, 34),
+        ("erff", 16, 16),
+        ("rayon::wait", 12, 12),
+        ("tokenize", 2, 2),
+        ("(ambiguous)", 0, 12),
+        ("(outside every row)", 0, 2),
+        ("Net", 0, 90),
+        ("Net.blocks.0", 0, 60),
+        ("Net.blocks.1", 0, 30),
+        ("matmul [op]", 0, 50),
+    ];
+    assert_eq!(rows, expected.map(|(name, own, total)| (name.to_owned(), own, total)));
+    let times = top(&profile, &["-unit=ms", "-sample_index=time"]).unwrap();
+    assert!(times.contains(&("Net".into(), 3, 63)) && times.contains(&("matmul [op]".into(), 40, 40)));
+}

@@ -190,3 +190,21 @@ fn rates_add_up_only_over_distinct_ranks() {
     let rate = |ranks: [u32; 2]| merged(ranks.map(rank)).profile().steps.as_ref().unwrap().samples_per_second;
     assert_eq!([rate([0, 1]), rate([0, 0])], [Some(100.0), None]);
 }
+
+#[test]
+fn native_functions_add_up_by_name_and_the_list_stays_bounded() {
+    use crate::native::{functions, sampled};
+    let with_own = |rank: usize| {
+        let mut profile = sampled();
+        profile.totals.functions.push(NativeFunction::new(format!("only in {rank}"), 1_000_000));
+        Report::new(profile)
+    };
+    let report = merged((0..50).map(with_own));
+    let profile = report.profile();
+    assert_eq!(profile.ops[0].pass.functions, functions(&[("gemm::kernel", 2_000), ("memcpy", 500)]));
+    assert_eq!(profile.ops[0].callers[1].functions, functions(&[("gemm::kernel", 500)]));
+    // Three shared functions and 45 of the 50 others have room.
+    assert_eq!(profile.totals.functions[48..], functions(&[(OTHER, 5)]));
+    let samples = profile.cpu_samples.as_ref().unwrap();
+    assert_eq!((samples.count, &samples.ambiguous), (1_300, &functions(&[("rayon::wait", 600)])));
+}

@@ -47,7 +47,7 @@ mod tests {
     fn both_manglings_lose_their_hashes_and_c_names_their_suffixes() {
         for (symbol, name) in [
             ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.4711", "core::fmt::write"),
-            // Two examples from the rustc book's chapter on v0 mangling.
+            // `c++filt -i` gives `mycrate::example` and `<std::path::PathBuf>::new`.
             ("_RNvCs15kBYyAo9fc_7mycrate7example", "mycrate::example"),
             (
                 "_RNvMsr_NtCs3ssYzQotkvD_3std4pathNtB5_7PathBuf3newCs15kBYyAo9fc_7mycrate",

@@ -1,5 +1,7 @@
 //! What a whole process prints and leaves behind, however it ends.
 
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod sampling;
 mod saving;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod signals;

@@ -94,6 +94,7 @@ fn the_page_works_in_chromium() {
     write("partial", crate::partial::net(false));
     write("whole", crate::partial::net(true));
     write("entries", crate::paths::translator());
+    write("sampled", crate::native::sampled());
     write("empty", Profile::default());
     let mut runner = TestRunner::deterministic();
     for index in 0..6 {
