@@ -4,6 +4,8 @@
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
 use crate::support::*;
+use candle_core::{Module, Tensor};
+use candle_nn::Linear;
 use profiler::profile::{NativeFunction, NoteKind};
 use profiler::{Config, Report, Session, profile_layer, profile_op};
 use std::hint::black_box;
@@ -208,48 +210,74 @@ fn the_samples_of_a_call_that_is_open_at_a_flush_come_with_that_call() {
     assert_eq!(of(&profiler::flush(), "run"), [(GEMM, 3)]);
 }
 
+#[profile_layer]
+mod wrapped {
+    use super::*;
+
+    fn rank(x: &Tensor) -> usize {
+        pack::<u8>(8);
+        x.rank()
+    }
+
+    pub struct Leaf;
+
+    impl Leaf {
+        fn forward(&self, x: &Tensor) -> usize {
+            gemm(1);
+            rank(x)
+        }
+    }
+
+    pub struct Wrapper {
+        pub inner: Leaf,
+    }
+
+    impl Wrapper {
+        fn forward(&self, x: &Tensor) -> usize {
+            gemm(2);
+            self.inner.forward(x)
+        }
+    }
+
+    pub struct Model {
+        pub head: Wrapper,
+    }
+
+    impl Model {
+        pub fn forward(&self, x: &Tensor) -> usize {
+            self.head.forward(x)
+        }
+    }
+}
+
 #[test]
 fn a_wrappers_row_has_the_samples_of_its_leaf_and_of_a_helper_without_a_row() {
-    struct Leaf;
-    #[profile_layer]
-    impl Leaf {
-        fn forward(&self) {
-            gemm(1);
-            Table.lookup();
-        }
-    }
-    struct Table;
-    impl Table {
-        #[profile_layer]
-        fn lookup(&self) {
-            pack::<u8>(8);
-        }
-    }
-    struct Wrapper {
-        inner: Leaf,
+    let _turn = begin_sampling();
+    wrapped::Model { head: wrapped::Wrapper { inner: wrapped::Leaf } }.forward(&zeros(&[1]));
+    let report = profiler::flush();
+    assert_eq!(paths(&report), ["Model", "Model.head"]);
+    assert_eq!(of(&report, "Model.head"), [(PACK, 8), (GEMM, 3)]);
+}
+
+#[test]
+fn a_second_model_of_one_type_has_its_own_samples_from_its_first_call() {
+    struct Mlp {
+        fc: Linear,
     }
     #[profile_layer]
-    impl Wrapper {
-        fn forward(&self) {
-            gemm(2);
-            self.inner.forward();
-        }
-    }
-    struct Model {
-        head: Wrapper,
-    }
-    #[profile_layer]
-    impl Model {
-        fn forward(&self) {
-            self.head.forward();
+    impl Mlp {
+        fn forward(&self, x: &Tensor, ns: u64) {
+            self.fc.forward(x).unwrap();
+            gemm(ns);
         }
     }
 
     let _turn = begin_sampling();
-    Model { head: Wrapper { inner: Leaf } }.forward();
+    let (teacher, student) = (Mlp { fc: linear(4, 8) }, Mlp { fc: linear(4, 2) });
+    teacher.forward(&zeros(&[1, 4]), 1);
+    student.forward(&zeros(&[1, 4]), 2);
     let report = profiler::flush();
-    assert_eq!(paths(&report), ["Model", "Model.head"]);
-    assert_eq!(of(&report, "Model.head"), [(PACK, 8), (GEMM, 3)]);
+    assert_eq!((of(&report, "Mlp"), of(&report, "Mlp#2")), (vec![(GEMM, 1)], vec![(GEMM, 2)]));
 }
 
 /// `expf` only chooses a version for this CPU, which has no exported name.

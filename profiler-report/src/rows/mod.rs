@@ -25,6 +25,7 @@ pub(crate) use self::levels::levels;
 pub(crate) use self::partial::{backward_is_partial, is_partial};
 pub(crate) use self::paths::{below, index_in, without_indexes};
 pub(crate) use self::row::{Row, bound, readings};
+#[cfg(feature = "pprof")]
 pub(crate) use self::stacks::Frame;
 pub(crate) use self::sums::Sums;
 pub(crate) use self::twins::TwinKey;

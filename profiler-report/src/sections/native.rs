@@ -22,10 +22,11 @@ pub(super) fn write(context: &Context, out: &mut Document) {
     let limit = |ample| if context.view.full { usize::MAX } else { context.limit(ample) };
     let whole_ns = NativeFunction::total_ns(all);
     let mut table = Table::new("function", NAME_COLUMNS);
-    write_list(Text::styled(Style::Strong, "All rows"), all, limit(IN_ALL), &mut table);
-    // A single group would only repeat all rows.
+    // Whoever has asked for samples wants these, however short room is.
+    write_list(Text::styled(Style::Strong, "All rows"), all, limit(IN_ALL).max(IN_ALL), &mut table);
     for (name, functions) in groups(context).iter().take(limit(GROUPS)) {
         let cpu_ns = NativeFunction::total_ns(functions);
+        // A single group would only repeat all rows.
         if cpu_ns < whole_ns {
             let share = format!(" ({} of all)", units::percent(cpu_ns as f64 / whole_ns as f64));
             write_list(name.clone().then(Style::Faint, share), functions, limit(IN_A_GROUP), &mut table);

@@ -46,7 +46,9 @@ impl CustomOp1 for Costs {
     }
 
     fn bwd(&self, _: &Tensor, _: &Tensor, gradient: &Tensor) -> Result<Option<Tensor>> {
-        spend(self.0.ok_or_else(|| candle_core::Error::msg("no backward pass"))?);
+        let ns = self.0.ok_or_else(|| candle_core::Error::msg("no backward pass"))?;
+        spend(ns);
+        profiler::__private::take_sample(0, ns);
         Ok(Some(gradient.clone()))
     }
 }

@@ -104,6 +104,16 @@ fn each_layer_gets_its_own_nodes_and_the_loss_is_nobodys() -> Result<()> {
 }
 
 #[test]
+fn each_layer_gets_the_samples_of_its_own_nodes() -> Result<()> {
+    let _turn = begin_with(|config| config.sample_cpu(true));
+    costing(70_000, &NET.forward(&variable(2, 2, 0))?)?.backward()?;
+    let report = profiler::flush();
+    let sampled = |path| profiler::profile::NativeFunction::total_ns(&backward(&report, path).functions);
+    assert_eq!(["Net", "Net.head", "Net.blocks.1", "Net.blocks.1.right"].map(sampled), [0, 3_000, 7, 200]);
+    Ok(())
+}
+
+#[test]
 fn a_model_that_is_called_twice_has_two_backward_calls() -> Result<()> {
     let (_turn, x) = (begin(), variable(2, 2, 0));
     (NET.forward(&x)? + NET.forward(&x)?)?.backward()?;

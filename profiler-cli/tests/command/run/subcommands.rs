@@ -23,7 +23,9 @@ fn tests_and_benchmarks_are_profiled() {
 
     assert!(sandbox.run("--cargo test -- unit --workspace", 0).stdout.contains("tests::unit ... ok"));
     assert_eq!(sandbox.rows(), ["Scale"]);
-    sandbox.run("--cargo test -- --test outside", 0).omits("Compiling");
+    assert!(sandbox.profile()["cpu_samples"].is_null());
+    sandbox.run("--sample --cargo test -- --test outside", 0).omits("Compiling");
+    assert_eq!(sandbox.profile()["cpu_samples"].is_object(), cfg!(target_os = "linux"));
     assert_eq!(sandbox.rows(), MODEL_ROWS);
     assert!(sandbox.run("--cargo test -- --test outside -- --ignored", 101).stdout.contains("1 failed"));
     assert_eq!(sandbox.rows(), MODEL_ROWS);

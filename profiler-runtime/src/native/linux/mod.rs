@@ -41,6 +41,7 @@ impl Timers {
             // The program may be out of file descriptors for a moment.
             Err(_) => return Ok(self.threads.len()),
         };
+        let mut refusal = None;
         for task in tasks.flatten() {
             let Some(id) = task.file_name().to_str().and_then(|name| name.parse().ok()) else { continue };
             let new = Thread { timer: None, first_scan: scan, last_scan: scan };
@@ -51,11 +52,15 @@ impl Timers {
                 && (age < EAGER_SCANS || age.is_multiple_of(EAGER_SCANS))
                 && takes_signal(id)
             {
-                thread.timer = Timer::start(id).ok();
+                thread.timer = Timer::start(id).map_err(|error| refusal = Some(error)).ok();
             }
         }
         self.threads.retain(|_, thread| thread.last_scan == scan);
-        Ok(self.threads.len())
+        // One refusal may only mean that the thread has ended.
+        match refusal.filter(|_| self.threads.values().all(|thread| thread.timer.is_none())) {
+            Some(error) => Err(format!("the system gives no timer ({error})")),
+            None => Ok(self.threads.len()),
+        }
     }
 }
 
