@@ -53,7 +53,7 @@ fn serve(work: &dyn Fn()) {
 }
 
 #[profile_op]
-fn product(ns: u64) {
+fn burn(ns: u64) {
     gemm(ns);
 }
 
@@ -63,7 +63,7 @@ struct Block(u64);
 impl Block {
     fn forward(&self) {
         pack::<u8>(self.0);
-        product(10 * self.0);
+        burn(10 * self.0);
         pack::<String>(self.0);
     }
 }
@@ -94,9 +94,9 @@ fn a_sample_goes_to_the_innermost_row_and_a_generic_function_has_one_name() {
     assert_eq!(of(&report, "Net"), [(GEMM, 200)]);
     assert_eq!(of(&report, "Net.blocks.0"), [(PACK, 4)]);
     assert_eq!(of(&report, "Net.blocks.1"), [(PACK, 8)]);
-    let product = &report.profile().ops[0];
-    assert_eq!(listed(&product.pass.functions), [(GEMM, 60)]);
-    let by_caller: Vec<_> = product.callers.iter().map(|caller| listed(&caller.functions)).collect();
+    let op = &report.profile().ops[0];
+    assert_eq!(listed(&op.pass.functions), [(GEMM, 60)]);
+    let by_caller: Vec<_> = op.callers.iter().map(|caller| listed(&caller.functions)).collect();
     assert_eq!(by_caller, [[(GEMM, 20)], [(GEMM, 40)]]);
     assert_eq!(listed(&report.totals().functions), [(GEMM, 260), (PACK, 12)]);
     let samples = report.profile().cpu_samples.as_ref().unwrap();
@@ -117,7 +117,7 @@ fn there_are_no_samples_by_default_nor_while_paused_nor_in_the_profilers_own_wor
         profiler::pause();
         gemm(2);
         profiler::resume();
-        product(4);
+        burn(4);
     });
     let report = profiler::flush();
     assert_eq!(listed(&report.totals().functions), [(GEMM, 4)]);
@@ -131,7 +131,7 @@ fn a_thread_with_no_open_call_works_for_the_row_that_is_open_elsewhere() {
         on_another_thread(|| gemm(1));
         // One that has recorded before is no different.
         on_another_thread(|| {
-            product(2);
+            burn(2);
             gemm(4);
         });
     });
