@@ -15,7 +15,7 @@ pub fn minilm() {
 
 /// The same with CPU time sampled. A burst is long enough to hold the sampler's own thread's work.
 pub fn sampling() {
-    const PASSES: usize = 4;
+    const PASSES: usize = 16;
     let pass = &minilm_pass();
     let burst = |samples: bool| -> Burst<'_> {
         Box::new(move || {
@@ -25,7 +25,7 @@ pub fn sampling() {
         })
     };
     profiler::flush();
-    let times = rounds(200, &mut [burst(false), burst(true)]);
+    let times = rounds(60, &mut [burst(false), burst(true)]);
     profiler::configure(Config::new().sample_cpu(false));
     print_heading("MiniLM, sampled", "of recorded");
     print_row("a pass", &times[1], &times[0], Some(1.02));

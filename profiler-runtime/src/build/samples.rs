@@ -57,7 +57,7 @@ pub(super) fn add(profile: &mut Profile, view: &View<'_>) {
     if let Some(share) = shortfall(samples.coverage) {
         note(format!(
             "Samples cover only {:.0}% of the CPU time during calls. They miss threads that block SIGURG, and a \
-             new thread's first 20 ms.",
+             new thread's first 20 to 100 ms.",
             100.0 * share
         ));
     }

@@ -38,8 +38,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
 use std::time::Duration;
 
-/// The time between looks for new threads. Each look costs more with every thread, and so comes later.
-const REST: Duration = Duration::from_millis(20);
+/// The time between looks for new threads. It is short while they come and go, and a look takes 0.1 ms.
+const SHORTEST_REST: Duration = Duration::from_millis(20);
+const LONGEST_REST: Duration = Duration::from_millis(100);
+/// Each thread makes a look take longer.
 const REST_PER_THREAD: Duration = Duration::from_micros(100);
 
 static SAMPLER: PerProcess<Mutex<Sampler>> = PerProcess::new(|_| Mutex::default());
@@ -114,6 +116,8 @@ impl Sampler {
 /// The body of the background thread.
 fn serve() {
     let mut cpu_ns_before = None;
+    let mut threads_before = None;
+    let mut rest = SHORTEST_REST;
     loop {
         let mut sampler = lock();
         let threads = sampler.follow_threads();
@@ -125,8 +129,10 @@ fn serve() {
             sampler.pending.coverage.merge(Coverage { sampled_ns, used_ns: now.saturating_sub(before) });
         }
         drop(sampler);
+        let is_settled = std::mem::replace(&mut threads_before, threads) == threads;
+        rest = if is_settled { LONGEST_REST.min(rest + SHORTEST_REST / 2) } else { SHORTEST_REST };
         match threads {
-            Some(threads) => std::thread::park_timeout(REST + REST_PER_THREAD * threads as u32),
+            Some(threads) => std::thread::park_timeout(rest + REST_PER_THREAD * threads as u32),
             None => std::thread::park(),
         }
     }

@@ -6,8 +6,8 @@ use crate::tree::PlaceId;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-/// 256 busy cores fill three quarters of it between two readings.
-const CAPACITY: usize = 1 << 14;
+/// What 256 busy cores take between two readings, at 1,000 ticks a second.
+const CAPACITY: usize = 1 << 15;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Sample {

@@ -13,9 +13,9 @@ use std::{fs, io, mem, ptr};
 
 /// The kernel looks at CPU timers only at its ticks, 100 to 1,000 a second, and says how many it has skipped.
 const PERIOD_NS: u64 = 1_000_000;
-/// A thread that blocks the signal is looked at in this many scans, and then in one of as many again.
-/// A thread that is starting blocks all signals for a moment.
-const EAGER_SCANS: u64 = 16;
+/// A thread that blocks the signal may only be starting, so it is looked at again: after 1, 2, 4 and 8 scans,
+/// and then at this distance.
+const MOST_SCANS_APART: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct Timers {
@@ -49,7 +49,7 @@ impl Timers {
             thread.last_scan = scan;
             let age = scan - thread.first_scan;
             if thread.timer.is_none()
-                && (age < EAGER_SCANS || age.is_multiple_of(EAGER_SCANS))
+                && (age.is_power_of_two() || age.is_multiple_of(MOST_SCANS_APART))
                 && takes_signal(id)
             {
                 thread.timer = Timer::start(id).map_err(|error| refusal = Some(error)).ok();
