@@ -58,7 +58,7 @@ pub use memory::{Growth, HeapPeak, Holder, LifetimeClass, Memory, MemorySnapshot
 pub use merged::{Member, Merged, Spread, Straggler};
 pub use native::{CpuSamples, NativeFunction};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
-pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Source};
+pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Site, Source};
 pub use run::{Note, NoteKind, Overhead, Run, Totals};
 pub use steps::{Phase, Step, StepPart, StepSplit, Steps, WARM_UP};
 pub use system::{Fragmentation, FragmentationMethod, Gpu, Peak, PeakOrigin, Sampling, System, Unmeasured};

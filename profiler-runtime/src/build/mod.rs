@@ -15,6 +15,7 @@ mod readers;
 mod rows;
 mod run;
 mod samples;
+mod sites;
 mod totals;
 mod trace;
 mod unseen;
