@@ -38,6 +38,7 @@ fn rows(layers: &mut Vec<Layer>, ops: &mut [Op], scopes: &mut [Scope]) {
     layers.iter_mut().flat_map(|layer| layer.forward.iter_mut().chain(&mut layer.backward)).for_each(pass);
     ops.sort_by_key(|op| Reverse(op.pass.self_ns));
     ops.iter_mut().for_each(|op| op.sites.sort_by_key(|site| Reverse(site.pass.total_ns)));
+    ops.iter_mut().flat_map(|op| &mut op.sites).for_each(|site| functions(&mut site.pass.functions));
     let ops = ops.iter_mut().map(|op| (&mut op.pass, &mut op.callers));
     for (row, callers) in ops.chain(scopes.iter_mut().map(|scope| (&mut scope.pass, &mut scope.callers))) {
         pass(row);
