@@ -6,6 +6,7 @@ pub(crate) mod filter;
 mod graph;
 pub(crate) mod heap;
 mod levels;
+pub(crate) mod native;
 mod partial;
 mod paths;
 pub(crate) mod pattern;
@@ -26,6 +27,7 @@ pub(crate) use self::levels::levels;
 pub(crate) use self::partial::{backward_is_partial, is_partial};
 pub(crate) use self::paths::{below, index_in, without_indexes};
 pub(crate) use self::row::{Row, bound, readings};
+#[cfg(feature = "pprof")]
 pub(crate) use self::stacks::Frame;
 pub(crate) use self::sums::Sums;
 pub(crate) use self::twins::TwinKey;
