@@ -20,14 +20,24 @@ macro_rules! numbers {
 
             #[inline]
             fn describe_slice(items: &[Self], tensors: &mut Tensors) {
-                let id = items.as_ptr().addr() as u64;
-                tensors.push_elements(TensorInfo::new(&[items.len()], DType::of::<Self>()).id(id), || items.iter());
+                if tensors.list.purpose().is_signature() {
+                    tensors.list.push(TensorInfo::new(&[items.len()], DType::of::<Self>()));
+                } else {
+                    examine(items, tensors);
+                }
             }
         }
     )*};
 }
 
 numbers!(f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize bool);
+
+/// Apart, so that a call's own listing keeps the tensor in registers.
+#[cold]
+fn examine<T>(numbers: &[T], tensors: &mut Tensors) {
+    let id = numbers.as_ptr().addr() as u64;
+    tensors.push_elements(TensorInfo::new(&[numbers.len()], DType::of::<T>()).id(id), || numbers.iter());
+}
 
 macro_rules! pointers {
     ($($pointer:ty),*) => {$(

@@ -26,7 +26,10 @@ const fn header(tag: usize, length: usize, payload: usize) -> usize {
 /// A stack of signatures in the making: those of all open calls, the innermost last.
 #[derive(Debug, Default)]
 pub struct Words {
-    words: Vec<usize>,
+    /// The words, and after them room for more.
+    room: Vec<usize>,
+    /// So narrow that no sum with it needs a check for overflow.
+    end: u32,
     /// Tensors pushed since the side that is being written began.
     tensors: usize,
 }
@@ -34,25 +37,27 @@ pub struct Words {
 impl Words {
     /// Makes room ahead, so that a call with more tensors than usual does not allocate.
     pub fn reserve(&mut self, words: usize) {
-        self.words.reserve(words);
+        if self.end() + words > self.room.len() {
+            self.room.resize((self.end() + words).next_power_of_two(), 0);
+        }
     }
 
     /// The position of the next word.
     #[inline]
     pub fn end(&self) -> usize {
-        self.words.len()
+        self.end as usize
     }
 
     /// The words from `start` on.
     #[inline]
     pub fn since(&self, start: usize) -> Packed<'_> {
-        Packed(self.words.get(start..).unwrap_or_default())
+        Packed(&self.room[start.min(self.end())..self.end()])
     }
 
     /// Drops the words from `end` on, and starts counting tensors anew.
     #[inline]
     pub fn truncate(&mut self, end: usize) {
-        self.words.truncate(end);
+        self.end = self.end().min(end) as u32;
         self.tensors = 0;
     }
 
@@ -60,24 +65,47 @@ impl Words {
     #[inline]
     pub fn begin(&mut self) -> usize {
         self.tensors = 0;
-        self.words.len()
+        self.end()
     }
 
     /// Moves the last `count` words down to `position`.
     pub fn move_down(&mut self, count: usize, position: usize) {
-        if let Some(words) = self.words.get_mut(position..).filter(|words| count <= words.len()) {
+        if let Some(words) =
+            self.room.get_mut(position..self.end as usize).filter(|words| count <= words.len())
+        {
             words.rotate_right(count);
         }
     }
 
-    /// Appends words that were taken off earlier.
+    /// Appends any words.
     pub fn extend(&mut self, words: &[usize]) {
-        self.words.extend_from_slice(words);
+        self.reserve(words.len());
+        self.room[self.end as usize..][..words.len()].copy_from_slice(words);
+        self.end += words.len() as u32;
     }
 
+    /// Appends an item. With a known length that takes no call, which would cost more than these few words.
+    #[inline(always)]
+    fn push(&mut self, header: usize, words: &[usize]) {
+        let end = self.end() + 1 + words.len();
+        let Some([first, rest @ ..]) = self.room.get_mut(self.end as usize..end) else {
+            return self.push_slowly(header, words);
+        };
+        *first = header;
+        rest.copy_from_slice(words);
+        self.end = end as u32;
+    }
+
+    #[cold]
+    fn push_slowly(&mut self, header: usize, words: &[usize]) {
+        self.extend(&[header]);
+        self.extend(words);
+    }
+
+    /// Records a tensor.
     // Always, since the caller often knows the rank and the type.
     #[inline(always)]
-    pub(crate) fn push_tensor(&mut self, tensor: TensorInfo<'_>) {
+    pub fn push_tensor(&mut self, tensor: TensorInfo<'_>) {
         let tristate = |flag: Option<bool>| flag.map_or(0, |set| 1 + usize::from(set));
         let payload = usize::from(tensor.dtype.code())
             | usize::from(tensor.device.code()) << 8
@@ -87,24 +115,24 @@ impl Words {
             | usize::from(tensor.broadcast) << 21;
         let header = header(TENSOR, tensor.shape.len(), payload);
         self.tensors += 1;
-        // Arrays, since a call to `memcpy` costs more than these few words.
-        match *tensor.shape {
-            _ if self.tensors > MAX_TENSORS => self.push_unusual(header, tensor.shape),
-            [a] => self.words.extend([header, a]),
-            [a, b] => self.words.extend([header, a, b]),
-            [a, b, c] => self.words.extend([header, a, b, c]),
-            [a, b, c, d] => self.words.extend([header, a, b, c, d]),
-            _ => self.push_unusual(header, tensor.shape),
+        let shape = tensor.shape;
+        // An arm for each usual rank, in which the length is known.
+        match shape.len() {
+            _ if self.tensors > MAX_TENSORS => self.push_unusual(header, shape),
+            1 => self.push(header, &shape[..1]),
+            2 => self.push(header, &shape[..2]),
+            3 => self.push(header, &shape[..3]),
+            4 => self.push(header, &shape[..4]),
+            _ => self.push_unusual(header, shape),
         }
     }
 
     #[cold]
     fn push_unusual(&mut self, header: usize, shape: &[usize]) {
         if self.tensors <= MAX_TENSORS && shape.len() <= MAX_LENGTH {
-            self.words.push(header);
-            self.words.extend_from_slice(shape);
+            self.push(header, shape);
         } else if self.tensors <= MAX_TENSORS + 1 {
-            self.words.push(TRUNCATED);
+            self.push(TRUNCATED, &[]);
         }
     }
 
@@ -112,29 +140,28 @@ impl Words {
     #[inline]
     pub fn push_setting(&mut self, position: u8, values: &[usize]) {
         if values.len() <= MAX_LENGTH {
-            self.words.push(header(SETTING, values.len(), position.into()));
-            self.words.extend_from_slice(values);
+            self.push(header(SETTING, values.len(), position.into()), values);
         }
     }
 
     /// Records the formula that counts this call.
-    #[inline]
+    #[inline(always)]
     pub fn push_work(&mut self, work: Work) {
         let [first, second] = work.sizes;
-        self.words.extend([header(WORK, 3, work.formula as usize), first, second, work.weight_bytes]);
+        self.push(header(WORK, 3, work.formula as usize), &[first, second, work.weight_bytes]);
     }
 
     /// Ends the arguments; what follows describes the result.
-    #[inline]
+    #[inline(always)]
     pub fn push_outputs(&mut self) {
         self.tensors = 0;
-        self.words.push(OUTPUTS);
+        self.push(OUTPUTS, &[]);
     }
 
     /// Records an `Err` or a panic, after which no formula applies.
     #[cold]
     pub fn push_failure(&mut self) {
-        self.words.push(FAILED);
+        self.push(FAILED, &[]);
     }
 }
 
@@ -176,11 +203,14 @@ impl<'a> Packed<'a> {
     }
 
     /// A hash of the words and of `seed`.
-    #[inline]
+    #[inline(always)]
     pub fn hash(self, seed: u64) -> u64 {
         let (pairs, rest) = self.0.as_chunks();
         let last = rest.first().map_or(0, |&word| word as u64);
-        let hash = pairs.iter().fold(seed, |hash, &[one, next]| mix(hash ^ one as u64, next as u64));
+        let mut hash = seed;
+        for &[one, next] in pairs {
+            hash = mix(hash ^ one as u64, next as u64);
+        }
         mix(hash ^ last, self.0.len() as u64)
     }
 

@@ -36,6 +36,23 @@ fn a_tensor_gives_its_type_layout_and_tracking() {
 }
 
 #[test]
+fn a_tensor_of_any_rank_is_contiguous_where_candle_says_so() {
+    let sizes = [2, 1, 3, 0, 4, 1, 2, 5, 3];
+    for shape in (1..=5).flat_map(|rank| sizes.windows(rank)) {
+        let whole = ones(shape);
+        let last = shape.len() - 1;
+        let views = (0..=last).flat_map(|axis| {
+            [whole.transpose(axis, last).unwrap(), whole.narrow(axis, 0, shape[axis].min(1)).unwrap()]
+        });
+        for view in views.chain([whole.broadcast_left(2).unwrap()]) {
+            let [read] = &shapes(&view)[..] else { panic!("one tensor") };
+            assert!(read.shape.iter().map(|&length| length as usize).eq(view.dims().iter().copied()));
+            assert_eq!(read.contiguous, Some(view.is_contiguous()), "{:?}", view.layout());
+        }
+    }
+}
+
+#[test]
 fn layers_count_from_their_weights() {
     assert_eq!(measure(&candle_nn::linear(5, 3, weights()).unwrap(), &[2, 4, 5]), (120, 18));
     let strided = Conv2dConfig { stride: 2, padding: 1, ..Default::default() };

@@ -11,10 +11,13 @@ impl TensorLike for Tensor {
     // One copy serves every call site, which keeps their code small.
     #[inline(never)]
     fn describe(&self, tensors: &mut Tensors) {
-        if tensors.list.purpose().is_signature() && self.device().is_cpu() {
-            tensors.push(on_cpu(self));
-        } else {
-            examine(self, tensors);
+        match self.dims().len() {
+            _ if !tensors.list.purpose().is_signature() || !self.device().is_cpu() => examine(self, tensors),
+            1 => describe_of_rank::<1>(self, tensors),
+            2 => describe_of_rank::<2>(self, tensors),
+            3 => describe_of_rank::<3>(self, tensors),
+            4 => describe_of_rank::<4>(self, tensors),
+            _ => examine(self, tensors),
         }
     }
 
@@ -45,6 +48,31 @@ impl TensorLike for Var {
     }
 }
 
+/// With a known rank, the usual tensor on the CPU takes no loop and no call.
+#[inline(always)]
+fn describe_of_rank<const RANK: usize>(tensor: &Tensor, tensors: &mut Tensors) {
+    match (usual_dtype(tensor.dtype()), tensor.dims().try_into(), tensor.stride().try_into()) {
+        (Some(dtype), Ok(shape), Ok(strides)) if is_row_major::<RANK>(shape, strides) => {
+            let info = TensorInfo::new(shape, dtype).requires_grad(tensor.track_op()).contiguous(true);
+            tensors.list.words.push_tensor(info);
+        }
+        _ => examine(tensor, tensors),
+    }
+}
+
+/// What candle's `is_contiguous` says, which is never inlined.
+#[inline(always)]
+fn is_row_major<const RANK: usize>(shape: &[usize; RANK], strides: &[usize; RANK]) -> bool {
+    let mut step = 1usize;
+    for axis in (0..RANK).rev() {
+        if strides[axis] != step && shape[axis] > 1 {
+            return false;
+        }
+        step = step.wrapping_mul(shape[axis]);
+    }
+    true
+}
+
 #[inline]
 fn on_cpu(tensor: &Tensor) -> TensorInfo<'_> {
     let info = TensorInfo::new(tensor.dims(), dtype(tensor.dtype())).requires_grad(tensor.track_op());
@@ -62,6 +90,7 @@ pub(super) fn info(tensor: &Tensor) -> TensorInfo<'_> {
 #[inline(never)]
 fn examine(tensor: &Tensor, tensors: &mut Tensors) {
     match tensors.list.purpose() {
+        Purpose::Signature if tensor.device().is_cpu() => tensors.push(on_cpu(tensor)),
         Purpose::Signature => {
             let handle = tensor.device();
             tensors.list.queues.meet(device(handle), &DeviceQueue(handle.clone()), DeviceQueue::is_same);
@@ -110,10 +139,10 @@ pub fn bytes(tensor: &Tensor) -> usize {
     TensorInfo::new(tensor.dims(), dtype(tensor.dtype())).bytes().unwrap_or(0) as usize
 }
 
-#[inline]
-fn dtype(dtype: candle_core::DType) -> DType {
+#[inline(always)]
+fn usual_dtype(dtype: candle_core::DType) -> Option<DType> {
     use candle_core::DType as Candle;
-    match dtype {
+    Some(match dtype {
         Candle::U8 => DType::U8,
         Candle::U32 => DType::U32,
         Candle::I64 => DType::I64,
@@ -121,17 +150,22 @@ fn dtype(dtype: candle_core::DType) -> DType {
         Candle::F16 => DType::F16,
         Candle::F32 => DType::F32,
         Candle::F64 => DType::F64,
-        // The rest go by name, since they came in a patch release.
         #[allow(unreachable_patterns, reason = "there are no more before 0.9.2")]
-        other => match other.as_str() {
-            "i16" => DType::I16,
-            "i32" => DType::I32,
-            "f8e4m3" | "f8e8m0" => DType::F8,
-            "f6e2m3" | "f6e3m2" => DType::F6,
-            "f4" => DType::F4,
-            _ => DType::Other(other.size_in_bytes() as u8),
-        },
-    }
+        _ => return None,
+    })
+}
+
+#[inline]
+fn dtype(dtype: candle_core::DType) -> DType {
+    // The rest go by name, since they came in a patch release.
+    usual_dtype(dtype).unwrap_or_else(|| match dtype.as_str() {
+        "i16" => DType::I16,
+        "i32" => DType::I32,
+        "f8e4m3" | "f8e8m0" => DType::F8,
+        "f6e2m3" | "f6e3m2" => DType::F6,
+        "f4" => DType::F4,
+        _ => DType::Other(dtype.size_in_bytes() as u8),
+    })
 }
 
 fn device(device: &candle_core::Device) -> Device {

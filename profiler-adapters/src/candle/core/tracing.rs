@@ -4,7 +4,9 @@
 use super::candle_core::quantized::QTensor;
 use super::candle_core::{Result, Tensor};
 use super::{number_of, quantized, tensors};
-use layer_profiler_shim::__private::{self as runtime, Call, FunctionInfo, FunctionRole, FunctionSite, Loops};
+use layer_profiler_shim::__private::{
+    self as runtime, Call, FunctionInfo, FunctionRole, FunctionSite, Loops,
+};
 use layer_profiler_shim::__private::{Formula, OpCall, OpSite, Operand, Work};
 use profiler_adapters::describe;
 use profiler_model::tensor::Parameter;
@@ -73,7 +75,9 @@ pub fn made(result: &Result<Tensor>, making: Making) {
 
 #[inline]
 pub fn computed(origin: &Origin, operands: &[impl AsRef<Tensor>]) {
-    origin.computed(operands.iter().map(|operand| (operand.as_ref().origin(), operand.as_ref().dtype().is_int())));
+    origin.computed(
+        operands.iter().map(|operand| (operand.as_ref().origin(), operand.as_ref().dtype().is_int())),
+    );
 }
 
 #[inline]

@@ -1,6 +1,5 @@
 //! The layers of candle-nn.
 
-use super::{bytes, number_of};
 use super::candle_core::Tensor;
 use super::candle_nn::ops::Identity;
 use super::candle_nn::{
@@ -9,6 +8,7 @@ use super::candle_nn::{
 use super::candle_nn::{Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d, GRU, LSTM};
 #[allow(unused_imports, reason = "a version that has the accessors needs no stand-ins")]
 use super::older::{LayerNormAccessors, RmsNormAccessors};
+use super::{bytes, number_of};
 use profiler_adapters::{LayerLike, Tensors};
 use profiler_model::work::{Formula, Work};
 
