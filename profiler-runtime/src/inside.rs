@@ -56,7 +56,7 @@ pub(crate) fn hosted<R>(work: impl FnOnce() -> R) -> R {
 
 /// Runs the user's code on the profiler's behalf. Its panic would not have happened without the
 /// profiler, so it must not reach the program.
-#[inline]
+#[inline(always)]
 pub(crate) fn shielded<R>(work: impl FnOnce() -> R) -> Option<R> {
     // The payload's own destructor could panic.
     catch_unwind(AssertUnwindSafe(work)).map_err(std::mem::forget).ok()

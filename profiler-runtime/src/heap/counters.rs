@@ -198,15 +198,16 @@ pub(super) fn advance_batch(is_single: bool, is_full: bool) -> u64 {
     })
 }
 
-/// The counters as a call found them, and in their order, so that they are copied two at a time.
+/// The counters as a call found them.
+// Not in their order, in which they would be read two at a time. That stalls if one has just been written.
 #[derive(Debug, Clone, Copy, Default)]
 #[repr(C)]
 pub(crate) struct HeapMark {
     allocated: u64,
-    freed: u64,
     allocations: u64,
-    by_others: u64,
     outer_peak: i64,
+    freed: u64,
+    by_others: u64,
     outer_owner: Owner,
 }
 

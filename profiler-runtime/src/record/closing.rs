@@ -57,10 +57,7 @@ impl Recorder {
         let stack = &mut self.stack;
         stack.tensors.words.truncate(stack.top().words_end as usize);
         if let Some(outputs) = outputs.filter(|_| !has_outputs) {
-            stack.list(|tensors| {
-                tensors.words.push_outputs();
-                outputs(tensors);
-            });
+            stack.list_outputs(outputs);
         }
         // After the result, whose device may have been waited for.
         let end = stack.clock.now();
@@ -114,10 +111,7 @@ impl Recorder {
         if health::is_on(&self.stack) {
             self.health.read_outputs(&mut self.stack, &self.devices, frame.node, outputs);
         }
-        let start = self.stack.list(|tensors| {
-            tensors.words.push_outputs();
-            outputs(tensors);
-        });
+        let start = self.stack.list_outputs(outputs);
         // After a `return` among a call's operands, that call's words are in the way.
         let words = &mut self.stack.tensors.words;
         let count = words.end() as u32 - start;

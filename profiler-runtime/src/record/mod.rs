@@ -10,6 +10,7 @@ mod closing;
 mod describing;
 mod devices;
 mod frame;
+mod frames;
 mod functions;
 mod health;
 mod mentions;

@@ -1,6 +1,8 @@
 //! The stack machine: a thread's open calls, and the way from a finished one to its row.
 
+use super::List;
 use super::frame::{Extra, Flags, Frame, Token, Used};
+use super::frames::Frames;
 use super::mentions::Mentions;
 use super::nodes::{Facts, Node, NodeId, Nodes, ROOT};
 use super::registry::{self, Entry};
@@ -22,8 +24,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[repr(C)]
 pub(super) struct Stack {
-    /// Never empty: the first frame stands for [`ROOT`].
-    pub frames: Vec<Frame>,
+    /// The first frame stands for [`ROOT`].
+    pub frames: Frames,
     /// The stamp at which `options` were read.
     pub stamp: Stamp,
     pub reads_shapes: bool,
@@ -66,7 +68,7 @@ impl Stack {
         let mut tensors = Tensors::default();
         tensors.words.reserve(256);
         Self {
-            frames: vec![Frame::default()],
+            frames: Frames::new(Frame::default()),
             stamp: Stamp::default(),
             reads_shapes: true,
             // 2^44 calls are a week of nothing but recording, and equal tokens matter only while both are open.
@@ -91,15 +93,15 @@ impl Stack {
 
     #[inline]
     pub fn top(&self) -> &Frame {
-        &self.frames[self.frames.len() - 1]
+        self.frames.top()
     }
 
     #[inline]
     pub fn top_mut(&mut self) -> &mut Frame {
-        let last = self.frames.len() - 1;
-        &mut self.frames[last]
+        self.frames.top_mut()
     }
 
+    #[inline]
     pub fn has_open_call(&self) -> bool {
         self.frames.len() > 1
     }
@@ -154,7 +156,7 @@ impl Stack {
     /// The same, if it also passes `test`.
     #[inline(always)]
     pub fn predicted_if(&mut self, key: Key, test: impl FnOnce(&Node) -> bool) -> Option<NodeId> {
-        let top = self.frames.last_mut()?;
+        let top = self.frames.top_mut();
         let node = self.nodes.hot.get(top.expected as usize).filter(|node| node.key == key && test(node))?;
         node.is_warm(self.stamp).then(|| {
             top.previous = std::mem::replace(&mut top.expected, node.next);
@@ -255,6 +257,17 @@ impl Stack {
         start as u32
     }
 
+    /// The same for a call's result.
+    #[inline(always)]
+    pub fn list_outputs(&mut self, outputs: List<'_>) -> u32 {
+        let start = self.tensors.words.end();
+        if self.reads_shapes {
+            self.tensors.words.push_outputs();
+            shielded(|| outputs(&mut self.tensors));
+        }
+        start as u32
+    }
+
     /// Opens a frame whose signature so far ends here, and starts its clock.
     #[inline(always)]
     pub fn push(&mut self, frame: Frame) -> Token {
@@ -264,15 +277,11 @@ impl Stack {
         node.open = node.open.wrapping_add(1);
         let words_end = self.tensors.words.end() as u32;
         self.entry.open_calls.store(self.frames.len(), Relaxed);
-        let heap = HeapMark::begin(node.id);
-        self.frames.push(Frame {
-            token,
-            expected: node.first,
-            words_end,
-            heap,
-            start: self.clock.now(),
-            ..frame
-        });
+        self.frames.push(Frame { token, expected: node.first, words_end, ..frame });
+        // In place, since what is read before the frame is written would wait for it on the machine's stack.
+        let top = self.frames.top_mut();
+        top.heap = HeapMark::begin(node.id);
+        top.start = self.clock.now();
         token
     }
 
@@ -319,16 +328,17 @@ impl Stack {
     /// Takes off the top frame, which must not be the root's, and passes `used` on to the one below.
     #[inline(always)]
     pub fn drop_top(&mut self, used: Used) {
-        if let [.., below, frame] = &mut self.frames[..] {
-            below.children.add(used);
-            let node = &mut self.nodes.hot[frame.node as usize];
-            node.open = node.open.wrapping_sub(1);
-            self.last_closed = frame.token;
-            if frame.flags.any(Flags::MENTIONS) {
-                self.mentions.forget(frame.token);
-            }
+        if self.has_open_call() {
+            let Frame { node, token, flags, .. } = *self.top();
             self.frames.pop();
             self.entry.open_calls.store(self.frames.len() - 1, Relaxed);
+            self.top_mut().children.add(used);
+            self.last_closed = token;
+            let node = &mut self.nodes.hot[node as usize];
+            node.open = node.open.wrapping_sub(1);
+            if flags.any(Flags::MENTIONS) {
+                self.mentions.forget(token);
+            }
         }
     }
 
@@ -377,15 +387,21 @@ impl Stack {
         let words = self.tensors.words.since(call.words_start);
         let node = &mut self.nodes.hot[call.node as usize];
         self.step.add(node.part, call.stats.self_ns);
+        // Before the loan, which waits for the clock's reading. The hash can be worked out meanwhile.
         let signature_hash = words.hash(node.id);
         let Ok(mut loan) = self.entry.buffer.borrow() else { return false };
         let buffer = loan.value.get_or_insert_with(Buffer::new);
         let mut is_new = false;
-        if call.stats.recursive_calls > 0 || !buffer.add_as_before(node.row, signature_hash, &call.stats) {
+        if call.stats.recursive_calls > 0 {
             let row = row_of(buffer, node, &self.nodes.facts[call.node as usize]);
-            // A copy, so that only this path puts the figures in memory.
-            let stats = call.stats;
-            is_new = buffer.add(row, (words, signature_hash), call.start, &stats, &self.options.settings);
+            buffer.add_untimed(row, words, &call.stats);
+        } else {
+            if !buffer.is_as_before(node.row, signature_hash) {
+                let row = row_of(buffer, node, &self.nodes.facts[call.node as usize]);
+                let time = (call.start, call.stats.total_ns);
+                is_new = buffer.switch_signature(row, (words, signature_hash), time, &self.options.settings);
+            }
+            buffer.add(node.row, &call.stats);
         }
         then(buffer, node.row);
         if self.timeline.is_on()
@@ -476,7 +492,7 @@ impl Stack {
         }
         let earlier = std::mem::replace(&mut self.nodes, Nodes::new());
         self.step.forget_names();
-        for frame in &mut self.frames {
+        for frame in self.frames.iter_mut() {
             frame.node = self.nodes.at(earlier.place(frame.node), &mut self.step.names);
             frame.expected = ROOT;
             frame.previous = ROOT;
@@ -503,7 +519,7 @@ impl Node {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn row_of(buffer: &mut Buffer, node: &mut Node, facts: &Facts) -> RowId {
     node.row = buffer.row(node.row, &facts.place, facts.description.as_ref());
     node.row

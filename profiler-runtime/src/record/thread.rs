@@ -35,11 +35,12 @@ impl Checkout {
     /// For a call that is about to begin: `None` if it is not to be recorded.
     #[inline(always)]
     pub fn recording() -> Option<Self> {
-        if Stamp::now().is_paused() {
+        let stamp = Stamp::now();
+        if stamp.is_paused() {
             return None;
         }
         let mut recorder = Self::begin()?;
-        recorder.refresh().then_some(recorder)
+        (recorder.stack.stamp == stamp || recorder.refresh()).then_some(recorder)
     }
 
     /// `None` inside the profiler.
@@ -51,7 +52,10 @@ impl Checkout {
     /// `None` inside the profiler, and on a thread that has not recorded.
     #[inline(always)]
     pub fn existing() -> Option<Self> {
-        let recorder = RECORDER.try_with(Cell::get).ok()?.filter(|_| Side::now() == Side::Program)?;
+        if Side::now() != Side::Program {
+            return None;
+        }
+        let recorder = RECORDER.try_with(Cell::get).ok()??;
         Side::Profiler.enter();
         let mut checkout = Self(recorder);
         let Recorder { overhead, stack, .. } = &mut *checkout;

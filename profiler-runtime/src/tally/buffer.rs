@@ -32,6 +32,8 @@ pub(crate) struct Buffer {
     rows: Vec<Row>,
     octaves: Octaves,
     signatures: Vec<Signature>,
+    /// The signature after the one that was looked up last.
+    expected: u32,
     by_hash: FastMap<u64, u32>,
     words: Vec<usize>,
     folded: Folded,
@@ -43,15 +45,15 @@ pub(crate) struct Buffer {
 }
 
 /// The calls of one place. What a warm call uses comes first.
-#[repr(C)]
+#[repr(C, align(64))]
 struct Row {
     /// That of the latest call, which is seeded with the place. 0 makes the next call look its own up.
     signature_hash: u64,
     signature: Option<u32>,
-    chains: Chains,
     extremes: Extremes,
-    stats: Stats,
+    chains: Chains,
     signatures: u32,
+    stats: Stats,
     first: Option<(u64, u64)>,
     place: Arc<Place>,
     description: Option<Arc<Description>>,
@@ -80,41 +82,58 @@ impl Buffer {
         buffer
     }
 
-    /// Adds a timed call, if the row's latest had the same place and signature. Says whether it did.
+    /// Whether the row's latest call had the same place and signature.
     #[inline(always)]
-    pub fn add_as_before(&mut self, row: RowId, signature_hash: u64, call: &Stats) -> bool {
-        let row = self.rows.get_mut(row as usize).filter(|row| row.signature_hash == signature_hash);
-        row.map(|row| row.add(call, &mut self.octaves)).is_some()
+    pub fn is_as_before(&self, row: RowId, signature_hash: u64) -> bool {
+        self.rows.get(row as usize).is_some_and(|row| row.signature_hash == signature_hash)
     }
 
-    /// Adds any call. Says whether its signature is one that the row does not have yet.
-    pub fn add(
+    /// Adds a timed call, under the row's latest signature.
+    #[inline(always)]
+    pub fn add(&mut self, row: RowId, call: &Stats) {
+        let row = &mut self.rows[row as usize];
+        row.stats.merge(call);
+        row.extremes.merge(&Extremes::of(call.total_ns));
+        self.octaves.add(&mut row.chains, bucket_of(call.total_ns));
+    }
+
+    /// Adds a call that has no time of its own, and so no signature.
+    pub fn add_untimed(&mut self, row: RowId, words: Packed<'_>, call: &Stats) {
+        self.count_now(row, words, 0);
+        self.rows[row as usize].stats.merge(call);
+    }
+
+    /// Gives a row the signature of the call that is about to be added. Says whether the row did not have it yet.
+    pub fn switch_signature(
         &mut self,
         row: RowId,
         (words, hash): (Packed<'_>, u64),
-        start: u64,
-        call: &Stats,
+        (start, total_ns): (u64, u64),
         settings: &Settings,
     ) -> bool {
-        if call.timed_calls() == 0 {
-            self.count_now(row, words, 0);
-            self.rows[row as usize].stats.merge(call);
-            return false;
-        }
-        let known = self.by_hash.get(&hash).copied();
+        let known = self.find_signature(hash);
         let kept = known.or_else(|| self.keep(row, words, hash, settings));
         let signature = kept.unwrap_or_else(|| {
-            self.count_now(row, words, call.total_ns);
+            self.count_now(row, words, total_ns);
             self.surplus_signature(row)
         });
         let row = &mut self.rows[row as usize];
         row.switch_to(Some(signature), &mut self.signatures);
         row.signature_hash = if kept.is_some() { hash } else { 0 };
-        row.first.get_or_insert((start, call.total_ns));
-        row.add(call, &mut self.octaves);
+        row.first.get_or_insert((start, total_ns));
         known.is_none()
     }
 
+    /// Shapes that change from call to call, as a cache's do, tend to come back in the order in which they first
+    /// came. That spares a look into the map, which is seldom in the processor's caches.
+    fn find_signature(&mut self, hash: u64) -> Option<u32> {
+        let is_expected = self.signatures.get(self.expected as usize).is_some_and(|next| next.hash == hash);
+        let position = if is_expected { self.expected } else { *self.by_hash.get(&hash)? };
+        self.expected = position + 1;
+        Some(position)
+    }
+
+    #[inline(never)]
     fn keep(&mut self, row: RowId, words: Packed<'_>, hash: u64, settings: &Settings) -> Option<u32> {
         let kept = &mut self.rows[row as usize].signatures;
         self.folded.admits(*kept as usize, settings.max_signatures, self.signatures.len()).then_some(())?;
@@ -142,6 +161,7 @@ impl Buffer {
     }
 
     /// Keeps the work of a call whose words are not kept.
+    #[inline(never)]
     fn count_now(&mut self, row: RowId, words: Packed<'_>, total_ns: u64) {
         if let Some(work) = words.count() {
             self.rare(row).add_unsigned(work, total_ns);
@@ -223,13 +243,6 @@ impl Buffer {
 }
 
 impl Row {
-    #[inline(always)]
-    fn add(&mut self, call: &Stats, octaves: &mut Octaves) {
-        self.stats.merge(call);
-        self.extremes.merge(&Extremes::of(call.total_ns));
-        octaves.add(&mut self.chains, bucket_of(call.total_ns));
-    }
-
     fn switch_to(&mut self, next: Option<u32>, signatures: &mut [Signature]) {
         let mut shift = |signature: Option<u32>, by: fn(u64, u64) -> u64| {
             if let Some(signature) = signature.and_then(|position| signatures.get_mut(position as usize)) {

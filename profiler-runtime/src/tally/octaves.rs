@@ -4,14 +4,21 @@ use profiler_model::distribution::Distribution;
 use profiler_model::histogram::STEPS;
 
 const CHAINS: usize = 4;
+const WAITING: usize = 13;
 const END: u32 = u32::MAX;
 
-/// One row's octaves. Neighbours are in different chains, so those in use are usually first in theirs.
-pub(super) struct Chains([u32; CHAINS]);
+/// One row's part of them.
+pub(super) struct Chains {
+    /// The first octave of each. Neighbours are in different chains, so those in use are usually first in theirs.
+    first: [u32; CHAINS],
+    /// The buckets of the latest calls, which are counted together: an octave is seldom in the processor's caches.
+    waiting: [u16; WAITING],
+    waiting_count: u16,
+}
 
 impl Default for Chains {
     fn default() -> Self {
-        Self([END; CHAINS])
+        Self { first: [END; CHAINS], waiting: [0; WAITING], waiting_count: 0 }
     }
 }
 
@@ -32,10 +39,27 @@ impl Octaves {
         self.0.reserve((3 * rows + 64).saturating_sub(self.0.len()));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, chains: &mut Chains, bucket: usize) {
+        chains.waiting[usize::from(chains.waiting_count)] = bucket as u16;
+        chains.waiting_count += 1;
+        if usize::from(chains.waiting_count) == WAITING {
+            self.count_waiting(chains);
+        }
+    }
+
+    #[inline(never)]
+    fn count_waiting(&mut self, chains: &mut Chains) {
+        chains.waiting_count = 0;
+        for &bucket in &chains.waiting {
+            self.count(&mut chains.first, bucket.into());
+        }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, first: &mut [u32; CHAINS], bucket: usize) {
         let doubling = (bucket / STEPS) as u16;
-        let first = &mut chains.0[bucket / STEPS % CHAINS];
+        let first = &mut first[bucket / STEPS % CHAINS];
         let octave =
             self.0.get_mut(*first as usize).filter(|known| (known.doubling, known.digit) == (doubling, 0));
         match octave.map(|octave| &mut octave.counts[bucket % STEPS]) {
@@ -75,7 +99,10 @@ impl Octaves {
     pub fn read(&self, chains: &Chains, times: &mut Distribution) {
         let chain =
             |first: u32| std::iter::successors(self.0.get(first as usize), |at| self.0.get(at.next as usize));
-        for octave in chains.0.into_iter().flat_map(chain) {
+        for &bucket in &chains.waiting[..chains.waiting_count.into()] {
+            times.add_to_bucket(bucket.into(), 1);
+        }
+        for octave in chains.first.into_iter().flat_map(chain) {
             let buckets = (usize::from(octave.doubling) * STEPS..).zip(octave.counts);
             for (bucket, count) in buckets.filter(|&(_, count)| count > 0) {
                 times.add_to_bucket(bucket, u64::from(count) << (u16::BITS * u32::from(octave.digit)));
