@@ -1,12 +1,12 @@
 //! The guards of the calls in a body. One lives in a block around its call, is shown the operands
-//! in the order in which they are evaluated, and is started after the last.
+//! in the order in which they are evaluated, and is started with the last.
 //!
 //! What is inlined at a site only decides, and hands its state on by value. So the guard of an operation
 //! on numbers folds away, and the rest of the code is shared by all sites.
 
 use super::operand::add_setting;
 use super::{Indexes, Instance, Operand, span};
-use crate::record::{Checkout, Operands, Target, Token};
+use crate::record::{Checkout, List, Operands, Target, Token};
 use crate::site::{ChildSite, OpSite};
 use crate::stamp::Stamp;
 use profiler_model::Tensors;
@@ -47,13 +47,6 @@ impl Progress {
     fn write(&mut self, describe: impl FnOnce(&mut Tensors)) {
         if let State::Pending(operands) = self.0 {
             self.0 = write(operands, describe).map_or(State::Unrecorded, State::Pending);
-        }
-    }
-
-    #[inline(always)]
-    fn write_tensors<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
-        if let Some(describe) = operand.reader() {
-            self.write(move |tensors| describe(value, tensors));
         }
     }
 
@@ -114,6 +107,15 @@ fn go_on(operands: Operands) -> Option<Checkout> {
     recorder
 }
 
+/// The same with its last operand read, in the stay in the profiler that starts the call.
+#[inline(always)]
+fn go_on_with(operands: Operands, last: Option<List<'_>>) -> Option<(Checkout, Operands)> {
+    let mut recorder = go_on(operands)?;
+    let Some(last) = last else { return Some((recorder, operands)) };
+    let operands = recorder.write_operand(operands, last);
+    Some((recorder, operands))
+}
+
 #[inline(never)]
 fn write(operands: Operands, describe: impl FnOnce(&mut Tensors)) -> Option<Operands> {
     Some(go_on(operands)?.write_operand(operands, describe))
@@ -127,7 +129,7 @@ pub trait Call {
     /// Reads an operand.
     fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>);
 
-    /// Starts the clock.
+    /// Starts the clock, unless the reading of the last operand has.
     fn start(&mut self);
 
     /// Reads the result and ends the call.
@@ -176,6 +178,17 @@ impl ChildCall {
     fn reads_operands(&self) -> bool {
         self.target.as_ref().is_none_or(|target| !target.is_annotated)
     }
+
+    #[inline(always)]
+    fn start_with(&mut self, last: Option<List<'_>>) {
+        match (self.progress.0, &self.target) {
+            (State::Pending(operands), Some(target)) => {
+                self.progress.0 = State::Started(start_child(target, operands, last))
+            }
+            (State::Pending(_), None) => self.progress = Progress(State::Unrecorded),
+            _ => {}
+        }
+    }
 }
 
 #[inline(never)]
@@ -204,8 +217,9 @@ fn aim(
 }
 
 #[inline(never)]
-fn start_child(target: &Target, operands: Operands) -> Token {
-    go_on(operands).map_or(Token::NONE, |mut recorder| recorder.start_child(target, operands))
+fn start_child(target: &Target, operands: Operands, last: Option<List<'_>>) -> Token {
+    let Some((mut recorder, operands)) = go_on_with(operands, last) else { return Token::NONE };
+    recorder.start_child(target, operands)
 }
 
 impl Call for ChildCall {
@@ -218,20 +232,15 @@ impl Call for ChildCall {
     fn read<T: ?Sized>(&mut self, value: &T, operand: Operand<T>) {
         operand.note_field(value);
         self.progress.decide();
-        if self.reads_operands() {
-            self.progress.write_tensors(value, operand);
+        if let Some(describe) = operand.reader().filter(|_| self.reads_operands()) {
+            let list = move |tensors: &mut Tensors| describe(value, tensors);
+            if operand.is_last { self.start_with(Some(&list)) } else { self.progress.write(list) }
         }
     }
 
     #[inline(always)]
     fn start(&mut self) {
-        match (self.progress.0, &self.target) {
-            (State::Pending(operands), Some(target)) => {
-                self.progress.0 = State::Started(start_child(target, operands))
-            }
-            (State::Pending(_), None) => self.progress = Progress(State::Unrecorded),
-            _ => {}
-        }
+        self.start_with(None);
     }
 
     #[inline(always)]
@@ -284,11 +293,24 @@ impl OpCall {
     pub fn open(&mut self) {
         self.progress.decide();
     }
+
+    #[inline(always)]
+    fn write(&mut self, is_last: bool, list: impl Fn(&mut Tensors)) {
+        if is_last { self.start_with(Some(&list)) } else { self.progress.write(list) }
+    }
+
+    #[inline(always)]
+    fn start_with(&mut self, last: Option<List<'_>>) {
+        if let State::Pending(operands) = self.progress.0 {
+            self.progress.0 = State::Started(start_op(self.site, operands, last));
+        }
+    }
 }
 
 #[inline(never)]
-fn start_op(site: &'static OpSite, operands: Operands) -> Token {
-    go_on(operands).map_or(Token::NONE, |mut recorder| recorder.start_op(site, operands))
+fn start_op(site: &'static OpSite, operands: Operands, last: Option<List<'_>>) -> Token {
+    let Some((mut recorder, operands)) = go_on_with(operands, last) else { return Token::NONE };
+    recorder.start_op(site, operands)
 }
 
 impl Call for OpCall {
@@ -304,17 +326,15 @@ impl Call for OpCall {
             self.progress.decide();
         }
         if let Some(position) = operand.setting(value) {
-            self.progress.write(move |tensors| add_setting(tensors, position, value));
-        } else if operand.is_read_by_op() {
-            self.progress.write_tensors(value, operand);
+            self.write(operand.is_last, move |tensors| add_setting(tensors, position, value));
+        } else if let Some(describe) = operand.reader().filter(|_| operand.is_read_by_op()) {
+            self.write(operand.is_last, move |tensors| describe(value, tensors));
         }
     }
 
     #[inline(always)]
     fn start(&mut self) {
-        if let State::Pending(operands) = self.progress.0 {
-            self.progress.0 = State::Started(start_op(self.site, operands));
-        }
+        self.start_with(None);
     }
 
     #[inline(always)]

@@ -36,6 +36,8 @@ pub struct Operand<T: ?Sized> {
     describe: Option<fn(&T, &mut Tensors)>,
     /// It is a field of the layer.
     field: Option<&'static Clue>,
+    /// Nothing comes between it and the call's start.
+    pub(super) is_last: bool,
 }
 
 impl<T: ?Sized> Copy for Operand<T> {}
@@ -50,7 +52,7 @@ impl<T: ?Sized> Operand<T> {
     /// An input that is read by these functions.
     #[inline(always)]
     pub fn new(form: Option<fn(&T) -> Form>, describe: Option<fn(&T, &mut Tensors)>) -> Self {
-        Self { role: Role::Input, form, describe, field: None }
+        Self { role: Role::Input, form, describe, field: None, is_last: false }
     }
 
     /// The same, in another part.
@@ -65,6 +67,13 @@ impl<T: ?Sized> Operand<T> {
     #[must_use]
     pub fn in_field(self, field: &'static Clue) -> Self {
         Self { field: Some(field), ..self }
+    }
+
+    /// The same, for the one after which the call starts.
+    #[inline(always)]
+    #[must_use]
+    pub fn last(self) -> Self {
+        Self { is_last: true, ..self }
     }
 
     #[inline(always)]

@@ -14,8 +14,9 @@ use profiler_model::Tensors;
 
 /// How many of the thread's latest words belong to a call that has not begun. Not their position, which
 /// changes when a future moves.
+// As wide as a token, so that a guard's state is returned in two registers.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Operands(u32);
+pub(crate) struct Operands(u64);
 
 /// The child that a call is of.
 #[derive(Debug, Clone, Copy)]
@@ -37,7 +38,7 @@ impl Recorder {
     #[inline(always)]
     pub fn write_operand(&mut self, operands: Operands, describe: impl FnOnce(&mut Tensors)) -> Operands {
         let start = self.stack.list(describe);
-        Operands(operands.0 + (self.stack.tensors.words.end() as u32 - start))
+        Operands(operands.0 + u64::from(self.stack.tensors.words.end() as u32 - start))
     }
 
     /// Forgets a call that will not begin.
@@ -48,7 +49,9 @@ impl Recorder {
 
     #[inline(always)]
     fn start_of(&self, operands: Operands) -> u32 {
-        (self.stack.tensors.words.end() as u32).saturating_sub(operands.0).max(self.stack.top().words_end)
+        (self.stack.tensors.words.end() as u32)
+            .saturating_sub(operands.0 as u32)
+            .max(self.stack.top().words_end)
     }
 
     /// Begins a tensor operation.

@@ -135,12 +135,12 @@ impl Emitter<'_> {
         let mut passed = match &value.read {
             ValueRead::Whole(role, field) => {
                 let guard = local("call");
-                let operand = self.operand_in(*role, field.as_deref());
+                let operand = self.operand_before(self.operand_in(*role, field.as_deref()), &value.following);
                 quote!(#runtime::see(#inner, &mut #guard, #operand))
             }
             ValueRead::Within(step) => {
                 let parameter = local("value");
-                let step = self.step(step);
+                let step = self.step(step, &value.following);
                 quote!(#runtime::inspect(#inner, |#parameter| { #step }))
             }
         };

@@ -13,7 +13,8 @@
 //! }), &span)
 //! ```
 //!
-//! The user's expression stays whole and in its place. [`steps`] shows a step and `OPERAND`.
+//! The user's expression stays whole and in its place. [`steps`] shows a step and `OPERAND`. The reading of the
+//! last operand starts the call, unless its type is not one to read.
 
 mod calls;
 mod collections;

@@ -11,7 +11,7 @@
 //!     call.layer(Indexes::UNKNOWN, Instance::NONE, true);
 //! }
 //! {
-//!     let operand = { let witness = Witness::NEW; Witness::operand(Role::Input, || witness) };
+//!     let operand = Operand::last({ let witness = Witness::NEW; Witness::operand(Role::Input, || witness) });
 //!     if Call::wants(&call, operand) {
 //!         match Some(&x) { reference => Call::peek(&mut call, reference, operand) }
 //!     }
@@ -31,16 +31,16 @@ use syn::Expr;
 
 impl Emitter<'_> {
     pub(super) fn steps(&self, steps: &[Step]) -> TokenStream {
-        steps.iter().map(|step| self.step(step)).collect()
+        steps.iter().enumerate().map(|(position, step)| self.step(step, &steps[position + 1..])).collect()
     }
 
-    pub(super) fn step(&self, step: &Step) -> TokenStream {
+    pub(super) fn step(&self, step: &Step, following: &[Step]) -> TokenStream {
         let runtime = self.runtime;
         let call = local("call");
         match step {
-            Step::Read(place, role) => self.read(place, *role),
+            Step::Read(place, role) => self.read(place, *role, following),
             Step::Constant(value, role) => {
-                let operand = self.operand(*role);
+                let operand = self.operand_before(self.operand(*role), following);
                 quote!(#runtime::Call::read(&mut #call, &#value, #operand);)
             }
             Step::Layer(layer) => self.layer(layer),
@@ -75,6 +75,16 @@ impl Emitter<'_> {
         }
     }
 
+    /// The same `operand`, told if the clock starts right after it.
+    pub(super) fn operand_before(&self, operand: TokenStream, following: &[Step]) -> TokenStream {
+        let runtime = self.runtime;
+        if let [Step::StartClock, ..] = following {
+            quote!(#runtime::Operand::last(#operand))
+        } else {
+            operand
+        }
+    }
+
     fn select(&self, function: TokenStream, argument: TokenStream) -> TokenStream {
         let runtime = self.runtime;
         let witness = local("witness");
@@ -82,10 +92,10 @@ impl Emitter<'_> {
     }
 
     /// The place is evaluated only if its type is one that the call wants.
-    fn read(&self, place: &Place, role: Role) -> TokenStream {
+    fn read(&self, place: &Place, role: Role, following: &[Step]) -> TokenStream {
         let runtime = self.runtime;
         let [call, operand, reference] = ["call", "operand", "reference"].map(local);
-        let selected = self.operand_in(role, place.field.as_deref());
+        let selected = self.operand_before(self.operand_in(role, place.field.as_deref()), following);
         let peek = quote!(#runtime::Call::peek(&mut #call, #reference, #operand););
         let read = self.with_reference(place, None, peek, &TokenStream::new());
         quote!({ let #operand = #selected; if #runtime::Call::wants(&#call, #operand) { #read } })
