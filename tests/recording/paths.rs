@@ -70,6 +70,29 @@ fn leaves() -> Vec<Leaf> {
     vec![Leaf(10), Leaf(11), Leaf(12)]
 }
 
+/// Only its helper has the attribute.
+struct Twice;
+
+impl Twice {
+    #[profile_layer]
+    fn half(&self) {
+        spend(2);
+    }
+}
+
+impl Layer for Twice {
+    fn forward(&self, _: &X) -> Result<X, ()> {
+        self.half();
+        spend(1);
+        self.half();
+        Ok(X)
+    }
+}
+
+named! { an_applied_layer_is_one_row_whichever_of_its_methods_is_annotated { a: Marked = Marked(3), b: Twice = Twice }
+    |self| { X.apply(&self.a)?.apply(&self.b) } => "a=3 b=5"
+}
+
 named! { fields_in_every_form_of_call { a: Leaf = Leaf(1), b: Leaf = Leaf(2), c: (u8, Box<Leaf>) = (0, Box::new(Leaf(3))) }
     |self| { Layer::forward(&self.a, &self.a.forward(&X)?)?.apply(&self.b)?.apply(&*self.c.1) } => "a=2 b=2 c.1=3"
 }

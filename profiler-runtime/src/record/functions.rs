@@ -86,7 +86,8 @@ impl Recorder {
     ) -> Entered {
         let callee = Callee { site, instance, given: None, inputs, name_key: 0 };
         let top = self.stack.top();
-        if !top.flags.any(Flags::CLAIMABLE.and(Flags::MENTIONS)) {
+        // Only a method can be that of a child which the body has named.
+        if !top.flags.any(Flags::CLAIMABLE.and(Flags::MENTIONS.when(instance.identity.type_key != 0))) {
             let is_same = |node: &Node| node.callee.detail == instance.identity.address as u64;
             if let Some(node) = self.stack.predicted_if(callee.function(), is_same) {
                 let frame = self.frame_of(&callee, node, Flags::NONE);
@@ -95,10 +96,15 @@ impl Recorder {
         } else if top.flags.any(Flags::CLAIMABLE)
             && !top.flags.any(Flags::FRESH)
             && top.identity.address == instance.identity.address
-            && self.stack.nodes.hot[top.node as usize].callee == callee.function()
         {
-            self.take_over(&callee, callee.function().site);
-            return Entered::own(self.stack.top().token);
+            let is_direct = self.stack.nodes.hot[top.node as usize].callee == callee.function();
+            if is_direct
+                || (top.identity == instance.identity
+                    && self.stack.nodes.facts[top.node as usize].applied == callee.function())
+            {
+                self.take_over(&callee, callee.function().site);
+                return Entered { token: self.stack.top().token, is_borrowed: !is_direct };
+            }
         }
         self.enter_with(site, instance, inputs, None)
     }
@@ -228,7 +234,7 @@ impl Recorder {
         stack.list(callee.inputs);
         let words_end = stack.tensors.words.end() as u32;
         let top = stack.top_mut();
-        top.flags.clear(Flags::CLAIMABLE);
+        top.flags.clear(Flags::CLAIMABLE.and(Flags::COUNTED));
         top.words_end = words_end;
         top.function = function;
         top.identity = callee.instance.identity;
@@ -276,9 +282,10 @@ impl Recorder {
             return Some(Entered { token, is_borrowed: true });
         }
         self.take_over(callee, function);
-        self.stack.top_mut().flags.clear(Flags::COUNTED);
         if is_direct && !is_surplus {
             self.stack.nodes.hot[node as usize].callee = callee.function();
+        } else if function != 0 && !is_surplus && callee.name_key == 0 {
+            self.stack.nodes.facts[node as usize].applied = callee.function();
         }
         if flags.any(Flags::FRESH) {
             self.describe_callee(node, callee);

@@ -46,6 +46,8 @@ pub(super) struct Facts {
     pub instance: usize,
     pub sharing: Option<Box<Sharing>>,
     pub claim: Claim,
+    /// The annotated function, and its type, that an `apply` at this site turned out to call.
+    pub applied: Key,
     /// A hash of what its function's `name` option gave, or 0.
     pub name_key: u64,
     /// The flushes before its weights were first seen, plus one.
@@ -137,6 +139,7 @@ impl Nodes {
             instance: 0,
             sharing: None,
             claim: Claim::default(),
+            applied: Key::default(),
             name_key: 0,
             weighed: 0,
             borrowed_at: Vec::new(),
