@@ -1,5 +1,7 @@
 //! The parts of a profile that describe the run as a whole.
 
+use super::NativeFunction;
+
 record! {
     /// When, where and how a profile was taken.
     pub struct Run {
@@ -34,6 +36,14 @@ record! {
         pub cpu: Option<String>,
         /// How many threads the process could run at once.
         pub threads: Option<u32>,
+        /// How many physical cores those threads have.
+        pub cores: Option<u32>,
+        /// The size that `RAYON_NUM_THREADS` gave the frameworks' pools.
+        pub pool_threads: Option<u32>,
+        /// The processor has AVX2, and the program was not built for it.
+        pub avx2_unused: bool,
+        /// `layer-profiler run` built the program.
+        pub unedited: bool,
         /// An id that the ranks of one distributed job share.
         pub job: Option<String>,
         /// This process's place in its job, counted from 0.
@@ -101,6 +111,8 @@ record! {
         pub net_bytes: Option<i64>,
         /// The highest rise of the heap within one call.
         pub peak_bytes: Option<u64>,
+        /// The `functions` of all rows together.
+        pub functions: Vec<NativeFunction>,
     }
 }
 
@@ -160,6 +172,8 @@ names! {
         UnseenParams,
         /// Some calls may compute products that were not counted.
         UnseenFlops,
+        /// CPU time could not be sampled, or some samples have no row or no function's name.
+        CpuSamples,
         /// A cause that this release does not know.
         #[default]
         #[cfg_attr(feature = "serde", serde(other))]

@@ -55,10 +55,18 @@ record! {
         pub major_faults: Flow,
         /// Bytes fetched from storage. Reads that the page cache served are not in it.
         pub disk_read_bytes: Flow,
+        /// System calls that read, from any file or device.
+        pub read_calls: Flow,
         /// Bytes written towards storage.
         pub disk_written_bytes: Flow,
         /// Resident memory.
         pub rss_bytes: Level,
+        /// The part of it that no file backs, and that the system therefore cannot drop.
+        pub anonymous_bytes: Level,
+        /// Its threads, running or not.
+        pub threads: Level,
+        /// The time in which its main thread was ready to run, and waited for a core.
+        pub queued_ns: Option<u64>,
         /// The live heap, as the counting allocator saw it at each sample.
         pub heap_bytes: Level,
     }

@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Bound, FindingKind, FindingRule, Thresholds, Unit};
 
-use super::draft::{Draft, severity_of};
+use super::draft::Draft;
 use super::facts::{Facts, LEAST_NS, own_ns};
 use super::purpose::Purpose;
 use super::stalls::waiting_ns;
@@ -27,7 +27,11 @@ fn self_ns(call: &Call) -> f64 {
 
 pub(super) fn slow(facts: &Facts) -> Vec<Draft> {
     let times = pick(&facts.measured, |&row| Some((row, own_ns(row))));
-    let chosen = select(&times, facts.whole_ns, facts.thresholds, &|(_, ns)| ns >= LEAST_NS);
+    // A layer that does most of the work may take most of the time.
+    let is_slow = |(row, ns): Weighed| {
+        ns >= LEAST_NS && share_of_flops(facts, row).unwrap_or(0.0) < facts.share(ns) / 2.0
+    };
+    let chosen = select(&times, facts.whole_ns, facts.thresholds, &is_slow);
     pick(&chosen, |(row, _)| Some(slow_layer(facts, row)))
 }
 
@@ -54,7 +58,7 @@ pub(super) fn slow_outside_layers(facts: &Facts) -> Option<Draft> {
             .on_line(part.caller.source.as_ref())
             .share(facts.share(ns))
             .evidence("self time", ns, Unit::Nanoseconds)
-            .severity(severity_of(facts.share(ns)))
+            .loses(facts.share(ns))
     })
 }
 
@@ -64,9 +68,12 @@ pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {
         total(&sizes, |&(_, size)| size).max(facts.profile.totals.allocated_bytes.unwrap_or(0) as f64);
     let calls =
         |row: &LayerRow| row.sums.calls.max(row.layer.backward.as_ref().map_or(1, |pass| pass.calls)).max(1);
-    let chosen = select(&sizes, whole, facts.thresholds, &|(row, size)| {
-        size / calls(row) as f64 >= LEAST_BYTES_A_CALL
-    });
+    let heap_peak = facts.profile.memory.peak.as_ref().map(|peak| peak.bytes as f64);
+    let each_call = |row: &LayerRow, size: f64| {
+        (size / calls(row) as f64).min(row.sums.peak_bytes.map_or(f64::INFINITY, |peak| peak as f64))
+    };
+    let least = LEAST_BYTES_A_CALL.max(DEFAULT_SHARE * heap_peak.unwrap_or(0.0));
+    let chosen = select(&sizes, whole, facts.thresholds, &|(row, size)| each_call(row, size) >= least);
 
     let draft = |node: &LayerRow, size: f64| {
         let peak = node.sums.peak_bytes.filter(|_| facts.allocates_alone(node)).map(|peak| peak as f64);
@@ -85,7 +92,8 @@ pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {
             .evidence("allocated", size, Unit::Bytes)
             .evidence("share of all bytes", size / whole, Unit::Share)
             .evidence("peak within a call", peak, Unit::Bytes)
-            .severity(severity_of(size / whole))
+            .loses(heap_peak.map_or(size / whole, |peak| each_call(node, size) / peak))
+            .at_most_medium()
     };
     pick(&chosen, |&(row, size)| Some(draft(row, size)))
 }
@@ -128,6 +136,11 @@ fn stands_out((row, value): Weighed, all: &[Weighed]) -> bool {
             && median(&of_its_kind).is_some_and(|median| value >= TIMES_ITS_KIND * median))
 }
 
+fn share_of_flops(facts: &Facts, row: &LayerRow) -> Option<f64> {
+    let own = facts.own(row, |pass| Some(pass.flops? as f64))?;
+    Some(own / facts.all_flops()).filter(|&share| share > 0.0 && share <= 1.0)
+}
+
 fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
     let layer = node.layer;
     let share = facts.share(own_ns(node));
@@ -138,10 +151,7 @@ fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
         let of_own = percent(self_ns(part) / own_ns(node));
         message += &format!(" Of that, {of_own} is in `{}`.", part.callee.name());
     }
-    let totals = &facts.profile.totals;
-    let all_flops = totals.flops.unwrap_or(0) as f64 + totals.backward_flops.unwrap_or(0) as f64;
-    let own_flops = facts.own(node, |pass| Some(pass.flops? as f64)).filter(|&flops| flops > 0.0);
-    let of_flops = own_flops.filter(|&flops| flops <= all_flops).map(|flops| flops / all_flops);
+    let of_flops = share_of_flops(facts, node);
     if let Some(of_flops) = of_flops {
         message += &format!(" It does {} of the counted FLOPs.", percent(of_flops));
     }
@@ -158,7 +168,7 @@ fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
         .share(share)
         .evidence("own time", own_ns(node), Unit::Nanoseconds)
         .evidence("share of the FLOPs", of_flops, Unit::Share)
-        .severity(severity_of(share))
+        .loses(share)
 }
 
 /// What half or more of the layer's own time is for. `None` for computing.

@@ -62,7 +62,8 @@ fn write_finding(number: usize, finding: &Finding, full: bool, out: &mut Documen
     }
     out.push(Block::Item(Text::styled(Style::Strong, format!("{number}. ")), title));
 
-    let unnamed = finding.path.as_ref().filter(|&path| !finding.message.contains(path));
+    let unnamed =
+        finding.path.as_ref().filter(|&path| finding.layers.len() <= 1 && !finding.message.contains(path));
     let see = unnamed.map(|path| format!(" See `{path}`.")).unwrap_or_default();
     let line = finding.source.as_ref().map(|source| format!(" {}", place(source))).unwrap_or_default();
     let message = Text::plain(format!("{}{see}", finding.message)).then(Style::Faint, line);
@@ -113,7 +114,11 @@ pub(super) fn all_clear(profile: &Profile) -> Option<String> {
     }
     let gaps = [
         profile.steps.is_none().then(|| "leaks (call `profiler::step`)".into()),
-        profile.system.peak_flops.is_none().then(|| "the roofline (PROFILER_CALIBRATE=1)".into()),
+        profile
+            .system
+            .peak_flops
+            .is_none()
+            .then(|| "this machine's own limits (PROFILER_CALIBRATE=1, once)".into()),
         profile
             .layers
             .iter()
@@ -125,7 +130,7 @@ pub(super) fn all_clear(profile: &Profile) -> Option<String> {
     Some(format!("Nothing to report.{unchecked}"))
 }
 
-/// Such as `saves up to 12.0ms (31%), low effort, high priority`.
+/// Such as `saves about 12.0ms (31%), low effort, high priority`.
 pub(super) fn grades(recommendation: &Recommendation) -> String {
     let saving = recommendation.saving.map(|saving| {
         let amount = if saving.unit == Unit::Bytes {
@@ -134,7 +139,7 @@ pub(super) fn grades(recommendation: &Recommendation) -> String {
             units::time(saving.amount)
         };
         let share = saving.share.map(|share| format!(" ({})", units::percent(share))).unwrap_or_default();
-        format!("saves up to {amount}{share}, ")
+        format!("saves about {amount}{share}, ")
     });
     let effort = match recommendation.effort {
         Effort::Low => "low",

@@ -21,6 +21,7 @@ merge_table! {
         memory: nested,
         first_non_finite: earliest,
         metrics: by_key,
+        cpu_samples: nested_known,
         never_ran: in_all,
         notes: distinct_notes,
         findings: dropped,
@@ -47,6 +48,10 @@ merge_table! {
         host: if_same,
         cpu: if_same,
         threads: if_same,
+        cores: if_same,
+        pool_threads: if_same,
+        avx2_unused: any,
+        unedited: any,
         job: if_same,
         rank: if_same,
         world_size: if_same,
@@ -74,6 +79,12 @@ merge_table! {
         other_thread_bytes: sum_if_all,
         net_bytes: sum_if_all,
         peak_bytes: highest_if_all,
+        functions: add_functions,
+    }
+    CpuSamples {
+        count: sum,
+        ambiguous: add_functions,
+        outside: add_functions,
     }
     Layer key(path: String) {
         path: first,
@@ -97,6 +108,12 @@ merge_table! {
         category: first,
         pass: nested,
         callers: by_key,
+        sites: by_key,
+    }
+    Site key(source: Option<Source>) {
+        source: first,
+        layers: in_any,
+        pass: nested,
     }
     Scope key(name: String) {
         name: first,
@@ -111,6 +128,7 @@ merge_table! {
         calls: sum,
         total_ns: sum,
         self_ns: sum,
+        functions: add_functions,
     }
     Pass before(add_calls) beside(Stats::FIGURES) {
         busy_ns: sum_known,
@@ -126,6 +144,7 @@ merge_table! {
         counted_ns: sum,
         rates: computed,
         metrics: by_key,
+        functions: add_functions,
     }
     Latency {
         // A job starts when its slowest rank has warmed up.
