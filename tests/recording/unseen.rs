@@ -100,7 +100,9 @@ impl Net {
     }
 }
 
-fn run(pass: fn(&Net, &Tensor) -> Result<Tensor>) -> Report {
+type Pass = fn(&Net, &Tensor) -> Result<Tensor>;
+
+fn run(pass: Pass) -> Report {
     let net = Net {
         fc: linear(8, 8),
         gamma: Some(zeros(&[8])),
@@ -161,7 +163,7 @@ fn a_trait_object_hides_both_counts() {
 #[test]
 fn code_out_of_sight_may_hide_products() {
     let _turn = begin();
-    let cases: [(fn(&Net, &Tensor) -> _, _); 5] = [
+    let cases: [(Pass, _); 5] = [
         (Net::forward_helped, ["`Net` (`product`)", "#[profile_layer]"]),
         (Net::forward_unwrapped, ["`Net` (`scores`)", "#[profile_layer]"]),
         (Net::product, ["`Net` (`product`)", "#[profile_layer]"]),

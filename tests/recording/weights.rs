@@ -205,6 +205,7 @@ struct Heads {
 
 #[profile_layer]
 impl Heads {
+    #[allow(clippy::unnecessary_to_owned, reason = "a key that is computed in place is one of the ways")]
     fn forward(&self, x: &Tensor, way: usize, name: &String, number: usize) -> Result<Tensor> {
         match way {
             0 => self.hashed[name].forward(x),

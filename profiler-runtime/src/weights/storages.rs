@@ -12,9 +12,11 @@ use std::sync::{Mutex, PoisonError};
 /// Far more than any model has.
 const MAX_STORAGES: usize = 1 << 18;
 
-/// By address, offset and count.
-static STORAGES: PerProcess<Mutex<FastMap<((usize, usize), u64), Sighting>>> =
+static STORAGES: PerProcess<Mutex<FastMap<Elements, Sighting>>> =
     PerProcess::new(|_| Mutex::default());
+
+/// The address and the offset, and the count.
+type Elements = ((usize, usize), u64);
 
 #[derive(Clone, Copy)]
 struct Sighting {
