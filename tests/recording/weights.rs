@@ -205,12 +205,11 @@ struct Heads {
 
 #[profile_layer]
 impl Heads {
-    #[allow(clippy::unnecessary_to_owned, reason = "a key that is computed in place is one of the ways")]
     fn forward(&self, x: &Tensor, way: usize, name: &String, number: usize) -> Result<Tensor> {
         match way {
             0 => self.hashed[name].forward(x),
             1 => self.hashed[name.as_str()].forward(x),
-            2 => self.hashed[&format!("{name}")].forward(x),
+            2 => self.hashed[&name.to_lowercase()].forward(x),
             3 => self.hashed.get(name).unwrap().forward(x),
             4 => x.apply(&self.hashed[name]),
             5 => self.sorted[&number].forward(x),

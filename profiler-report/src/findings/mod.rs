@@ -116,8 +116,12 @@ fn drafts(facts: &Facts) -> Vec<Draft> {
     places.extend(memory::activation_peak(facts));
     let is_asked_for = facts.thresholds.bottleneck_share.or(facts.thresholds.bottleneck_percentile).is_some();
     for place in places {
-        let names_it =
-            |draft: &Draft| draft.finding.layers.iter().any(|path| Some(path) == place.finding.path.as_ref());
+        // Page faults name the layer that allocates most, and say nothing of its code.
+        let is_code = place.finding.rule == FindingRule::UnattributedTime;
+        let names_it = |Draft { finding, .. }: &Draft| {
+            finding.layers.iter().any(|path| Some(path) == place.finding.path.as_ref())
+                && !(is_code && finding.rule == FindingRule::AllocationChurn)
+        };
         if is_asked_for || !drafts.iter().any(names_it) {
             drafts.push(place);
         }

@@ -65,7 +65,6 @@ pub(super) fn layer_of(owner: u64) -> Option<(Arc<str>, bool)> {
 
 fn holders() -> Vec<(Arc<str>, bool, Held)> {
     peak::blocks()
-        .into_iter()
         .filter_map(|held| layer_of(held.owner).map(|(path, backward)| (path, backward, held)))
         .collect()
 }

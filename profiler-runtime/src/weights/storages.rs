@@ -12,8 +12,7 @@ use std::sync::{Mutex, PoisonError};
 /// Far more than any model has.
 const MAX_STORAGES: usize = 1 << 18;
 
-static STORAGES: PerProcess<Mutex<FastMap<Elements, Sighting>>> =
-    PerProcess::new(|_| Mutex::default());
+static STORAGES: PerProcess<Mutex<FastMap<Elements, Sighting>>> = PerProcess::new(|_| Mutex::default());
 
 /// The address and the offset, and the count.
 type Elements = ((usize, usize), u64);

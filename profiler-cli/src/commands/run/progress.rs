@@ -45,7 +45,7 @@ pub fn follow(mut command: Command, subject: &str, cargo: &Cargo) -> Result<Outc
     let mut build = command.spawn().context("cannot start cargo")?;
     let (sender, messages) = mpsc::channel();
     let stream = build.stdout.take().into_iter().flat_map(|out| Message::parse_stream(BufReader::new(out)));
-    thread::spawn(move || stream.map_while(Result::ok).try_for_each(|message| sender.send(message)).is_ok());
+    thread::spawn(move || stream.map_while(Result::ok).all(|message| sender.send(message).is_ok()));
 
     let mut outcome = Outcome::default();
     let start = Instant::now();

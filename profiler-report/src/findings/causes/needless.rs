@@ -76,7 +76,7 @@ pub(super) fn weight_copy(kernel: &Kernel, facts: &Facts) -> Option<Cause> {
         _ => return None,
     };
     let weight = kernel.input(0).filter(|input| is_weight(input, kernel, facts))?;
-    let reason = format!("In each call it {verb} a weight of {}, only to multiply by it.", describe(weight));
+    let reason = format!("In each call it {verb} a matrix of {}, only to multiply by it.", describe(weight));
     Some(
         Cause::needless(FindingRule::CopiesAndCasts, "A weight is copied in each call", reason, kernel)
             .with(advice),

@@ -99,7 +99,7 @@ fn only_a_copy_of_a_weight_gets_advice() {
         first(beside_products(|| vec![copy.clone(), product.clone()]))
     };
     let (copied, cast) = (run("contiguous", Copy, 4000), run("to_dtype", Cast, 4000));
-    assert_says(&copied, "copies a weight of 500×4000 (8.00MB)");
+    assert_says(&copied, "copies a matrix of 500×4000 (8.00MB)");
     assert_eq!(
         (saving(&copied), advice(&copied).contains("view"), advice(&cast).contains("once")),
         (200 * MS, true, true)
