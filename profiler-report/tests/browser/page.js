@@ -17,7 +17,7 @@ onPage("bert", "the summary has the totals", async (page) => {
 onPage("training", "a finding has its evidence and its advice", async (page) => {
   assert.match(await text(page, "#summary .warning"), /debug build/);
   const first = await text(page, ".finding[open]");
-  assert.match(first, /^Medium Steps wait for data ?I\/O saves up to 20.0 ms \(10%\) load batch takes 10%/);
+  assert.match(first, /^Medium Steps wait for data ?I\/O saves about 20.0 ms \(10%\) load batch takes 10%/);
   assert.match(first, /waiting 20.0 ms src\/main.rs:7 .* through sync_channel\./);
   same(await page.locator(".finding pre").innerText(), "prefetch(batches);\ntrain(model);");
   same(await page.locator(".finding:visible").count(), 5);
