@@ -47,7 +47,15 @@ impl<'a> Prefixes<'a> {
             text: source.name.rsplit_once('.').map_or("", |(layer, _)| layer),
             is_tied: self.tied.contains_key(&source.key),
         });
-        let prefix = own.chain(self.below[position]).reduce(Prefix::common)?;
+        let mut prefix = own.chain(self.below[position]).reduce(Prefix::common)?;
+        // The children of `encoder` may all be in one list, `encoder.layers`.
+        let field = branches[position].path.rsplit('.').next();
+        if let Some((outer, _)) = prefix.text.rsplit_once('.').filter(|_| self.below[position].is_some())
+            && outer.rsplit('.').next() == field
+            && prefix.text.rsplit('.').next() != field
+        {
+            prefix.text = outer;
+        }
         if let Some(parent) = branches[position].parent {
             // An only child's name is not its parent's.
             let field = branches[position].path.strip_prefix(branches[parent].path).unwrap_or_default();
