@@ -90,7 +90,7 @@ fn drafts(facts: &Facts) -> Vec<Draft> {
         _ => of.finding.share.unwrap_or(0.0),
     });
     let faults = churn::across_calls(facts).filter(|faults| faults.weight / 3.0 > explained_share);
-    // What slows the whole process comes after the advice for a line of the model.
+    // What slows the whole process comes after the advice for a line of the model, unless it costs far more.
     let advised = pick(&explained, |of| of.finding.recommendation.is_some().then_some(of.weight));
     let top_advised = heaviest(&advised, |&weight| weight).copied().unwrap_or(1.0);
     drafts.append(&mut explained);
@@ -98,7 +98,9 @@ fn drafts(facts: &Facts) -> Vec<Draft> {
         drafts.append(&mut pick(RULES_OF_PACE, |rule| rule(facts)));
         let of_all = [cores::core_count(facts).filter(|reads| reads.weight > explained_share / 3.0), faults];
         for mut draft in of_all.into_iter().flatten() {
-            draft.weight = draft.weight.min(top_advised);
+            if top_advised >= draft.weight / 2.0 {
+                draft.weight = draft.weight.min(top_advised);
+            }
             drafts.push(draft);
         }
         let slows_all = |draft: &Draft| {
