@@ -4,7 +4,7 @@ use ndarray::Array2;
 use profiler::profile_op;
 
 /// The mean loss of a batch, and its gradient with respect to the logits.
-#[profile_op]
+#[profile_op(flops = 0)]
 pub fn cross_entropy(mut logits: Array2<f32>, labels: &[usize]) -> (f32, Array2<f32>) {
     let mut loss = 0.0;
     for (mut row, &label) in logits.rows_mut().into_iter().zip(labels) {

@@ -66,7 +66,7 @@ impl Net {
     }
 
     /// One step of gradient descent.
-    #[profile_op]
+    #[profile_op(flops = 0)]
     pub fn descend(&mut self, rate: f32) {
         self.embed.descend(rate);
         for block in &mut self.blocks {

@@ -25,7 +25,7 @@ const STATE_WORDS: &str = "cache caches cached running prev saved history grad g
     momentum moment";
 
 const BUFFER_WORDS: &str = "mask masks causal tril kv cos sin freq freqs rope rotary pe sinusoid sinusoids sinusoidal \
-    inf eps buffer buf scratch state last past noise alibi slopes window zeros ones";
+    inf eps buffer buf scratch input inputs activations state last past noise alibi slopes window zeros ones";
 
 /// With one of these, or the name of a weight, a buffer's word says nothing: `mask_token`, `w_kv`.
 const LEARNED_WORDS: &str = "token tokens proj emb";
@@ -60,7 +60,7 @@ mod tests {
 
     #[test]
     fn a_name_goes_by_its_whole_words() {
-        assert!(["kv_cache", "inv_freq", "grad_w1", "cos"].into_iter().all(is_buffer_field));
+        assert!(["kv_cache", "inv_freq", "grad_w1", "cos", "input"].into_iter().all(is_buffer_field));
         assert!(!["cosine_scale", "single", "gamma"].into_iter().any(is_buffer_field));
         assert!(["w1", "q_bias", "token_embedding"].into_iter().all(is_weight_field));
         for mixed in ["w_kv", "mask_token", "alibi_bias"] {
