@@ -172,8 +172,10 @@ fn is_large_operand(tensor: &TensorShape, kernel: &Kernel, facts: &Facts) -> boo
             == [0, 1].map(|axis| tensor.shape.get(axis).copied())
             && call.inputs.first().is_some_and(dwarfs)
     };
+    // A line keeps only a few of its signatures, and the operation has them all.
+    let mut products = facts.kernels.iter().filter(is_here).filter_map(|of| of.op);
     let mut children =
         row.children.iter().filter_map(|&child| facts.rows.layers[child].layer.forward.as_ref());
     children.any(|child| child.flops > Some(0) && child.signatures.first().is_some_and(is_weight_of))
-        || facts.kernels.iter().filter(is_here).any(|product| product.pass.signatures.iter().any(is_by_it))
+        || products.any(|product| product.pass.signatures.iter().any(is_by_it))
 }
