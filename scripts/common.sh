@@ -23,6 +23,8 @@ missing() {
     [ -z "${PROFILER_TEST_TOOLS:-}" ] || exit 1
 }
 
+PYTHON_TOOLS=$PWD/target/python-tools
+
 OLDEST_RUST=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
 OLDEST_RUST_FOLDER=$PWD/target/rust-$OLDEST_RUST
 

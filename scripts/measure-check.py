@@ -54,12 +54,10 @@ impl Module for Delayed {
 """
 EDITS = {
     "    down: Linear,": "    down: Delayed,",
-    'down: linear(FEED_FORWARD_WIDTH, WIDTH, weights.pp("output.dense"))?,':
-        'down: Delayed(linear(FEED_FORWARD_WIDTH, WIDTH, weights.pp("output.dense"))?),',
-    "        let update = x.apply(&self.up)?":
-        "        BLOCKS_RUN.fetch_add(1, std::sync::atomic::Ordering::Relaxed);\n"
-        '        let _delay = Delay::start("block");\n'
-        "        let update = x.apply(&self.up)?",
+    'down: linear(FEED_FORWARD_WIDTH, WIDTH, weights.pp("output.dense"))?,': 'down: Delayed(linear(FEED_FORWARD_WIDTH, WIDTH, weights.pp("output.dense"))?),',
+    "        let update = x.apply(&self.up)?": "        BLOCKS_RUN.fetch_add(1, std::sync::atomic::Ordering::Relaxed);\n"
+    '        let _delay = Delay::start("block");\n'
+    "        let update = x.apply(&self.up)?",
 }
 
 
@@ -113,7 +111,7 @@ def record(model, runs, options):
 def judge(command, runs, case, rounds):
     base, new = ([runs / side / str(round_) for round_ in rounds] for side in ("base", case))
     arguments = [command, "check", "--max-regression=10%", "--format=json", "--base", *base, "--new", *new]
-    outcome = json.loads(subprocess.run(arguments, stdout=subprocess.PIPE).stdout)
+    outcome = json.loads(subprocess.run(arguments, stdout=subprocess.PIPE, check=False).stdout)
     if outcome["verdict"] != "failed":
         return outcome["verdict"]
     return "named" if CASES[case] in [layer["name"] for layer in outcome["regressions"]] else "other"
