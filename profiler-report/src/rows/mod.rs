@@ -3,6 +3,7 @@
 mod crowding;
 mod devices;
 pub(crate) mod filter;
+mod fold;
 mod graph;
 pub(crate) mod heap;
 mod levels;
@@ -22,6 +23,7 @@ use profiler_model::profile::{Caller, Layer, Op, Phase, Profile, Scope, Totals};
 
 pub(crate) use self::crowding::{Crowding, taken_by_others};
 pub(crate) use self::devices::{any_accelerator, on_accelerator};
+pub(crate) use self::fold::Fold;
 pub use self::graph::{CallEdge, Callee};
 pub(crate) use self::levels::levels;
 pub(crate) use self::partial::{backward_is_partial, is_partial};

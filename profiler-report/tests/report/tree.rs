@@ -43,6 +43,40 @@ fn a_block_that_differs_breaks_the_fold() {
     assert_rows(&short([0, 1, 2, 3, 4, 6].map(linear)), "Layers", &rows);
 }
 
+/// Four blocks, each with what `extra` gives it inside its attention.
+fn blocks_with(extra: impl Fn(usize) -> Option<Spec>) -> String {
+    short((0..4).map(|index| {
+        let weighted = |name| Spec { params: Some(64), ..leaf(name, "Linear", 5_000) };
+        let attention = extra(index).into_iter().chain([weighted("query"), weighted("out")]);
+        layer(
+            &format!("layers.{index}"),
+            "Block",
+            100,
+            [layer("attn", "Attn", 100, attention), weighted("mlp")],
+        )
+    }))
+}
+
+#[test]
+fn a_block_that_differs_only_by_a_helper_stays_with_its_twins() {
+    for odd in [0, 2, 3] {
+        let text = blocks_with(|index| (index == odd).then(|| leaf("mask", "mask", 900)));
+        let rows = ["Net", "└ layers.0..3 ×4:", "  ├ attn:", "  │ ├ mask", "  │ ├ query:", "  │ └ out:"];
+        assert_rows(&text, "Layers", &rows);
+        assert_eq!(cell(&text, "Layers", "mask", "calls"), "10");
+        assert_eq!(cell(&text, "Layers", "query", "calls"), "40");
+    }
+}
+
+#[test]
+fn a_block_with_more_weights_or_with_other_parts_is_no_twin() {
+    let bias = Spec { params: Some(8), ..leaf("bias", "Embedding", 900) };
+    let text = blocks_with(|index| (index == 0).then(|| bias.clone()));
+    assert!(text.contains("layers.0: Block") && text.contains("layers.1..3 ×3"), "{text}");
+    let text = blocks_with(|index| Some(leaf(if index < 2 { "window" } else { "scan" }, "Mixer", 900)));
+    assert!(text.contains("layers.0..1 ×2") && text.contains("layers.2..3 ×2"), "{text}");
+}
+
 #[test]
 fn twins_fold_when_they_alternate_or_run_backwards() {
     let pair =
