@@ -1,6 +1,6 @@
 //! A document in HTML, for the page of a diff.
 
-use super::{Block, Document, Style, Table, Text, printable};
+use super::{Block, Document, Style, Table, Text, at_backticks, printable};
 
 impl Document {
     pub(crate) fn html(&self) -> String {
@@ -8,7 +8,7 @@ impl Document {
         for block in &self.blocks {
             out += &match block {
                 Block::Heading(title, caption) => {
-                    format!("<h2>{title} <small>{}</small></h2>\n", html(caption))
+                    format!("<h2>{title} <small>{}</small></h2>\n", prose(caption))
                 }
                 Block::Title(text)
                 | Block::Paragraph(text)
@@ -47,7 +47,15 @@ fn table(table: &Table) -> String {
 }
 
 fn inline(text: &Text) -> String {
-    text.spans.iter().map(|span| html(&span.text)).collect()
+    text.spans.iter().map(|span| if span.is_name { html(&span.text) } else { prose(&span.text) }).collect()
+}
+
+fn prose(text: &str) -> String {
+    let render = |(position, piece)| match position % 2 {
+        0 => html(piece),
+        _ => format!("<code>{}</code>", html(piece)),
+    };
+    at_backticks(text).into_iter().enumerate().map(render).collect()
 }
 
 pub(crate) fn html(text: &str) -> String {

@@ -9,7 +9,7 @@ mod text;
 #[cfg(feature = "runs")]
 pub(crate) use self::html::html;
 pub(crate) use self::table::{Column, SPARE, Table};
-pub(crate) use self::text::{Elide, Span, Style, Text, printable};
+pub(crate) use self::text::{Elide, Span, Style, Text, at_backticks, printable};
 
 #[derive(Default)]
 pub(crate) struct Document {

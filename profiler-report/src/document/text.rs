@@ -122,6 +122,13 @@ impl<T: Into<Text>> From<Option<T>> for Text {
     }
 }
 
+/// Words and code in turn. Backticks that do not pair up are part of a name, and stay in the words.
+#[inline]
+pub(crate) fn at_backticks(text: &str) -> Vec<&str> {
+    let is_paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    if is_paired { text.split('`').collect() } else { vec![text] }
+}
+
 /// Spells out whatever could move the cursor, restyle the terminal or reorder the line.
 pub(crate) fn printable(text: String) -> String {
     let is_unsafe = |character: char| {

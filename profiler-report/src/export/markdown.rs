@@ -1,7 +1,7 @@
 //! Lays a document out in GitHub's Markdown. Names are code spans, so that none becomes a link, a
 //! mention or HTML.
 
-use crate::document::{Block, Document, Style, Table, Text, printable};
+use crate::document::{Block, Document, Style, Table, Text, at_backticks, printable};
 
 impl Document {
     /// Markdown for a pull request, in which a document is one part among others.
@@ -102,11 +102,8 @@ fn code(name: &str) -> String {
 #[inline]
 fn prose(text: &str) -> String {
     let text = printable(text.into());
-    if text.matches('`').count() % 2 == 1 || text.contains("``") {
-        return escape(&text);
-    }
     let render = |(position, piece)| if position % 2 == 1 { code(piece) } else { escape(piece) };
-    text.split('`').enumerate().map(render).collect()
+    at_backticks(&text).into_iter().enumerate().map(render).collect()
 }
 
 #[inline]

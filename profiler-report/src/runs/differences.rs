@@ -1,14 +1,17 @@
 //! What makes two runs unlike each other, apart from the code under test.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use profiler_model::profile::{Layer, Profile};
 
-use super::halves::halves;
+use super::halves::{Half, halves};
 use super::words::{row_name, shapes};
 use crate::document::phrases::first_non_finite;
 use crate::rows::Crowding;
-use crate::units::counted;
+use crate::units::{counted, percent};
+
+/// Where the layers in common have less of each run's time, the models only happen to share some names.
+const LEAST_SHARED_TIME: f64 = 0.1;
 
 pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
     let differing = |what: &str, of: fn(&Profile) -> Option<String>| {
@@ -22,9 +25,11 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
         Some(format!("Do not trust the times of the {side} run: {}.", Crowding::of(profile)?.describe()))
     });
     let warnings = [
+        other_layers(base, new),
         differing("programs", |profile| profile.run.program.clone()),
         differing("models", |profile| profile.run.model.clone()),
         differing("modes", |profile| profile.run.mode.clone()),
+        differing("phases", |profile| Some(profile.run.phase.as_deref().unwrap_or("the whole run").into())),
         differing("batch sizes", |profile| Some(profile.run.batch_size?.to_string())),
         differing("builds", |profile| Some(if profile.run.debug_build { "debug" } else { "release" }.into())),
         differing("machines", |profile| profile.run.host.clone()),
@@ -46,6 +51,26 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
 fn gpus(profile: &Profile) -> Option<String> {
     let names: Vec<_> = profile.system.gpus.iter().map(|gpu| gpu.name.as_str()).collect();
     (!names.is_empty()).then(|| names.join(", "))
+}
+
+fn other_layers(base: &Profile, new: &Profile) -> Option<String> {
+    const CONSEQUENCE: &str = "so the totals compare different models";
+    let (base, new) = (halves(base), halves(new));
+    let paths = |halves: &[Half]| halves.iter().map(|half| half.layer.path.clone()).collect::<HashSet<_>>();
+    let shared = &paths(&base) & &paths(&new);
+    if shared.is_empty() {
+        let has_layers = !(base.is_empty() && new.is_empty());
+        return has_layers.then(|| format!("The runs have no layer in common, {CONSEQUENCE}."));
+    }
+    let shares = [base, new].map(|halves| {
+        let own_ns = |half: &Half| half.own_ns as f64;
+        let in_common = halves.iter().filter(|half| shared.contains(&half.layer.path));
+        in_common.map(own_ns).sum::<f64>() / halves.iter().map(own_ns).sum::<f64>()
+    });
+    shares.iter().all(|&share| share < LEAST_SHARED_TIME).then(|| {
+        let (layers, [base, new]) = (counted(shared.len(), "layer"), shares.map(percent));
+        format!("The runs have only {layers} in common, with {base} and {new} of their time, {CONSEQUENCE}.")
+    })
 }
 
 fn other_shapes(base: &Profile, new: &Profile) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use profiler_model::profile::{Pass, Profile, WARM_UP};
+use profiler_model::profile::{Pass, Profile, Run, WARM_UP};
 
 use super::{Change, Diff, Figures, Whole};
 use crate::Report;
@@ -11,6 +11,7 @@ use crate::rows::backward_is_partial;
 use crate::runs::differences::warnings;
 use crate::runs::halves::{halves, model_passes, outer_calls};
 use crate::runs::stats::median;
+use crate::save::timestamp::folder_name;
 
 /// Layers under this share of a pass are too jumpy to say what the machine did.
 const LEAST_COMMON_SHARE: f64 = 0.001;
@@ -45,6 +46,8 @@ fn whole(profile: &Profile, passes: f64) -> Whole {
         roots.map(|root| Some(root.pass.allocations? as f64)).reduce(|all, next| Some(all? + next?));
     let steps = profile.steps.as_ref().filter(|steps| steps.timed_count() > 0);
     Whole {
+        label: label(&profile.run),
+        phase: profile.run.phase.clone(),
         passes: passes as u64,
         time_ns: totals.total_ns as f64 / passes,
         flops: flops.map(|flops| flops as f64 / passes),
@@ -62,6 +65,13 @@ fn whole(profile: &Profile, passes: f64) -> Whole {
         params: totals.params,
         params_complete: totals.params_complete,
     }
+}
+
+/// The date is written as in the name of the run's folder, which is how the command names a run.
+fn label(run: &Run) -> String {
+    let parts = [run.program.clone(), run.name.clone(), run.ended_unix_ms.map(folder_name)];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { "unnamed".into() } else { parts.join(" · ") }
 }
 
 struct Row<'a> {

@@ -12,8 +12,12 @@ use crate::runs::words::{change, from_to, signed, time};
 
 /// Narrower frames are left out, which bounds the page for a model of any size.
 const NARROWEST: f64 = 1e-4;
+/// A frame has its full colour where its own change is this part of its width. The scale is fixed, so that
+/// two runs that hardly differ look pale.
+const FULL_COLOUR: f64 = 1.0 / 3.0;
 const HEADING: &str = "<h2>Flame graph <small>width is time in a pass, in the slower run; red got slower and \
-    blue faster, in its own time; click to zoom, Escape to return</small></h2>";
+    blue faster, in its own time; grey is within the noise; click to zoom</small></h2>\n\
+    <p><button id=\"reset\" disabled>Reset zoom</button></p>";
 
 pub(super) fn graph(layers: &[Change]) -> String {
     let tree = Tree::of(layers);
@@ -21,14 +25,13 @@ pub(super) fn graph(layers: &[Change]) -> String {
     if whole <= 0.0 {
         return String::new();
     }
-    let strongest = layers.iter().map(|layer| layer.effect_ns.abs()).fold(f64::MIN_POSITIVE, f64::max);
     let (mut frames, mut levels) = (String::new(), 0);
     let mut pending = vec![(&tree.roots, 0.0, 0)];
     while let Some((siblings, mut left, depth)) = pending.pop() {
         for &position in siblings {
             let width = tree.widths[position] / whole;
             if width >= NARROWEST {
-                frames += &frame(&layers[position], [left, width], depth, strongest);
+                frames += &frame(&layers[position], [left, width], depth, tree.widths[position]);
                 pending.push((&tree.children[position], left, depth + 1));
                 levels = levels.max(depth + 1);
             }
@@ -41,18 +44,20 @@ pub(super) fn graph(layers: &[Change]) -> String {
     )
 }
 
-fn frame(layer: &Change, [left, width]: [f64; 2], depth: usize, strongest: f64) -> String {
+fn frame(layer: &Change, [left, width]: [f64; 2], depth: usize, width_ns: f64) -> String {
     let class = match (&layer.base, &layer.new) {
         (None, _) => "slower added",
         (_, None) => "faster removed",
         _ if layer.effect_ns > 0.0 => "slower",
         _ => "faster",
     };
-    let tint = (layer.effect_ns.abs() / strongest * 100.0).round();
+    let strength = if layer.within_noise { 0.0 } else { layer.effect_ns.abs() / width_ns / FULL_COLOUR };
+    let tint = (strength.min(1.0) * 100.0).round();
+    let noise = if layer.within_noise && layer.effect_ns != 0.0 { ", within the noise" } else { "" };
     let own = from_to(layer.base.as_ref(), layer.new.as_ref(), |side| time(side.own_ns));
     let ratio = layer.ratio().map_or(String::new(), |ratio| format!(" ({})", change(ratio)));
     let effect = signed(layer.effect_ns, time);
-    let detail = html(&format!("{}: {effect} a pass; own time a call {own}{ratio}", layer.label()));
+    let detail = html(&format!("{}: {effect} a pass{noise}; own time a call {own}{ratio}", layer.label()));
     let below_parent = layer.parent.as_ref().and_then(|parent| below(parent, &layer.name));
     let name = html(&below_parent.map_or_else(|| layer.label(), Into::into));
     let style = format!("--left:{left:.7};--width:{width:.7};--depth:{depth};--tint:{tint}%");

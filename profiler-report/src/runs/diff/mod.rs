@@ -23,7 +23,7 @@ pub struct Diff {
     pub base: Whole,
     /// The new run as a whole.
     pub new: Whole,
-    /// Where the machines, builds or shapes differ.
+    /// Where the models, machines, builds or shapes differ.
     pub warnings: Vec<String>,
     /// The median over layers of new own time to base own time. Far from 1, it points at the machine or
     /// at something that all layers share. `None` with fewer than five layers to go by.
@@ -44,6 +44,10 @@ pub struct Diff {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Whole {
+    /// What tells the run from others: its program, its name and its date, as far as it has them.
+    pub label: String,
+    /// The phase to which the run was narrowed.
+    pub phase: Option<String>,
     /// How many passes the run made.
     pub passes: u64,
     /// Recorded time for a pass.
@@ -146,11 +150,12 @@ impl Diff {
         let diff = self.redacted();
         sections::summary(&diff, &mut summary);
         sections::tables(&diff, &View::new().full(true), &mut tables);
+        let title = document::html(&format!("{} → {}", diff.base.label, diff.new.label));
         let (style, script) = (include_str!("page.css"), include_str!("page.js"));
         format!(
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <title>Profile diff</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n{style}</style>\n\
+             <title>Diff: {title}</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n{style}</style>\n\
              <main>\n{}{}{}</main>\n<script>\n{script}</script>\n</html>\n",
             summary.html(),
             flame::graph(&diff.layers),
@@ -162,6 +167,12 @@ impl Diff {
         let mut diff = self.clone();
         for warning in &mut diff.warnings {
             diff.redactor.prose(warning);
+        }
+        for side in [&mut diff.base, &mut diff.new] {
+            diff.redactor.prose(&mut side.label);
+            if let Some(phase) = &mut side.phase {
+                diff.redactor.name(phase);
+            }
         }
         for row in [&mut diff.layers, &mut diff.ops, &mut diff.scopes, &mut diff.phases].into_iter().flatten()
         {

@@ -5,8 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Change, Diff, Figures, Whole};
 use crate::View;
-use crate::document::Document;
-use crate::document::Style;
+use crate::document::{Document, Style, Text};
 use crate::rows::is_partial;
 use crate::rows::pattern::occurs_in;
 use crate::runs::words::{change, from_to, shapes, signed, time};
@@ -23,6 +22,12 @@ type Figure = fn(&Figures) -> Option<f64>;
 pub(super) fn summary(diff: &Diff, out: &mut Document) {
     let (base, new) = (&diff.base, &diff.new);
     out.heading("Diff", format!("base → new, of {} and {} passes", exact(base.passes), exact(new.passes)));
+    for (side, whole) in [("base", base), ("new", new)] {
+        let phase = whole.phase.as_deref().map(|phase| Text::plain(", phase ").join(Text::name(phase)));
+        out.field(side, Text::name(&whole.label).join(phase.into()));
+    }
+    // They come before the figures that they put in doubt.
+    out.warnings(&diff.warnings);
     type Total = fn(&Whole) -> Option<f64>;
     let count = |name: &str, figure: Total, unit: fn(f64) -> String, complete: [Option<bool>; 2]| {
         let (base, new) = (figure(base), figure(new));
@@ -65,7 +70,8 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
         );
     }
 
-    if let Some(largest) = diff.layers.first().filter(|layer| layer.effect_ns != 0.0) {
+    let any_is_shared = diff.layers.iter().any(|layer| layer.both().is_some());
+    if let Some(largest) = diff.layers.first().filter(|layer| any_is_shared && layer.effect_ns != 0.0) {
         let (effect, total) = (signed(largest.effect_ns, time), signed(new.time_ns - base.time_ns, time));
         let noise = if largest.within_noise { ", which is within the noise" } else { "" };
         let name = largest.label();
@@ -80,7 +86,6 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
         let remark = "What most layers share may be the machine's doing, which a check allows for.";
         out.paragraph(Style::Plain, format!("The median layer changed by {}. {remark}", change(ratio)));
     }
-    out.warnings(&diff.warnings);
 }
 
 pub(super) fn tables(diff: &Diff, view: &View, out: &mut Document) {

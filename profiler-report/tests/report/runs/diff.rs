@@ -116,3 +116,50 @@ fn one_stall_does_not_hide_a_steady_change() {
     assert!(text.contains("Largest change: `Net.block0.mlp`"), "{text}");
     assert!(text.contains("Largest beyond the noise: `Net.block4.mlp`, +900µs."), "{text}");
 }
+
+#[test]
+fn a_diff_names_its_runs_and_their_phase() {
+    let run = |name: &str, ended_unix_ms| {
+        edited(&exact(4, |_| 1.0), |profile| {
+            (profile.run.program, profile.run.name) = (Some("net".into()), Some(name.into()));
+            (profile.run.ended_unix_ms, profile.run.phase) = (ended_unix_ms, Some("eval".into()));
+            profile.run.host = Some("alices-laptop".into());
+        })
+    };
+    let changes = diff(&run("before", Some(86_400_000)), &run("on alices-laptop", None));
+    let page = changes.to_html();
+    assert!(page.contains("base: net · before · 1970-01-02T00-00-00.000Z, phase eval"), "{page}");
+    assert!(page.contains("new: net · on (host), phase eval") && !page.contains("alices"), "{page}");
+    assert!(changes.to_string().contains("net · on alices-laptop, phase eval"), "{changes}");
+    let whole = edited(&exact(4, |_| 1.0), |profile| profile.run.program = Some("net".into()));
+    let expected = "The phases differ: the whole run in the base, eval in the new run.";
+    assert_eq!(diff(&whole, &run("after", None)).warnings, [expected]);
+}
+
+#[test]
+fn different_models_get_a_warning_before_their_figures() {
+    let run = |paths: &[&str]| Report::new(record(paths, 4, |path, _| usual_ns(path)));
+    let text = diff(&run(&["A", "A.mlp"]), &run(&["B", "B.mlp", "B.attention"])).to_string();
+    let warning = text.find("no layer in common").expect(&text);
+    assert!(warning < text.find("time a pass").unwrap() && !text.contains("Largest"), "{text}");
+
+    let only_the_root = diff(&run(&["Net", "Net.mlp"]), &run(&["Net", "Net.attention"])).warnings;
+    assert!(only_the_root[0].contains("only 1 layer in common, with 1.6% and 2.4%"), "{only_the_root:?}");
+    assert_eq!(diff(&run(&["Net", "Net.mlp"]), &run(&["Net", "Net.mlp", "Net.attention"])).warnings, [""; 0]);
+    assert_eq!(diff(&run(&[]), &run(&[])).warnings, [""; 0]);
+}
+
+#[test]
+fn noise_and_small_changes_are_pale_and_code_has_no_backticks() {
+    let tints = |page: &str| -> Vec<u32> {
+        let tint = |rest: &str| rest.split('%').next().unwrap().parse().unwrap();
+        page.split(";--tint:").skip(1).map(tint).filter(|&tint| tint > 0).collect()
+    };
+    let stalled = record(&net(), 20, |path, pass| match (path, pass) {
+        ("Net.block0.mlp", 7) => 50.0 * MS,
+        _ => usual_ns(path) * only("Net.block4.mlp", 1.01)(path),
+    });
+    let page = diff(&exact(20, |_| 1.0), &Report::new(stalled)).to_html();
+    assert_eq!(tints(&page), [3]);
+    assert!(page.contains("Largest change: <code>Net.block0.mlp</code>") && !page.contains('`'), "{page}");
+}
