@@ -28,6 +28,7 @@ pub mod profile;
 #[cfg(feature = "reflect")]
 pub mod reflect;
 pub mod rules;
+pub mod sequence;
 pub mod signature;
 pub mod sort;
 pub mod stats;

@@ -3,6 +3,7 @@
 mod autograd;
 mod calls;
 mod findings;
+mod generation;
 mod health;
 mod interleaving;
 mod kernels;

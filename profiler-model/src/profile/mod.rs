@@ -33,6 +33,7 @@ macro_rules! names {
 
 mod critical_path;
 mod findings;
+mod generation;
 mod health;
 mod memory;
 mod merged;
@@ -53,6 +54,7 @@ pub use critical_path::{CriticalPath, Link, LinkRow, Stage};
 pub use findings::{
     Effort, Evidence, Finding, FindingKind, FindingRule, Priority, Recommendation, Saving, Severity, Unit,
 };
+pub use generation::{ContextTime, DECODE, Generation, PREFILL, TokenSplit};
 pub use health::{Health, NonFinite, NormAt, TensorRole, Values};
 pub use memory::{Growth, HeapPeak, Holder, LifetimeClass, Memory, MemorySnapshot, Pool, SizeClass};
 pub use merged::{Member, Merged, Spread, Straggler};
@@ -95,6 +97,8 @@ record! {
         pub phases: Vec<Phase>,
         /// `None` where the program did not call `step`.
         pub steps: Option<Steps>,
+        /// `None` where no model generated tokens. Of several, it is the one that took longest.
+        pub generation: Option<Generation>,
         /// The heap as a whole.
         pub memory: Memory,
         /// The first NaN or infinity. `None` where there was none, or no values were read.

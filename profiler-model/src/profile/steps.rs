@@ -10,6 +10,8 @@ record! {
     pub struct Phase {
         /// The name given to `phase`, or [`WARM_UP`].
         pub name: String,
+        /// The program did not mark it: it is the `prefill` or the `decode` of the profile's `generation`.
+        pub recognised: bool,
         /// How often the phase was entered, and its time and memory. `None` while it is still open.
         pub pass: Option<Pass>,
         /// As in the profile, for this phase alone.

@@ -25,6 +25,10 @@ pub(super) fn each_text(profile: &mut Profile, visit: &mut dyn FnMut(Field, &mut
         walk.functions(&mut phase.totals.functions);
         walk.rows(&mut phase.layers, &mut phase.ops, &mut phase.scopes);
     }
+    if let Some(generation) = &mut profile.generation {
+        walk.name(&mut generation.model);
+        walk.optional(&mut generation.encoder);
+    }
     walk.metrics(&mut profile.metrics);
     walk.functions(&mut profile.totals.functions);
     if let Some(samples) = &mut profile.cpu_samples {

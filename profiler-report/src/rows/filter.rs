@@ -23,7 +23,7 @@ pub(crate) fn narrow(whole: &Profile, pattern: &str) -> Profile {
     });
     // These are about the run as a whole.
     (part.metrics, part.phases, part.steps, part.memory, part.never_ran) = Default::default();
-    (part.critical_path, part.thresholds, part.cpu_samples) = (None, None, None);
+    (part.critical_path, part.thresholds, part.cpu_samples, part.generation) = (None, None, None, None);
 
     let mut any_shared = false;
     let mut narrow_callee = |pass: &mut Pass, callers: &mut Vec<Caller>| {

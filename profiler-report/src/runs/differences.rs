@@ -31,6 +31,13 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
         differing("modes", |profile| profile.run.mode.clone()),
         differing("phases", |profile| Some(profile.run.phase.as_deref().unwrap_or("the whole run").into())),
         differing("batch sizes", |profile| Some(profile.run.batch_size?.to_string())),
+        differing("prompts' mean lengths", |profile| {
+            let generation = profile.generation.as_ref()?;
+            Some(counted(generation.prompt_tokens.checked_div(generation.requests)?, "token"))
+        }),
+        differing("longest contexts", |profile| {
+            Some(counted(profile.generation.as_ref()?.longest_context, "token"))
+        }),
         differing("builds", |profile| Some(if profile.run.debug_build { "debug" } else { "release" }.into())),
         differing("machines", |profile| profile.run.host.clone()),
         differing("machines' processors", |profile| profile.run.cpu.clone()),

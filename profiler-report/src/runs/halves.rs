@@ -1,6 +1,6 @@
 //! A profile's layers as the units that are compared: one for each direction that ran.
 
-use profiler_model::profile::{Layer, Pass, Profile};
+use profiler_model::profile::{Latency, Layer, Pass, Profile};
 
 use crate::rows::{Row, Rows, TwinKey};
 
@@ -42,6 +42,14 @@ pub(super) fn outer_calls(pass: &Pass) -> f64 {
     pass.calls.saturating_sub(pass.recursive_calls).max(1) as f64
 }
 
+/// A row for times that have none, as those of steps and tokens.
+pub(super) fn timed(count: u64, latency: &Latency) -> Pass {
+    let mut pass = Pass::default();
+    (pass.calls, pass.total_ns, pass.latency) =
+        (count, (latency.mean_ns * count as f64).round() as u64, Some(latency.clone()));
+    pass
+}
+
 /// Whether the row only adds up its children, which the layer above called, and has no calls to time.
 pub(super) fn is_group(pass: &Pass) -> bool {
     pass.latency.is_none() && pass.self_ns == 0 && pass.signatures.is_empty()
@@ -50,8 +58,19 @@ pub(super) fn is_group(pass: &Pass) -> bool {
 /// How many times each profile passed through its model, so that runs of any length compare.
 ///
 /// That is the calls of the heaviest outermost layer, one that all the profiles have if there is any.
+/// Where all generate tokens it is the passes that give one, since an encoder may outweigh them.
 /// Without layers it is the calls of the heaviest scope or operation.
 pub(super) fn model_passes(profiles: &[&Profile]) -> Vec<f64> {
+    let token_passes = |profile: &&Profile| {
+        let generation = profile.generation.as_ref()?;
+        Some(
+            (generation.decode_passes as f64 + generation.requests as f64 + generation.other_passes as f64)
+                .max(1.0),
+        )
+    };
+    if let Some(passes) = profiles.iter().map(token_passes).collect() {
+        return passes;
+    }
     let candidates: Vec<_> = profiles.iter().map(|profile| outermost(profile)).collect();
     let calls_of = |rows: &[(&str, &Pass)], name: &str| {
         rows.iter().find(|(known, _)| *known == name).map(|(_, pass)| outer_calls(pass))

@@ -5,6 +5,7 @@ mod context;
 mod figures;
 mod findings;
 pub(crate) mod flat;
+pub(crate) mod generation;
 mod health;
 mod layer_columns;
 mod lists;

@@ -34,6 +34,7 @@ pub(super) fn write(context: &Context, out: &mut Document) {
     if let Some(first) = &profile.first_non_finite {
         out.field("Warning", Text::styled(Style::Warning, first_non_finite(first)));
     }
+    super::generation::write(profile, out);
     out.field("Time", time(context));
     out.field("Slowest", slowest_layer(context));
     out.field("FLOPs", flops(profile));

@@ -4,6 +4,7 @@
 //! into rows, and `layers` and `totals` read those.
 
 mod checkpoint_names;
+mod generation;
 mod layers;
 mod layout;
 mod memory;
@@ -28,6 +29,7 @@ pub(crate) use run::Circumstances;
 use crate::collect::{Gathered, Recorded};
 use crate::site::Clues;
 use crate::tree::Role;
+use generation::Found;
 use layout::Layout;
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{FORMAT_VERSION, Phase, Profile, WARM_UP};
@@ -48,6 +50,7 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
     let rows = Rows::of(&view, circumstances);
     let (Phase { totals, layers, ops, scopes, .. }, gaps) = tables(&view, &rows);
     let notes = notes::all(recorded, &view, circumstances, unseen::notes(&view, &totals, gaps));
+    let generation = generation::find(&view);
     let mut profile = record!(Profile {
         format_version: FORMAT_VERSION,
         run: circumstances.run(gathered, totals.calls),
@@ -55,7 +58,8 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
         layers: layers,
         ops: ops,
         scopes: scopes,
-        phases: phases(recorded, &view, &rows),
+        phases: phases(recorded, &view, &rows, generation.as_ref()),
+        generation: generation.as_ref().map(Found::record),
         steps: consumer.steps.to_record(),
         metrics: rows.loose_metrics(),
         trace: trace::of(view.basis, circumstances),
@@ -83,7 +87,12 @@ fn tables<'a>(view: &View<'a>, rows: &Rows<'_>) -> (Phase, Vec<(&'a str, unseen:
     (record!(Phase { totals: totals, layers: layers, ops: rows.ops(), scopes: rows.scopes() }), weights.gaps)
 }
 
-fn phases<'a>(recorded: &'a Recorded, whole: &View<'a>, rows: &Rows<'_>) -> Vec<Phase> {
+fn phases<'a>(
+    recorded: &'a Recorded,
+    whole: &View<'a>,
+    rows: &Rows<'_>,
+    generation: Option<&Found<'_, 'a>>,
+) -> Vec<Phase> {
     let circumstances = rows.circumstances;
     let phase = |name: &str, pass, view: View<'_>| {
         let (mut phase, _) = tables(&view, &Rows::of(&view, circumstances));
@@ -106,5 +115,13 @@ fn phases<'a>(recorded: &'a Recorded, whole: &View<'a>, rows: &Rows<'_>) -> Vec<
     let named = known.map(|row| {
         phase(row.name, rows.pass(row), View::of(whole.basis, members.remove(row.name).unwrap_or_default()))
     });
-    warmup.into_iter().chain(named).collect()
+    let mut phases: Vec<_> = warmup.into_iter().chain(named).collect();
+    for (name, pass, members) in generation.map(|found| found.phases(circumstances)).unwrap_or_default() {
+        if phases.iter().all(|marked| marked.name != name) {
+            let mut recognised = phase(name, pass, View::of(whole.basis, members));
+            recognised.recognised = true;
+            phases.push(recognised);
+        }
+    }
+    phases
 }

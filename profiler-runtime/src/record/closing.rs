@@ -1,6 +1,7 @@
 //! The end of a call.
 
 use super::frame::{Flags, Token, Used};
+use super::generation::Ended;
 use super::nodes::NodeId;
 use super::stack::{Call, Popped};
 use super::{List, Recorder, health, timeline};
@@ -77,7 +78,10 @@ impl Recorder {
         let call = Call { node: top.node, words_start: top.words_start as usize, start: top.start, stats };
         stack.drop_top(Used { ns, allocated: heap.allocated });
         if stack.record(&call, Some(timeline::event(call.start, ns, &stats)), |_, _| {}) {
-            self.notice_devices(call.node, call.words_start);
+            self.notice(
+                &Ended { node: call.node, words_start: call.words_start, start: call.start, end },
+                true,
+            );
         }
         self.stack.tensors.words.truncate(call.words_start);
     }
@@ -195,8 +199,8 @@ impl Recorder {
                 sum_known(&mut rare.idle_ns, idle_ns);
             }
         });
-        if is_new {
-            self.notice_devices(frame.node, words_start);
+        if is_new || frame.flags.any(Flags::OBSERVED) {
+            self.notice(&Ended { node: frame.node, words_start, start: frame.start, end: end.at }, is_new);
         }
         if frame.flags.any(Flags::OBSERVED) {
             self.backward.leave(&self.stack, frame, extra.given.flops, words_start);
@@ -204,9 +208,12 @@ impl Recorder {
         }
     }
 
+    /// Tells the parts that a new signature can wake.
     #[inline(never)]
-    fn notice_devices(&mut self, node: NodeId, words_start: usize) {
-        if self.devices.notice(&mut self.stack, node, words_start) {
+    fn notice(&mut self, call: &Ended, is_new: bool) {
+        let has_met_device = is_new && self.devices.notice(&mut self.stack, call.node, call.words_start);
+        self.generation.leave(&mut self.stack, call);
+        if self.generation.has_changed_its_mind() || has_met_device {
             self.choose_observers();
         }
     }

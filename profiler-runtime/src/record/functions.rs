@@ -103,6 +103,9 @@ impl Recorder {
                     && self.stack.nodes.facts[top.node as usize].applied == callee.function())
             {
                 self.take_over(&callee, callee.function().site);
+                if self.is_observed {
+                    self.follow_generation();
+                }
                 return Entered { token: self.stack.top().token, is_borrowed: !is_direct };
             }
         }
@@ -293,6 +296,7 @@ impl Recorder {
                 self.stack.restart_clock();
             }
         }
+        self.follow_generation();
         Some(Entered { token, is_borrowed: !is_direct })
     }
 

@@ -2,8 +2,8 @@
 //!
 //! `stack` is the machine: `push` a frame, `pop` it, `record` it. `functions`, `sites`, `regions` and
 //! `supplied` decide which node a call opens, and `closing` ends it. A warm call finds its node by
-//! prediction, reads the clock twice and adds to one row. `devices`, `health`, `backward` and
-//! `timeline` are parts with a state of their own, which hear of a call only while they are on.
+//! prediction, reads the clock twice and adds to one row. `devices`, `health`, `backward`,
+//! `generation` and `timeline` are parts with a state of their own, which hear of a call only while they are on.
 
 mod backward;
 mod closing;
@@ -12,6 +12,7 @@ mod devices;
 mod frame;
 mod frames;
 mod functions;
+mod generation;
 mod health;
 mod mentions;
 mod models;
@@ -77,6 +78,7 @@ pub(crate) struct Recorder {
     devices: devices::Devices,
     health: health::Health,
     backward: backward::Backward,
+    generation: generation::Generation,
     stealing: stealing::Stealing,
     ranges: ranges::Ranges,
     models: models::Models,
@@ -94,6 +96,7 @@ impl Recorder {
             devices: Default::default(),
             health: Default::default(),
             backward: Default::default(),
+            generation: Default::default(),
             stealing: Default::default(),
             ranges: Default::default(),
             models: Default::default(),
@@ -105,6 +108,7 @@ impl Recorder {
     fn change_hands(&mut self) {
         self.is_exiting = false;
         self.stack.timeline.forget_thread();
+        self.generation.forget_requests();
         let now = self.stack.clock.now();
         self.stack.step.inherit(now, self.stack.last_token);
     }
@@ -132,6 +136,9 @@ impl Recorder {
         if !stamp.is_paused() {
             announce_first_call(stack.settings());
         }
+        if was_paused || changes_clock || is_forked {
+            self.generation.forget_requests();
+        }
         if was_paused || changes_clock || is_forked || !stack.step.has_start() {
             let start = (!stamp.is_paused()).then(|| stack.clock.now());
             stack.step.restart(start);
@@ -146,6 +153,7 @@ impl Recorder {
         self.is_observed = self.devices.prepare(&mut self.stack)
             || self.stack.options.callback.is_some()
             || self.backward.is_taping()
+            || self.generation.is_listening()
             || health::is_on(&self.stack);
     }
 
@@ -170,9 +178,19 @@ impl Recorder {
     #[cold]
     fn observe_start(&mut self) {
         self.stack.top_mut().flags.set(Flags::OBSERVED);
+        self.follow_generation();
         self.backward.enter(&self.stack);
         self.devices.begin(&mut self.stack);
         self.stack.restart_clock();
+    }
+
+    /// Tells that part of the top frame, which it may move to another place.
+    #[inline(never)]
+    fn follow_generation(&mut self) {
+        self.generation.enter(&mut self.stack);
+        if self.generation.has_changed_its_mind() {
+            self.choose_observers();
+        }
     }
 
     /// Leaves `name` in `self.name`, and returns its hash.

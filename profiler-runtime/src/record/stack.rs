@@ -190,9 +190,10 @@ impl Stack {
     pub fn move_frames(&mut self, change: &dyn Fn(&Place) -> Option<(Key, Label)>) {
         for position in 0..self.frames.len() {
             let earlier = self.frames[position].node;
-            let Facts { place, description, .. } = &self.nodes.facts[earlier as usize];
-            let (place, description) = (place.clone(), description.clone());
+            let Facts { place, description, claim, .. } = &self.nodes.facts[earlier as usize];
+            let (place, description, claim) = (place.clone(), description.clone(), *claim);
             let node = self.nodes.along(&place, &mut self.step.names, change);
+            self.nodes.facts[node as usize].claim = claim;
             self.frames[position] = Frame { node, expected: ROOT, previous: ROOT, ..self.frames[position] };
             let nodes = &mut self.nodes.hot;
             nodes[earlier as usize].open = nodes[earlier as usize].open.wrapping_sub(1);

@@ -77,6 +77,10 @@ impl Recorder {
         suspended.words_start = position.words;
         suspended.words.extend(stack.tensors.words.since(position.words).0);
         stack.tensors.words.truncate(position.words);
+        self.generation.forget_suspended(stack);
+        if self.generation.has_changed_its_mind() {
+            self.choose_observers();
+        }
     }
 
     /// Ends the calls of a future that was dropped.

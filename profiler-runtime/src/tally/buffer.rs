@@ -1,6 +1,7 @@
 //! What one thread has recorded since the last drain, which takes it away whole.
 
 use super::devices::DeviceSums;
+use super::generation::Generations;
 use super::ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
 use super::octaves::{Chains, Octaves};
 use super::rare::Rare;
@@ -41,6 +42,7 @@ pub(crate) struct Buffer {
     pub events: Events,
     pub training: Training,
     pub devices: DeviceSums,
+    pub generations: Generations,
     pub overhead_ns: u64,
 }
 
@@ -237,8 +239,8 @@ impl Buffer {
             let words = words.map(|words| self.words[words.start as usize..words.end as usize].into());
             rows[row as usize].signatures.push(SignatureSums { hash, words, calls, total_ns });
         }
-        let Self { folded, events, training, devices, overhead_ns, .. } = self;
-        Ledger::new(rows, folded, events, training, devices, overhead_ns)
+        let Self { folded, events, training, devices, generations, overhead_ns, .. } = self;
+        Ledger::new(rows, folded, events, training, devices, generations, overhead_ns)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What drains have brought in, by place.
 
 use super::devices::DeviceSums;
+use super::generation::Generations;
 use super::rare::Rare;
 use super::samples::Samples;
 use super::{Events, Folded, MAX_METRICS};
@@ -27,6 +28,7 @@ pub(crate) struct Ledger {
     pub events: Events,
     pub training: Training,
     pub devices: DeviceSums,
+    pub generations: Generations,
     pub overhead_ns: u64,
     pub samples: Samples,
 }
@@ -76,10 +78,11 @@ impl Ledger {
         events: Events,
         training: Training,
         devices: DeviceSums,
+        generations: Generations,
         overhead_ns: u64,
     ) -> Self {
         let rows = rows.into_iter().map(|sums| (sums.place.id, sums)).collect();
-        Self { rows, folded, events, training, devices, overhead_ns, ..Self::default() }
+        Self { rows, folded, events, training, devices, generations, overhead_ns, ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,6 +104,7 @@ impl Ledger {
         self.events.append(&later.events, settings.max_trace_events);
         self.training.merge(&later.training);
         self.devices.merge(&later.devices);
+        self.generations.merge(&later.generations);
         self.samples.merge(&later.samples);
         sum(&mut self.overhead_ns, later.overhead_ns);
     }

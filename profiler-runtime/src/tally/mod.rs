@@ -3,6 +3,7 @@
 mod buffer;
 mod devices;
 mod events;
+mod generation;
 mod ledger;
 mod named;
 mod octaves;
@@ -12,6 +13,7 @@ mod steps;
 
 pub(crate) use buffer::{Buffer, MAX_SIGNATURES_OF_THREADS, RowId, renew_allowances};
 pub(crate) use events::{Event, Events, claim_events};
+pub(crate) use generation::{Duty, Requests};
 pub(crate) use ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
 pub(crate) use named::Named;
 pub(crate) use rare::MetricTally;

@@ -125,6 +125,8 @@ pub(crate) struct Label {
     pub is_helper: bool,
     /// It is a helper outside every pass, and runs while a model is being built.
     pub is_loading: bool,
+    /// Its calls, and all below them, were taken for part of a decode pass.
+    pub is_decode: bool,
 }
 
 impl Label {
@@ -143,6 +145,7 @@ impl Label {
             version: Version::FIRST,
             is_helper: false,
             is_loading: false,
+            is_decode: false,
         }
     }
 

@@ -221,8 +221,10 @@ fn movement(name: &str, arguments: usize) -> Option<Op> {
         "quantize" | "quantize_dynamic" => op("Quantization", 0, &[]),
         "to_device" => op("Transfer", 0, &[]),
 
-        "scatter" | "scatter_set" | "scatter_add" | "scatter_add_set" | "scatter_nd" | "index_add"
-        | "slice_assign" | "slice_fill" | "slice_scatter" | "slice_scatter0" | "slice_set"
+        // What these write tells a cache's growth.
+        "slice_set" | "slice_scatter" | "slice_scatter0" => op("NoMatmul", 0, &[TENSOR]),
+        "slice_assign" | "scatter_set" => op("NoMatmul", 0, &["", TENSOR]),
+        "scatter" | "scatter_add" | "scatter_add_set" | "scatter_nd" | "index_add" | "slice_fill"
         | "select_assign" | "assign" | "assign_to" | "const_set" | "zero_set" | "one_set"
         | "remove_index" => op("NoMatmul", 0, &[]),
         "sort"

@@ -82,7 +82,7 @@ impl Check {
                 outcome.warnings.push(warning);
             }
         }
-        let whole_failed = outcome.whole.as_ref().is_some_and(|whole| whole.significant);
+        let whole_failed = outcome.wholes().any(|(_, whole)| whole.significant);
         if whole_failed || !outcome.regressions.is_empty() || !outcome.overruns.is_empty() {
             outcome.verdict = Verdict::Failed;
         } else if outcome.doubts.is_empty() {

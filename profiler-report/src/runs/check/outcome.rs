@@ -26,6 +26,10 @@ pub struct Outcome {
     pub judged: usize,
     /// One pass through the model, slower or not. `None` where it could not be judged.
     pub whole: Option<Slowdown>,
+    /// A request's time to its first token. `None` without generation, or with under 5 requests a side.
+    pub first_token: Option<Slowdown>,
+    /// The time between two tokens, with sampling. `None` without generation, or with under 5 of them a side.
+    pub between_tokens: Option<Slowdown>,
     /// The layers at fault, the costliest first. An ancestor is here only for what they do not explain.
     pub regressions: Vec<Slowdown>,
     /// Layers that stand out past the limit, but by no more than noise could explain. They fail nothing.
@@ -93,6 +97,16 @@ pub struct Overrun {
 }
 
 impl Outcome {
+    /// The times that were judged beside the layers, each with what it is of.
+    pub(super) fn wholes(&self) -> impl Iterator<Item = (&'static str, &Slowdown)> {
+        let all = [
+            ("The first token", &self.first_token),
+            ("Each further token", &self.between_tokens),
+            ("A pass", &self.whole),
+        ];
+        all.into_iter().filter_map(|(what, slowdown)| Some((what, slowdown.as_ref()?)))
+    }
+
     /// The outcome for a terminal. Of the view, width, colour and `full` apply.
     pub fn render(&self, view: &View) -> String {
         sections::document(self).text(view)

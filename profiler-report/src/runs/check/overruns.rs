@@ -7,7 +7,7 @@ use profiler_model::profile::{Pass, Profile};
 use super::budgets::{Budgets, Limit, Section};
 use super::quantity::{PEAK_HEAP, PEAK_MEMORY};
 use super::{Outcome, Overrun};
-use crate::runs::halves::{halves, is_group, model_passes, outer_calls};
+use crate::runs::halves::{halves, is_group, model_passes, outer_calls, timed};
 use crate::runs::stats::median;
 
 pub(super) fn find(budgets: &Budgets, runs: &[&Profile], outcome: &mut Outcome) {
@@ -62,9 +62,7 @@ fn measure<'a>(limit: &Limit, run: &'a Profile) -> Vec<(&'a str, Option<f64>)> {
 
 fn measure_steps(limit: &Limit, run: &Profile) -> Option<f64> {
     let steps = run.steps.as_ref().filter(|steps| steps.timed_count() > 0)?;
-    let mut pass = Pass::default();
-    (pass.calls, pass.total_ns, pass.latency) = (steps.timed_count(), steps.total_ns, steps.latency.clone());
-    (limit.quantity.measure)(&pass)
+    (limit.quantity.measure)(&timed(steps.timed_count(), steps.latency.as_ref()?))
 }
 
 fn measure_whole(limit: &Limit, run: &Profile) -> Option<f64> {

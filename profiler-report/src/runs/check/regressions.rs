@@ -4,8 +4,9 @@ use profiler_model::profile::Profile;
 
 use super::noise::{NoiseModel, Significance};
 use super::reading::Statistic::{FasterHalf, Mean};
-use super::subjects::{FEWEST_CALLS, Subject, subjects};
+use super::subjects::{FEWEST_CALLS, Subject, apart, subjects};
 use super::{Check, Outcome, Slowdown};
+use crate::runs::halves::timed;
 use crate::runs::words::change;
 use crate::units::percent;
 
@@ -17,13 +18,26 @@ const BEARABLE_CROWDING: f64 = 0.05;
 const READING_ERROR: f64 = 0.05;
 
 pub(super) fn find(check: &Check, base: &[&Profile], new: &[&Profile], outcome: &mut Outcome) {
-    let Some(subjects) = subjects(base, new) else {
+    let Some(mut subjects) = subjects(base, new) else {
         return outcome.doubts.push("The two sides have no layer in common.".into());
     };
+    let rows = subjects.len();
+    let first_token = apart("first token", [base, new], |run| {
+        let generation = run.generation.as_ref()?;
+        Some(timed(generation.requests, generation.first_token.as_ref()?))
+    });
+    let between_tokens = apart("between tokens", [base, new], |run| {
+        let generation = run.generation.as_ref()?;
+        Some(timed(generation.decode_passes, generation.between_tokens.as_ref()?))
+    });
+    let [first_token, between_tokens] = [first_token, between_tokens].map(|subject| {
+        subjects.push(subject.filter(Subject::is_measurable)?);
+        Some(subjects.len() - 1)
+    });
     let whole = &subjects[0];
     let shares: Vec<f64> = subjects.iter().map(|subject| subject.share_of(whole)).collect();
     let is_tested = |&row: &usize| shares[row] >= check.min_share && subjects[row].is_measurable();
-    let tested: Vec<usize> = (1..subjects.len()).filter(is_tested).collect();
+    let tested: Vec<usize> = (1..rows).filter(is_tested).collect();
     let noise = NoiseModel::new(check, &subjects, &shares);
     outcome.judged = tested.len();
 
@@ -49,24 +63,28 @@ pub(super) fn find(check: &Check, base: &[&Profile], new: &[&Profile], outcome: 
             whole.calls
         ));
     }
-    let slowdown = noise.test(0, FALSE_ALARMS).slowdown;
-    let ratio = slowdown.new_ns / slowdown.base_ns;
-    let is_clear = !slowdown.significant && outcome.regressions.is_empty();
-    if is_clear && noise.crowding > check.max_regression.ln_1p() + BEARABLE_CROWDING {
+    let judge = |row: usize| noise.test(row, FALSE_ALARMS).slowdown;
+    (outcome.whole, outcome.first_token, outcome.between_tokens) =
+        (Some(judge(0)), first_token.map(judge), between_tokens.map(judge));
+    if outcome.wholes().any(|(_, whole)| whole.significant) || !outcome.regressions.is_empty() {
+        return;
+    }
+    let ratios = outcome.wholes().map(|(what, whole)| (what, whole.new_ns / whole.base_ns));
+    let past_limit = ratios.filter(|&(_, ratio)| ratio > 1.0 + check.max_regression).last();
+    if noise.crowding > check.max_regression.ln_1p() + BEARABLE_CROWDING {
         outcome.doubts.push(
             "Even the faster calls took much longer than the fastest, as they do when other work keeps every \
              core busy. Record on a quieter machine, or give more runs a side."
                 .into(),
         );
-    } else if is_clear && ratio > 1.0 + check.max_regression {
+    } else if let Some((what, ratio)) = past_limit {
         outcome.doubts.push(format!(
-            "A pass changed by {}, past the limit of {}, but identical runs can differ by as much. Give more \
+            "{what} changed by {}, past the limit of {}, but identical runs can differ by as much. Give more \
              runs a side, taken in turns.",
             change(ratio),
             percent(check.max_regression),
         ));
     }
-    outcome.whole = Some(slowdown);
 }
 
 /// The flagged layers, less the ancestors that are within the limit once those are accounted for.

@@ -16,9 +16,9 @@ pub(super) fn document(outcome: &Outcome) -> Document {
     };
     out.heading("Check", caption);
     out.paragraph(Style::Strong, headline(outcome));
-    if let Some(Slowdown { base_ns, new_ns, .. }) = outcome.whole {
+    for (what, &Slowdown { base_ns, new_ns, .. }) in outcome.wholes() {
         let times = from_to(Some(base_ns), Some(new_ns), time);
-        out.paragraph(Style::Plain, format!("A pass takes {times} ({}).", change(new_ns / base_ns)));
+        out.paragraph(Style::Plain, format!("{what} takes {times} ({}).", change(new_ns / base_ns)));
     }
     outcome.doubts.iter().for_each(|doubt| out.paragraph(Style::Warning, doubt));
     out.warnings(&outcome.warnings);
@@ -39,6 +39,9 @@ pub(super) fn document(outcome: &Outcome) -> Document {
 
 fn headline(outcome: &Outcome) -> String {
     let (regressions, overruns) = (&outcome.regressions, outcome.overruns.len());
+    let regressed = |whole: &Option<Slowdown>, what: &str| {
+        whole.as_ref().filter(|whole| whole.significant).map(|_| format!("{what} regressed"))
+    };
     let faults = [
         regressions.first().map(|worst| {
             match (row_name(&worst.name, worst.backward), regressions.len() - 1) {
@@ -46,7 +49,9 @@ fn headline(outcome: &Outcome) -> String {
                 (name, more) => format!("`{name}` and {} regressed", counted(more, "more layer")),
             }
         }),
-        outcome.whole.as_ref().filter(|whole| whole.significant).map(|_| "the whole pass regressed".into()),
+        regressed(&outcome.whole, "the whole pass"),
+        regressed(&outcome.first_token, "the time to the first token"),
+        regressed(&outcome.between_tokens, "the time between tokens"),
         (overruns > 0).then(|| format!("{} exceeded", counted(overruns, "budget"))),
     ];
     match outcome.verdict {

@@ -21,7 +21,7 @@ type Levels = [[Level; 2]; Statistic::ALL.len()];
 /// A row, or the whole pass.
 pub(super) struct Subject<'a> {
     pub(super) key: Key<'a>,
-    /// It comes earlier in the list. The first subject is the whole, which alone has none.
+    /// It comes earlier in the list. The first subject is the whole, which has none, like those [`apart`].
     pub(super) parent: Option<usize>,
     pub(super) is_leaf: bool,
     /// In the new runs.
@@ -156,10 +156,29 @@ pub(super) fn subjects<'a>(base: &[&'a Profile], new: &[&'a Profile]) -> Option<
     (subjects.len() > 1).then_some(subjects)
 }
 
-fn levels<'a>(
-    sides: [&[Rows<'a>]; 2],
-    read: impl Fn(&Rows<'a>, Statistic) -> Option<Reading>,
-) -> Option<Levels> {
+/// A time that is no row's, such as that between tokens. `None` unless every run has it.
+pub(super) fn apart(
+    name: &'static str,
+    sides: [&[&Profile]; 2],
+    times: fn(&Profile) -> Option<Pass>,
+) -> Option<Subject<'static>> {
+    let [base, new] = sides.map(|runs| runs.iter().map(|run| times(run)).collect::<Option<Vec<_>>>());
+    let (base, new) = base.zip(new)?;
+    let sides = [&base[..], &new[..]];
+    Some(Subject {
+        key: (name, false),
+        parent: None,
+        is_leaf: false,
+        calls_per_pass: 1.0,
+        calls: fewer(sides, outer_calls),
+        too_short: false,
+        is_uniform: false,
+        likeness: None,
+        levels: levels(sides, |pass, statistic| Some(statistic.read(pass)))?,
+    })
+}
+
+fn levels<R>(sides: [&[R]; 2], read: impl Fn(&R, Statistic) -> Option<Reading>) -> Option<Levels> {
     let [faster_half, mean, fastest] = Statistic::ALL.map(|statistic| {
         let [base, new] = sides
             .map(|runs| Level::of(&runs.iter().filter_map(|run| read(run, statistic)).collect::<Vec<_>>()));
@@ -168,7 +187,7 @@ fn levels<'a>(
     Some([faster_half?, mean?, fastest?])
 }
 
-fn fewer<'a>(sides: [&[Rows<'a>]; 2], calls: impl Fn(&Rows<'a>) -> f64) -> f64 {
+fn fewer<R>(sides: [&[R]; 2], calls: impl Fn(&R) -> f64) -> f64 {
     let [base, new] = sides.map(|runs| runs.iter().map(&calls).sum::<f64>());
     base.min(new)
 }

@@ -45,6 +45,7 @@ fn whole(profile: &Profile, passes: f64) -> Whole {
     let allocations =
         roots.map(|root| Some(root.pass.allocations? as f64)).reduce(|all, next| Some(all? + next?));
     let steps = profile.steps.as_ref().filter(|steps| steps.timed_count() > 0);
+    let generation = profile.generation.as_ref();
     Whole {
         label: label(&profile.run),
         phase: profile.run.phase.clone(),
@@ -62,6 +63,11 @@ fn whole(profile: &Profile, passes: f64) -> Whole {
         heap_peak_bytes: profile.memory.peak.as_ref().map(|peak| peak.bytes),
         step_ns: steps.map(|steps| steps.total_ns as f64 / steps.timed_count() as f64),
         samples_per_second: steps.and_then(|steps| steps.samples_per_second),
+        time_to_first_token_ns: generation.and_then(|of| of.time_to_first_token_ns),
+        prompt_tokens_per_second: generation.and_then(|of| of.prompt_tokens_per_second),
+        tokens_per_second: generation.and_then(|of| of.tokens_per_second),
+        between_tokens_p95_ns: generation.and_then(|of| Some(of.between_tokens.as_ref()?.p95_ns)),
+        cache_bytes_per_token: generation.and_then(|of| of.cache_bytes_per_token),
         params: totals.params,
         params_complete: totals.params_complete,
     }

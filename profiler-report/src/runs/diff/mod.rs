@@ -68,6 +68,16 @@ pub struct Whole {
     pub step_ns: Option<f64>,
     /// The items that steps handled in a second.
     pub samples_per_second: Option<f64>,
+    /// The mean time to a request's first token.
+    pub time_to_first_token_ns: Option<u64>,
+    /// The rate at which prompts were read.
+    pub prompt_tokens_per_second: Option<f64>,
+    /// The rate of decoding.
+    pub tokens_per_second: Option<f64>,
+    /// The 95th percentile of the time between tokens.
+    pub between_tokens_p95_ns: Option<u64>,
+    /// What a token adds to the KV cache.
+    pub cache_bytes_per_token: Option<u64>,
     /// The model's parameters.
     pub params: Option<u64>,
     /// Whether `params` has all the weights.

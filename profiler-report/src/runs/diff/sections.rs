@@ -45,6 +45,11 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
     };
     let row = |name: &str, figure: Total, unit: fn(f64) -> String| count(name, figure, unit, [None; 2]);
     let rows = [
+        row("time to the first token", |whole| Some(whole.time_to_first_token_ns? as f64), time),
+        row("prompt tokens a second", |whole| whole.prompt_tokens_per_second, amount),
+        row("tokens a second", |whole| whole.tokens_per_second, amount),
+        row("between tokens, p95", |whole| Some(whole.between_tokens_p95_ns? as f64), time),
+        row("KV cache a token", |whole| Some(whole.cache_bytes_per_token? as f64), bytes),
         row("time a pass", |whole| Some(whole.time_ns), time),
         row("time a step", |whole| whole.step_ns, time),
         row("samples a second", |whole| whole.samples_per_second, amount),

@@ -18,6 +18,12 @@ pub(super) fn profile(profile: &mut Profile) {
         functions(&mut samples.ambiguous);
         functions(&mut samples.outside);
     }
+    if let Some(generation) = &mut profile.generation {
+        percentiles(&mut generation.first_token);
+        percentiles(&mut generation.between_tokens);
+        generation.by_context.sort_by_key(|entry| entry.context);
+        generation.fill_rates();
+    }
     profile.steps.iter_mut().for_each(|steps| percentiles(&mut steps.latency));
 }
 

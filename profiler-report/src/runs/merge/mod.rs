@@ -2,6 +2,7 @@
 
 mod declare;
 mod finish;
+mod generation;
 mod notes;
 mod params;
 mod rules;

@@ -6,7 +6,7 @@ use super::declare::merge_table;
 use super::rules::*;
 use super::special::*;
 use super::training::earliest;
-use super::{params, spread};
+use super::{generation, params, spread};
 
 merge_table! {
     Profile before(params::of_profiles) {
@@ -18,6 +18,7 @@ merge_table! {
         scopes: by_key,
         phases: by_key,
         steps: nested_known,
+        generation: generation::of_one_model,
         memory: nested,
         first_non_finite: earliest,
         metrics: by_key,

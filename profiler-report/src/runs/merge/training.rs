@@ -10,6 +10,7 @@ use super::special::pool;
 merge_table! {
     Phase key(name: String) before(params::of_phases) {
         name: first,
+        recognised: any,
         pass: nested_known,
         totals: nested,
         layers: by_key,
