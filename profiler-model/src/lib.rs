@@ -30,6 +30,7 @@ pub mod reflect;
 pub mod rules;
 pub mod sequence;
 pub mod signature;
+pub mod sketch;
 pub mod sort;
 pub mod stats;
 pub mod tensor;

@@ -42,6 +42,7 @@ mod pass;
 mod rows;
 mod run;
 mod signatures;
+mod sketches;
 mod steps;
 mod system;
 mod thresholds;
@@ -62,6 +63,7 @@ pub use native::{CpuSamples, NativeFunction};
 pub use pass::{Bound, Latency, Metric, Pass, Rates, Setting, Signature, TensorShape};
 pub use rows::{Caller, Function, Layer, Op, OpCategory, Scope, Site, Source};
 pub use run::{Note, NoteKind, Overhead, Run, Totals};
+pub use sketches::{Sketch, SketchedCall, SketchedTensor, Weight};
 pub use steps::{Phase, Step, StepPart, StepSplit, Steps, WARM_UP};
 pub use system::{Fragmentation, FragmentationMethod, Gpu, Peak, PeakOrigin, Sampling, System, Unmeasured};
 pub use thresholds::Thresholds;
@@ -123,5 +125,9 @@ record! {
         pub merged: Option<Merged>,
         /// Single calls. `None` unless the `trace` setting was on.
         pub trace: Option<Trace>,
+        /// The layers' weights, in the order of their first calls. Empty unless the `values` setting was on.
+        pub weights: Vec<Weight>,
+        /// What went into and came out of the first calls, by `began`. Empty unless that setting was on.
+        pub sketched_calls: Vec<SketchedCall>,
     }
 }

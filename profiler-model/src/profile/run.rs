@@ -38,8 +38,14 @@ record! {
         pub threads: Option<u32>,
         /// How many physical cores those threads have.
         pub cores: Option<u32>,
-        /// The size that `RAYON_NUM_THREADS` gave the frameworks' pools.
+        /// The size that `RAYON_NUM_THREADS` gave the frameworks' pools, or that of PyTorch's pool.
         pub pool_threads: Option<u32>,
+        /// What the model ran on: `torch`, `candle`, `burn` or `ndarray`. `None` unless values were read.
+        pub framework: Option<String>,
+        /// Its version, where that is known.
+        pub framework_version: Option<String>,
+        /// Where the layers' tensors were, such as `cpu` or `cuda:0`. `None` unless values were read.
+        pub device: Option<String>,
         /// The processor has AVX2, and the program was not built for it.
         pub avx2_unused: bool,
         /// `layer-profiler run` built the program.

@@ -39,6 +39,7 @@ pub(super) fn each_text(profile: &mut Profile, visit: &mut dyn FnMut(Field, &mut
     walk.system(&mut profile.system);
     walk.run(profile);
     walk.conclusions(profile);
+    walk.sketches(profile);
 }
 
 impl Walk<'_> {
@@ -180,6 +181,9 @@ impl Walk<'_> {
         {
             self.optional(text);
         }
+        for text in [&mut run.framework, &mut run.framework_version, &mut run.device] {
+            self.optional(text);
+        }
         if let Some(steps) = &mut profile.steps {
             self.split(&mut steps.split);
             for step in &mut steps.history {
@@ -201,6 +205,22 @@ impl Walk<'_> {
             self.names(&mut trace.threads);
             for subject in &mut trace.subjects {
                 self.name(&mut subject.name);
+            }
+        }
+    }
+
+    fn sketches(&mut self, profile: &mut Profile) {
+        for weight in &mut profile.weights {
+            self.name(&mut weight.layer);
+            self.names(&mut weight.names);
+            self.prose(&mut weight.tensor.dtype);
+        }
+        for call in &mut profile.sketched_calls {
+            self.name(&mut call.layer);
+            self.optional(&mut call.op);
+            self.source(call.source.as_mut());
+            for tensor in call.inputs.iter_mut().chain(&mut call.outputs) {
+                self.prose(&mut tensor.dtype);
             }
         }
     }

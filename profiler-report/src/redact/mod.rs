@@ -18,7 +18,7 @@ const DISTINCTIVE_LENGTH: usize = 8;
 /// A shorter number is more likely an index or a count than a job's id.
 const FEWEST_DIGITS: usize = 4;
 
-/// A profile without host names, job ids, GPU UUIDs, user names and paths below a home folder.
+/// A profile without host names, job ids, GPU UUIDs, user names, paths below a home folder and sketches.
 pub(crate) struct Redacted(Profile);
 
 impl Redacted {
@@ -28,6 +28,9 @@ impl Redacted {
         redactor.learn_from(&mut profile);
         profile.run.host = None;
         profile.run.job = None;
+        // A small tensor, such as a prompt's ids, can be worked out from its sketch.
+        profile.weights.clear();
+        profile.sketched_calls.clear();
         for gpu in &mut profile.system.gpus {
             gpu.uuid = None;
         }

@@ -35,6 +35,13 @@ pub(super) fn first_known<T>(ours: &mut Option<T>, theirs: Option<T>) {
     where_known(ours, theirs, first);
 }
 
+/// Keeps the list of the first run that has one.
+pub(super) fn first_filled<T>(ours: &mut Vec<T>, theirs: Vec<T>) {
+    if ours.is_empty() {
+        *ours = theirs;
+    }
+}
+
 /// False if it is for any run, and true only if every run says so.
 pub(super) fn all(ours: &mut Option<bool>, theirs: Option<bool>) {
     if *ours != Some(false) && theirs != Some(true) {

@@ -31,6 +31,8 @@ merge_table! {
         system: nested,
         merged: nested_known,
         trace: dropped,
+        weights: first_filled,
+        sketched_calls: first_filled,
     }
     Run {
         program: if_same,
@@ -51,6 +53,9 @@ merge_table! {
         threads: if_same,
         cores: if_same,
         pool_threads: if_same,
+        framework: if_same,
+        framework_version: if_same,
+        device: if_same,
         avx2_unused: any,
         unedited: any,
         job: if_same,
