@@ -105,6 +105,14 @@ impl<'a> Packed<'a> {
         (joined.get(axis) == Some(&(earlier.shape[axis] + 1))).then(|| joined[axis] as u64)
     }
 
+    /// The size of one position's keys and values, if the call is a kernel that reads them from a slice of `f32`.
+    pub fn raw_cache_entry(self) -> Option<u64> {
+        let keys = self.work().filter(|work| work.formula == Formula::DecodeAttention)?.sizes[0];
+        let before = |places: usize| self.setting(keys.checked_sub(places)?).next();
+        let (kv_heads, head_size) = (before(2)? as u64, before(1)? as u64);
+        kv_heads.checked_mul(head_size)?.checked_mul(2 * size_of::<f32>() as u64)
+    }
+
     /// What it writes, if it adds one position to a cache: by a join, by `append`, or in place.
     pub fn cache_write(self) -> Option<CacheWrite> {
         let (first, last) = (self.inputs().next()?, self.inputs().last()?);

@@ -191,3 +191,26 @@ fn each_thread_has_its_own_requests() {
     let report = profiler::flush();
     assert_eq!((tokens(&report), calls_in(&report, "decode", "Lm")), ((3, 15, 60), 57));
 }
+
+#[test]
+fn a_cache_that_is_no_tensor_is_read_from_the_kernel() {
+    use candle_nn::attention::cpu_flash::causal::causal_decode_f32_interleaved;
+
+    #[profile_layer]
+    fn decoder(tokens: &Tensor, cache: &mut Vec<f32>) -> Result<Tensor> {
+        let (heads, kv_heads, head_size) = (4, 2, 3);
+        let entry = 2 * kv_heads * head_size;
+        cache.resize(cache.len() + tokens.elem_count() * entry, 0.0);
+        let (query, keys) = (vec![0.0; heads * head_size], cache.len() / entry);
+        causal_decode_f32_interleaved(&query, cache, heads, kv_heads, head_size, keys, 1.0)
+    }
+
+    let _turn = begin();
+    let mut cache = Vec::new();
+    for length in [5, 1, 1, 1] {
+        decoder(&ids(1, length), &mut cache).unwrap();
+    }
+    let report = profiler::flush();
+    let (found, bytes) = (generation(&report), size_of_val(&cache[..]) as u64);
+    assert_eq!((found.cache_bytes, found.cache_bytes_per_token), (Some(bytes), Some(bytes / 8)));
+}

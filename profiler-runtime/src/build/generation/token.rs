@@ -172,6 +172,11 @@ fn describe_cache(found: &Found<'_, '_>, uses: &[Option<Use>], passes: f64, gene
             write.bytes as f64 * requests.held_tokens as f64 / (batch as f64 * found.decode_passes() as f64);
         appends |= is_append(item) && (item.stats().allocated_bytes as f64) < cached * item.calls() as f64;
     }
+    // No call shows the write to a cache that is no tensor.
+    for (item, _) in items.iter().zip(uses).filter(|&(_, &its)| its == Some(Use::Attention)) {
+        let entry = item.signatures().next().and_then(Packed::raw_cache_entry).unwrap_or(0);
+        per_token += item.calls() as f64 / passes * entry as f64;
+    }
     let Some(per_token) = Some(per_token.round() as u64).filter(|&bytes| bytes > 0) else { return };
     let used = per_token.saturating_mul(requests.most_held_tokens);
     generation.cache_bytes_per_token = Some(per_token);
