@@ -108,3 +108,15 @@ fn every_width_is_kept() {
         assert!(text.lines().all(|line| line.chars().count() <= width), "{text}");
     }
 }
+
+#[test]
+fn an_idle_disk_an_idle_network_and_sensors_that_nobody_misses_are_left_out() {
+    let mut profile = sampled();
+    let usage = &mut profile.system.usage;
+    (usage.machine.network_sent_bytes, usage.machine.network_sent_packets) = (flow(0), flow(0));
+    (usage.process.disk_read_bytes, usage.process.disk_written_bytes) = (flow(0), flow(4_096));
+    profile.system.unmeasured = vec![gap("CPU frequency", "no driver")];
+    let (short, full) = (render(&profile, View::new()), render(&profile, View::new().full(true)));
+    assert!(!["Disk", "Network", "CPU frequency"].iter().any(|word| short.contains(word)), "{short}");
+    assert!(full.contains("4.10kB written") && full.contains("CPU frequency (no driver)"), "{full}");
+}

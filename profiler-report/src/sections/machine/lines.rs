@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Flow, FragmentationMethod, Gpu, Level, System, ThrottleCause};
 
-use super::{bytes, celsius, cores, hertz, joules, watts, with_peak};
+use super::{bytes, celsius, cores, disk_bytes, hertz, joules, watts, with_peak};
 use crate::document::{Document, Style, Text};
 use crate::units::{self, joined, rounded_time};
 
@@ -11,11 +11,22 @@ const NEARLY_FULL: f64 = 0.9;
 /// The kernel's CPU time lags by milliseconds, so a shorter run has no sound rate.
 const SHORTEST_FOR_CORES_NS: u64 = 50_000_000;
 
-pub(super) fn write_host(system: &System, out: &mut Document) {
+/// Less than this is what any process reads and writes, and the profiler's own saving.
+const LEAST_DISK_BYTES: f64 = 1e6;
+
+pub(super) fn write_host(system: &System, full: bool, out: &mut Document) {
+    let machine = &system.usage.machine;
+    let any = |flows: [Flow; 2]| flows.iter().any(|flow| flow.total > Some(0));
     out.field("CPU", cpu(system));
     out.field("Memory", memory(system));
-    out.field("Disk", disk(system));
-    out.field("Network", network(system));
+    let own_bytes = disk_bytes(&system.usage);
+    let used_disk = own_bytes > Some(0.0) || any([machine.disk_reads, machine.disk_writes]);
+    if used_disk && (full || own_bytes.is_none_or(|bytes| bytes >= LEAST_DISK_BYTES)) {
+        out.field("Disk", disk(system));
+    }
+    if any([machine.network_received_bytes, machine.network_sent_bytes]) {
+        out.field("Network", network(system));
+    }
 }
 
 fn machine_wide(parts: &[Option<String>]) -> Option<String> {

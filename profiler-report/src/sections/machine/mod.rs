@@ -8,6 +8,7 @@ use profiler_model::profile::{GpuUsage, Level, System, Unmeasured, Usage};
 use super::Context;
 use super::lists::write_cut;
 use crate::document::{Document, Style, Table, Text};
+use crate::rows::any_accelerator;
 use crate::slices::{Groups, heaviest, pick};
 use crate::units;
 
@@ -20,7 +21,11 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         return;
     }
     out.heading("Machine", caption(system));
-    lines::write_host(system, out);
+    let before = out.blocks.len();
+    lines::write_host(system, context.view.full, out);
+    // The short view explains only a gap that would be noticed: nothing at all, or nothing of a GPU in use.
+    let lacks_gpu = system.gpus.is_empty() && any_accelerator(&context.profile.layers, &context.profile.ops);
+    let explains = context.view.full || system.usage.samples == 0 || out.blocks.len() == before || lacks_gpu;
     // On a shared node, the busy GPUs are the likeliest to be this program's.
     let gpus = context.shown(&system.gpus, GPUS, |gpu| {
         ("", gpu.usage.utilization.average.map_or(0, |share| (share * 1e6) as u64))
@@ -30,7 +35,7 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         out.field("", reasons(&gpu.unmeasured));
     }
     write_cut(system.gpus.len() - gpus.len(), "less busy GPU", out);
-    out.field("", reasons(&system.unmeasured));
+    out.field("", reasons(&system.unmeasured).filter(|_| explains));
     write_phases(context, out);
     if context.view.full {
         details::write(system, out);
