@@ -73,7 +73,10 @@ impl Context {
         let terminal = Some(Term::stdout()).filter(|terminal| file.is_none() && terminal.is_term());
         let columns = terminal.as_ref().and_then(Term::size_checked).map(|(_, columns)| columns.into());
         let has_color = terminal.is_some_and(|terminal| terminal.features().colors_supported());
-        let view = View::new().full(self.defaults.full).color(self.color.unwrap_or(has_color));
+        let view = View::new()
+            .full(self.defaults.full)
+            .unfold(self.defaults.unfold)
+            .color(self.color.unwrap_or(has_color));
         view.width(self.width.or(columns).unwrap_or(self.defaults.width))
     }
 

@@ -41,7 +41,7 @@ pub struct RowOptions {
     /// Only the layers whose path contains this; * stands for any text
     #[arg(long, value_name = "PATTERN")]
     filter: Option<String>,
-    /// Every row and figure, with nothing folded or cut
+    /// Every row and figure, with nothing cut
     #[arg(long)]
     full: bool,
 }
@@ -66,6 +66,9 @@ pub struct ReportOptions {
     /// Sum the layers of one kind, or of one kind and shape
     #[arg(long, visible_alias = "group-by", value_name = "BY", value_parser = one_of(Group::ALL, Group::name))]
     group: Option<Group>,
+    /// A row for each twin, in place of one for all
+    #[arg(long)]
+    unfold: bool,
     #[command(flatten)]
     rows: RowOptions,
 }
@@ -74,6 +77,7 @@ impl ReportOptions {
     pub fn apply(&self, view: View) -> View {
         let view = with(self.rows.apply(view), self.sort, View::sort);
         let view = with(view, self.depth.map(NonZeroUsize::get), View::depth);
+        let view = with(view, self.unfold.then_some(true), View::unfold);
         with(view, self.group, View::group)
     }
 }

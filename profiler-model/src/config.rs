@@ -88,8 +88,10 @@ settings! {
     history(usize): usize = 0, "PROFILER_HISTORY", LIMIT;
     /// Whether `report()` prints to standard error. It does by default.
     print(bool): bool = true, "PROFILER_PRINT", SWITCH;
-    /// Prints every row and figure, with nothing folded or cut.
+    /// Prints every row and figure, with nothing cut.
     full(bool): bool = false, "PROFILER_FULL", SWITCH;
+    /// Prints each of a row of twins, which are otherwise summed.
+    unfold(bool): bool = false, "PROFILER_UNFOLD", SWITCH;
     /// Forces colour on or off. By default there is colour on a terminal, unless `NO_COLOR` is set.
     color(bool): Option<bool> = None, "PROFILER_COLOR", OPTIONAL_SWITCH;
     /// The width of the printed report in columns, 100 by default.

@@ -86,7 +86,8 @@ impl Report {
     ///
     /// That is its self time plus the self time of the operations and scopes in its body. Child
     /// layers do not count, so a root never wins by including them. The first of equals wins, and a
-    /// layer with no finished call never does.
+    /// layer with no finished call never does. A backward pass that was timed only as a whole, as under
+    /// burn, counts for no layer.
     pub fn slowest_layer(&self) -> Option<&Layer> {
         Some(Rows::of(&self.profile).slowest_layer()?.layer)
     }

@@ -83,11 +83,19 @@ impl Groups {
         self.add(key, 0) == known
     }
 
+    pub(crate) fn has(&self, key: impl Hash) -> bool {
+        self.by_hash.contains_key(&Self::hash(&|mut hasher| key.hash(&mut hasher)))
+    }
+
+    fn hash(write: &dyn Fn(&mut dyn Hasher)) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        write(&mut hasher);
+        hasher.finish()
+    }
+
     #[inline(never)]
     fn add_hashed(&mut self, hash: &dyn Fn(&mut dyn Hasher), position: usize) -> usize {
-        let mut hasher = DefaultHasher::new();
-        hash(&mut hasher);
-        let group = *self.by_hash.entry(hasher.finish()).or_insert(self.members.len());
+        let group = *self.by_hash.entry(Self::hash(hash)).or_insert(self.members.len());
         if group == self.members.len() {
             self.members.push(Vec::new());
         }

@@ -100,6 +100,23 @@ pub(crate) fn shape(dimensions: &[u64]) -> String {
     list("×", dimensions, u64::to_string)
 }
 
+/// What covers all of these shapes, such as `1×1–40×576`. `None` unless they have one rank.
+pub(crate) fn shapes(all: &[&[u64]]) -> Option<String> {
+    let mut ranges = pick(all.first()?, |&length| Some((length, length)));
+    for shape in all {
+        if shape.len() != ranges.len() {
+            return None;
+        }
+        for (range, &length) in ranges.iter_mut().zip(*shape) {
+            *range = (range.0.min(length), range.1.max(length));
+        }
+    }
+    let range = |&(least, most): &(u64, u64)| {
+        if least == most { least.to_string() } else { format!("{least}–{most}") }
+    };
+    Some(if ranges.is_empty() { shape(&[]) } else { list("×", &ranges, range) })
+}
+
 pub(crate) fn list<T>(separator: &str, items: &[T], write: impl Fn(&T) -> String) -> String {
     joined(separator, &pick(items, |item| Some(Some(write(item))))).unwrap_or_default()
 }

@@ -9,6 +9,7 @@ const NARROWEST: usize = 20;
 #[must_use]
 pub struct View {
     pub(crate) full: bool,
+    pub(crate) unfold: bool,
     pub(crate) color: bool,
     pub(crate) width: usize,
     pub(crate) sort: Option<Sort>,
@@ -24,6 +25,7 @@ impl View {
     pub const fn new() -> Self {
         Self {
             full: false,
+            unfold: false,
             color: false,
             width: 100,
             sort: None,
@@ -35,9 +37,15 @@ impl View {
         }
     }
 
-    /// Shows every row and every figure, with nothing folded or cut.
+    /// Shows every row and every figure, with nothing cut. Twins stay [folded](Self::unfold).
     pub const fn full(mut self, full: bool) -> Self {
         self.full = full;
+        self
+    }
+
+    /// Gives each twin rows of its own, however many the tree then takes.
+    pub const fn unfold(mut self, unfold: bool) -> Self {
+        self.unfold = unfold;
         self
     }
 
@@ -48,7 +56,7 @@ impl View {
     }
 
     /// Sets the most columns that a line may take, 20 or more. Tables drop their least useful columns
-    /// to fit.
+    /// to fit. A source path that is wider stays whole, so that it can be clicked.
     pub const fn width(mut self, width: usize) -> Self {
         self.width = if width < NARROWEST { NARROWEST } else { width };
         self

@@ -75,5 +75,5 @@ fn print(text: String) {
 fn view(settings: &Settings) -> View {
     let is_refused = || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     let color = settings.color.unwrap_or_else(|| std::io::stderr().is_terminal() && !is_refused());
-    View::new().full(settings.full).width(settings.width).color(color)
+    View::new().full(settings.full).unfold(settings.unfold).width(settings.width).color(color)
 }

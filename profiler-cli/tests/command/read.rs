@@ -45,6 +45,21 @@ fn the_options_of_show_are_those_of_a_view() {
 }
 
 #[test]
+fn twins_stay_folded_in_full_until_they_are_unfolded() {
+    let mut twins = profile(4);
+    for index in 0..2 {
+        twins["layers"][index + 1]["path"] = format!("Net.layers.{index}").into();
+        twins["layers"][index + 1]["kind"] = "Linear".into();
+    }
+    let project = Project::new();
+    project.write("run.json", twins);
+    let [full, unfolded] =
+        ["--full", "--unfold"].map(|option| project.run(&format!("show run.json {option}"), 0));
+    assert!(full.contains("└ (rest)") && full.contains("├ layers.0..1 ×2: Linear"), "{full}");
+    assert!(unfolded.contains("├ layers.0: Linear") && unfolded.contains("├ layers.1: Linear"), "{unfolded}");
+}
+
+#[test]
 fn list_shows_the_sound_runs_and_names_the_damaged() {
     let project = Project::new();
     project.save(2, profile(2)).save(1, profile(1)).save(3, profile(3));

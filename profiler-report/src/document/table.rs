@@ -17,15 +17,15 @@ pub(crate) struct Table {
 }
 
 pub(crate) struct Column {
-    pub header: &'static str,
+    pub header: String,
     pub cells: Vec<Text>,
     pub right_aligned: bool,
     pub rank: u8,
 }
 
 impl Table {
-    pub fn new(header: &'static str, key_needs: usize) -> Self {
-        let key = Column { header, cells: Vec::new(), right_aligned: false, rank: 0 };
+    pub fn new(header: &str, key_needs: usize) -> Self {
+        let key = Column { header: header.into(), cells: Vec::new(), right_aligned: false, rank: 0 };
         Self { key, key_needs, columns: Vec::new(), banners: Vec::new(), next_column: 0 }
     }
 
@@ -43,20 +43,20 @@ impl Table {
 
     /// Adds a cell of text to the row.
     #[inline(never)]
-    pub fn left(&mut self, header: &'static str, cell: impl Into<Text>) -> &mut Column {
+    pub fn left(&mut self, header: &str, cell: impl Into<Text>) -> &mut Column {
         self.cell(header, cell.into(), false)
     }
 
     /// Adds a figure to the row.
     #[inline(never)]
-    pub fn right(&mut self, header: &'static str, cell: impl Into<Text>) -> &mut Column {
+    pub fn right(&mut self, header: &str, cell: impl Into<Text>) -> &mut Column {
         self.cell(header, cell.into(), true)
     }
 
     #[inline(never)]
-    fn cell(&mut self, header: &'static str, cell: Text, right_aligned: bool) -> &mut Column {
+    fn cell(&mut self, header: &str, cell: Text, right_aligned: bool) -> &mut Column {
         if self.next_column == self.columns.len() {
-            self.columns.push(Column { header, cells: Vec::new(), right_aligned, rank: 0 });
+            self.columns.push(Column { header: header.into(), cells: Vec::new(), right_aligned, rank: 0 });
         }
         let column = &mut self.columns[self.next_column];
         self.next_column += 1;

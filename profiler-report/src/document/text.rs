@@ -12,7 +12,8 @@ pub(crate) enum Style {
 /// Which part of a span gives way when its text is too wide. Spans give way in this order.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Elide {
-    End,
+    /// The start of a type's name.
+    Kind,
     Start,
     Middle,
 }
@@ -23,6 +24,8 @@ pub(crate) struct Span {
     pub style: Style,
     /// It is a name from the user's program, and not the profiler's own words.
     pub is_name: bool,
+    /// It is a source path, which can be clicked only if it is neither broken nor shortened.
+    pub is_whole: bool,
     pub elide: Option<Elide>,
     pub legend: Option<&'static str>,
 }
@@ -58,6 +61,7 @@ impl Text {
             text: printable(text.into()),
             style,
             is_name: false,
+            is_whole: false,
             elide: None,
             legend: None,
         });
@@ -73,6 +77,16 @@ impl Text {
     /// Marks the last span as a name.
     pub(crate) fn named(self) -> Self {
         self.with_last(&|span| span.is_name = true)
+    }
+
+    /// Keeps the last span on one line.
+    pub(crate) fn whole(self) -> Self {
+        self.with_last(&|span| span.is_whole = true)
+    }
+
+    /// Makes the last span stand out.
+    pub(crate) fn strong(self) -> Self {
+        self.with_last(&|span| span.style = Style::Strong)
     }
 
     /// Lets the last span be shortened.

@@ -17,6 +17,7 @@ impl Document {
                 Block::Heading(title, caption) if caption.is_empty() => format!("{level} {title}"),
                 Block::Heading(title, caption) => format!("{level} {title}\n\n{}", prose(&sentence(caption))),
                 Block::Paragraph(text) | Block::Line(text) | Block::Item(_, text) => paragraph(text),
+                Block::Field(label, text) if label.is_empty() => format!("  - {}", inline(text)),
                 Block::Field(label, text) => format!("- **{label}:** {}", inline(text)),
                 Block::Bullet(depth, text) => format!("{}- {}", "  ".repeat(*depth), inline(text)),
                 // No text can end an indented block, as it could a fenced one.

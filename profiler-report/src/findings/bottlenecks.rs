@@ -25,8 +25,12 @@ fn self_ns(call: &Call) -> f64 {
     call.caller.self_ns as f64
 }
 
+fn blamed_ns(row: &LayerRow) -> f64 {
+    row.blamed_ns() as f64
+}
+
 pub(super) fn slow(facts: &Facts) -> Vec<Draft> {
-    let times = pick(&facts.measured, |&row| Some((row, own_ns(row))));
+    let times = pick(&facts.measured, |&row| Some((row, blamed_ns(row))));
     // A layer that does most of the work may take most of the time.
     let is_slow = |(row, ns): Weighed| {
         ns >= LEAST_NS && share_of_flops(facts, row).unwrap_or(0.0) < facts.share(ns) / 2.0
@@ -98,7 +102,8 @@ pub(super) fn own_code(facts: &Facts) -> Option<Draft> {
 }
 
 pub(super) fn hungry(facts: &Facts) -> Vec<Draft> {
-    let sizes = pick(&facts.measured, |&row| Some((row, facts.own_bytes(row)?)));
+    let own_bytes = |row: &LayerRow| facts.own_bytes(row).filter(|_| !row.has_whole_backward());
+    let sizes = pick(&facts.measured, |&row| Some((row, own_bytes(row)?)));
     let whole =
         total(&sizes, |&(_, size)| size).max(facts.profile.totals.allocated_bytes.unwrap_or(0) as f64);
     let calls =
@@ -178,12 +183,12 @@ fn share_of_flops(facts: &Facts, row: &LayerRow) -> Option<f64> {
 
 fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
     let layer = node.layer;
-    let share = facts.share(own_ns(node));
+    let share = facts.share(blamed_ns(node));
     let mut message =
-        format!("`{}` takes {} without its child layers.", layer.path, facts.describe(own_ns(node)));
-    let main = heaviest(&node.calls, self_ns).filter(|part| self_ns(part) >= own_ns(node) / 2.0);
+        format!("`{}` takes {} without its child layers.", layer.path, facts.describe(blamed_ns(node)));
+    let main = heaviest(&node.calls, self_ns).filter(|part| self_ns(part) >= blamed_ns(node) / 2.0);
     if let Some(part) = main {
-        let of_own = percent(self_ns(part) / own_ns(node));
+        let of_own = percent(self_ns(part) / blamed_ns(node));
         message += &format!(" Of that, {of_own} is in `{}`.", part.callee.name());
     }
     let of_flops = share_of_flops(facts, node);
@@ -201,14 +206,14 @@ fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
         .at(layer)
         .on_line(main.and_then(|part| part.caller.source.as_ref()))
         .share(share)
-        .evidence("own time", own_ns(node), Unit::Nanoseconds)
+        .evidence("own time", blamed_ns(node), Unit::Nanoseconds)
         .evidence("share of the FLOPs", of_flops, Unit::Share)
         .loses(share)
 }
 
 /// What half or more of the layer's own time is for. `None` for computing.
 fn purpose(facts: &Facts, node: &LayerRow) -> Option<Purpose> {
-    let is_most = |ns: f64| ns >= own_ns(node) / 2.0;
+    let is_most = |ns: f64| ns >= blamed_ns(node) / 2.0;
     let mut time_for = [0.0; Purpose::ALL.len()];
     for call in &node.calls {
         if let Some(purpose) = Purpose::of(call.callee, facts.any_accelerator) {

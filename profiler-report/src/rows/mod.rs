@@ -5,14 +5,17 @@ mod devices;
 pub(crate) mod filter;
 mod fold;
 mod graph;
+mod groups;
 pub(crate) mod heap;
 mod levels;
 pub(crate) mod native;
 mod partial;
 mod paths;
 pub(crate) mod pattern;
+mod periods;
 pub(crate) mod rates;
 mod row;
+mod series;
 mod stacks;
 mod sums;
 mod twins;
@@ -25,10 +28,13 @@ pub(crate) use self::crowding::{Crowding, taken_by_others};
 pub(crate) use self::devices::{any_accelerator, on_accelerator};
 pub(crate) use self::fold::Fold;
 pub use self::graph::{CallEdge, Callee};
+pub(crate) use self::groups::{Twins, join_passes};
 pub(crate) use self::levels::levels;
 pub(crate) use self::partial::{backward_is_partial, is_partial};
 pub(crate) use self::paths::{below, index_in, without_indexes};
+pub(crate) use self::periods::{Part, Period, Periods};
 pub(crate) use self::row::{Row, bound, readings};
+pub(crate) use self::series::{Series, series};
 #[cfg(feature = "pprof")]
 pub(crate) use self::stacks::Frame;
 pub(crate) use self::sums::Sums;
@@ -66,6 +72,10 @@ pub(crate) struct LayerRow<'a> {
     /// Both passes together.
     pub sums: Sums,
     pub twins: TwinKey,
+    /// The layer whose calls are the passes that this one runs in: its root, as a rule.
+    pub model: usize,
+    /// It has a backward pass and its children have none, so that pass holds their time too.
+    pub hides_backward: bool,
 }
 
 /// An operation or a scope, as one layer calls it.
@@ -73,6 +83,12 @@ pub(crate) struct LayerRow<'a> {
 pub(crate) struct Call<'a> {
     pub callee: Callee<'a>,
     pub caller: &'a Caller,
+}
+
+impl Call<'_> {
+    pub fn is_of(&self, row: &Row) -> bool {
+        self.callee.name() == row.name() && matches!(self.callee, Callee::Op(_)) == row.op().is_some()
+    }
 }
 
 impl<'a> Rows<'a> {
@@ -104,6 +120,8 @@ impl<'a> Rows<'a> {
             all.extend_from_slice(&layer.passes);
         }
         twins::assign(&mut layers);
+        periods::assign_models(&mut layers);
+        find_hidden_backward(&mut layers);
         let first_op = all.len();
         all.append(&mut callees);
         let roots_ns = roots_ns(&layers);
@@ -148,11 +166,16 @@ impl<'a> Rows<'a> {
     pub fn slowest_layer(&self) -> Option<&LayerRow<'a>> {
         let mut slowest: Option<&LayerRow> = None;
         for layer in &self.layers {
-            if layer.sums.finished && slowest.is_none_or(|so_far| layer.sums.own_ns > so_far.sums.own_ns) {
+            if layer.sums.finished && slowest.is_none_or(|so_far| layer.blamed_ns() > so_far.blamed_ns()) {
                 slowest = Some(layer);
             }
         }
         slowest
+    }
+
+    /// Whether a row is the backward pass of a whole model, as under burn.
+    pub fn is_whole_backward(&self, row: &Row) -> bool {
+        row.backward && self.layer(Some(row.name())).is_some_and(LayerRow::has_whole_backward)
     }
 
     /// Layers together. Of those that `members` enclose, only the self and the own time add anything.
@@ -170,6 +193,16 @@ impl<'a> Rows<'a> {
 }
 
 impl LayerRow<'_> {
+    /// Whether it is a root that holds the backward pass of the whole model, as under burn.
+    pub fn has_whole_backward(&self) -> bool {
+        self.hides_backward && self.parent.is_none()
+    }
+
+    /// Its own time. A root does not answer for a backward pass that was timed only as a whole.
+    pub fn blamed_ns(&self) -> u64 {
+        if self.has_whole_backward() { self.own_ns[0] } else { self.sums.own_ns }
+    }
+
     fn add_up(&mut self) {
         for call in &self.calls {
             let own_ns = &mut self.own_ns[usize::from(call.caller.backward)];
@@ -209,9 +242,24 @@ fn tree(layers: &[Layer]) -> Vec<LayerRow<'_>> {
             own_ns: [0; 2],
             sums: Sums::default(),
             twins: TwinKey::default(),
+            model: position,
+            hides_backward: false,
         });
     }
     rows
+}
+
+fn find_hidden_backward(rows: &mut [LayerRow]) {
+    for position in 0..rows.len() {
+        let LayerRow { layer, children, .. } = &rows[position];
+        let Some(backward) = &layer.backward else { continue };
+        if !children.is_empty() && children.iter().all(|&child| rows[child].layer.backward.is_none()) {
+            let row = &mut rows[position];
+            row.hides_backward = true;
+            // The gradients of products are products, which were out of sight like the layers.
+            row.sums.flops_partial |= row.sums.flops > Some(0) && backward.flops.unwrap_or(0) == 0;
+        }
+    }
 }
 
 fn roots_ns(layers: &[LayerRow]) -> u64 {

@@ -1,7 +1,7 @@
 //! Work against time, and against the machine's peaks.
 
 use profiler_model::profile::{
-    Bound, Layer, Note, NoteKind, Op, Pass, Peak, PeakOrigin, Profile, Rates, Scope, System,
+    Bound, Layer, Note, NoteKind, Op, Pass, Peak, PeakOrigin, Phase, Profile, Rates, Scope, System,
 };
 
 use super::Sums;
@@ -14,7 +14,7 @@ const NO_ACCELERATOR_PEAK: &str = "The calibration measured the CPU, so rows on 
 pub(crate) fn fill(profile: &mut Profile) {
     // The notes that the phases would give repeat those of the whole.
     for phase in &mut profile.phases {
-        Roofline::new(&profile.system).fill(&mut phase.layers, &mut phase.ops, &mut phase.scopes);
+        fill_phase(phase, &profile.system);
     }
     let mut roofline = Roofline::new(&profile.system);
     roofline.fill(&mut profile.layers, &mut profile.ops, &mut profile.scopes);
@@ -29,6 +29,10 @@ pub(crate) fn fill(profile: &mut Profile) {
     if (roofline.compute.withheld || roofline.memory.withheld) && !is_said {
         notes.push(Note::new(NoteKind::NoDevicePeak, NO_ACCELERATOR_PEAK));
     }
+}
+
+pub(super) fn fill_phase(phase: &mut Phase, system: &System) {
+    Roofline::new(system).fill(&mut phase.layers, &mut phase.ops, &mut phase.scopes);
 }
 
 struct Roofline {

@@ -87,6 +87,11 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// A layer's type, or the name of an operation or a scope.
+    pub fn kind_or_name(&self) -> &'a str {
+        self.layer().map_or(self.name(), |layer| &layer.kind)
+    }
+
     /// Whether it is an operation that moves data and computes nothing.
     pub fn only_moves_data(&self) -> bool {
         matches!(

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{LayerRow, Rows, without_indexes};
+use super::{LayerRow, Rows};
 use crate::slices::Groups;
 
 /// Equal for exact twins, also across profiles.
@@ -17,6 +17,25 @@ pub(super) fn assign(rows: &mut [LayerRow]) {
             (rows[child].name, rows[child].twins).hash(&mut hasher);
         }
         rows[position].twins = TwinKey(hasher.finish());
+    }
+    agree_on_no_flops(rows);
+}
+
+/// Of twins without products, one must not have `0` where another has no count.
+fn agree_on_no_flops(rows: &mut [LayerRow]) {
+    let mut groups = Groups::default();
+    for (position, row) in rows.iter().enumerate() {
+        if row.sums.finished && row.sums.flops.unwrap_or(0) == 0 {
+            // Leaves of one kind run the same code, whatever their sizes.
+            groups.add((&row.layer.kind, (!row.children.is_empty()).then_some(row.twins)), position);
+        }
+    }
+    for members in &groups.members {
+        let is_partial = members.iter().any(|&layer| rows[layer].sums.flops_partial);
+        let is_zero = !is_partial && members.iter().any(|&layer| rows[layer].sums.flops.is_some());
+        for &layer in members {
+            rows[layer].sums.flops = is_zero.then_some(0);
+        }
     }
 }
 
@@ -59,13 +78,8 @@ impl Rows<'_> {
 }
 
 impl LayerRow<'_> {
-    /// Equal for the twins that stand in one place of repeated blocks. A list shows one of them.
-    pub fn repeat_key(&self) -> (String, TwinKey) {
-        (without_indexes(&self.layer.path), self.twins)
-    }
-
     /// What twins share, apart from their children.
-    fn likeness(&self) -> (&str, Option<u64>, Option<&u64>, (bool, bool)) {
+    pub(super) fn likeness(&self) -> (&str, Option<u64>, Option<&u64>, (bool, bool)) {
         let layer = self.layer;
         // Only the last dimension: the experts of a mixture are twins, whatever their batches.
         let features = layer.forward.as_ref().and_then(|pass| pass.output_shapes.first()?.last());

@@ -4,7 +4,7 @@ use profiler_model::profile::Source;
 
 use super::Context;
 use crate::document::phrases::place;
-use crate::document::{Elide, Style, Text};
+use crate::document::{Style, Text};
 use crate::rows::{Row, Sums};
 use crate::units;
 
@@ -33,12 +33,17 @@ pub(super) fn label(row: &Row) -> Text {
     }
 }
 
+/// The name of a row's kind: a layer's type, or else the operation or the scope.
+pub(super) fn kind(row: &Row) -> Text {
+    if row.layer().is_some() { path(row.kind_or_name(), row.backward) } else { label(row) }
+}
+
 pub(super) fn indented(text: Text) -> Text {
     Text::plain("  ").join(text)
 }
 
 pub(super) fn source(source: Option<&Source>) -> Text {
-    Text::from(source.map(place)).elide(Elide::Middle)
+    Text::from(source.map(|source| Text::styled(Style::Faint, place(source)).whole()))
 }
 
 pub(super) fn calls(context: &Context, calls: u64) -> String {

@@ -4,15 +4,44 @@ use std::cmp::Ordering;
 
 use profiler_model::profile::{OTHER, Profile};
 
-use crate::rows::{Rows, Sums};
+use crate::rows::{Periods, Rows, Sums, Twins, filter};
 use crate::slices::{order, pick};
 use crate::{Sort, View};
 
 pub(super) struct Context<'a> {
     pub profile: &'a Profile,
     pub rows: &'a Rows<'a>,
+    pub twins: &'a [Twins],
+    /// The rows for tables of single layers: each group of twins as one, unless the view unfolds them.
+    pub joined: &'a Rows<'a>,
+    /// Of the whole run, whatever the view's filter.
+    pub periods: &'a Periods<'a>,
     pub view: &'a View,
     pub room: Room,
+}
+
+/// Works out what the sections read, and lends it to `write`.
+pub(super) fn with_context(whole: &Profile, view: &View, write: &mut dyn FnMut(Context)) {
+    let whole_rows = Rows::of(whole);
+    let narrowed = view.filter.as_deref().map(|pattern| filter::narrow(whole, pattern));
+    let narrowed_rows = narrowed.as_ref().map(|part| {
+        let mut rows = Rows::of(part);
+        rows.whole_ns = whole_rows.whole_ns;
+        rows
+    });
+    let rows = narrowed_rows.as_ref().unwrap_or(&whole_rows);
+    let twins = &rows.twins();
+    let joined = (!view.unfold).then(|| rows.joined(twins, &whole.system));
+    let joined = joined.as_ref().map(Rows::of_phase);
+    write(Context {
+        profile: narrowed.as_ref().unwrap_or(whole),
+        rows,
+        twins,
+        joined: joined.as_ref().unwrap_or(rows),
+        periods: &Periods::new(whole, &whole_rows),
+        view,
+        room: Room::Ample,
+    });
 }
 
 /// What a report with many sections gives up to keep to its lines.

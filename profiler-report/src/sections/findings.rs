@@ -1,23 +1,21 @@
-//! The last sections: the critical path, and what to fix.
+//! What to fix, and the critical path.
 
 use profiler_model::profile::{
     CriticalPath, Effort, Finding, Priority, Profile, Recommendation, Severity, Unit,
 };
 
-use super::{Context, lists};
-use crate::document::phrases::place;
+use super::{Context, cells, lists};
 use crate::document::{Block, Document, Style, Text};
 use crate::units;
 
 const FINDINGS: usize = 3;
 const INDENT: &str = "   ";
 
-pub(super) fn write(context: &Context, out: &mut Document) {
+/// Writes the first finding, and further ones while `out` still `fits`. Returns a section with the others.
+pub(super) fn write(context: &Context, fits: &dyn Fn(&Document) -> bool, out: &mut Document) -> Document {
     let profile = context.profile;
     let full = context.view.full;
-    if let Some(path) = profile.critical_path.as_ref().filter(|_| full) {
-        write_critical_path(path, out);
-    }
+    let mut later = Document::default();
     if let Some(text) = all_clear(profile) {
         out.heading("Findings", "");
         out.paragraph(Style::Plain, text);
@@ -32,7 +30,16 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         let is_repeat = finding.recommendation.is_some() && advised.contains(&finding.rule);
         if full || (shown < FINDINGS && !is_repeat) {
             shown += 1;
-            write_finding(shown, finding, full, out);
+            if later.blocks.is_empty() {
+                let before = out.blocks.len();
+                write_finding(shown, finding, full, out);
+                if shown > 1 && !fits(out) {
+                    later.heading("More findings", "");
+                    later.blocks.extend(out.blocks.drain(before..));
+                }
+            } else {
+                write_finding(shown, finding, full, &mut later);
+            }
             if finding.recommendation.is_some() && !is_repeat {
                 advised.push(finding.rule);
             }
@@ -47,9 +54,13 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         let count = units::counted(profile.findings.len() - shown, "more finding");
         lists::cut_notice(
             &format!("… {count} ({}).", units::list(", ", &cut_titles, <&str>::to_string)),
-            out,
+            if later.blocks.is_empty() { out } else { &mut later },
         );
     }
+    if !later.blocks.is_empty() {
+        out.paragraph(Style::Faint, "More findings follow the tree.");
+    }
+    later
 }
 
 fn write_finding(number: usize, finding: &Finding, full: bool, out: &mut Document) {
@@ -65,8 +76,8 @@ fn write_finding(number: usize, finding: &Finding, full: bool, out: &mut Documen
     let unnamed =
         finding.path.as_ref().filter(|&path| finding.layers.len() <= 1 && !finding.message.contains(path));
     let see = unnamed.map(|path| format!(" See `{path}`.")).unwrap_or_default();
-    let line = finding.source.as_ref().map(|source| format!(" {}", place(source))).unwrap_or_default();
-    let message = Text::plain(format!("{}{see}", finding.message)).then(Style::Faint, line);
+    let message =
+        Text::plain(format!("{}{see} ", finding.message)).join(cells::source(finding.source.as_ref()));
     out.push(Block::Item(Text::plain(INDENT), message));
 
     let Some(recommendation) = &finding.recommendation else { return };
@@ -79,7 +90,8 @@ fn write_finding(number: usize, finding: &Finding, full: bool, out: &mut Documen
     }
 }
 
-fn write_critical_path(path: &CriticalPath, out: &mut Document) {
+pub(super) fn write_critical_path(context: &Context, out: &mut Document) {
+    let Some(path) = context.profile.critical_path.as_ref().filter(|_| context.view.full) else { return };
     let figures = |ns, share| Text::plain(format!("{:>7} {:>4}  ", units::time(ns), units::percent(share)));
     out.heading("Critical path", path_caption(path));
     for stage in &path.stages {

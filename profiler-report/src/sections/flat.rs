@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Finding, Layer, Profile, Steps};
 
-use super::context::{Context, Room};
+use super::context::with_context;
 use super::findings::{all_clear, grades, path_caption, severity};
 use super::{cells, lists, memory, steps, summary};
 use crate::View;
@@ -22,7 +22,10 @@ pub(crate) fn report(profile: &Redacted) -> Document {
         None => Text::plain("Profile"),
     }));
     out.field("Phase", profile.run.phase.as_deref().map(Text::name));
-    summary::write(&Context { profile, rows, view: &View::new(), room: Room::Ample }, out);
+    with_context(profile, &View::new().unfold(true), &mut |context| {
+        summary::write(&context, out);
+        summary::write_totals(&context, out);
+    });
     write_findings(profile, out);
     write_critical_path(profile, out);
     for (title, of_type) in

@@ -5,8 +5,7 @@ use profiler_model::profile::{Metric, Profile};
 use super::figures::DETAILS;
 use super::figures::Figure::*;
 use super::{Context, cells, ops};
-use crate::document::phrases::place;
-use crate::document::{Block, Document, Elide, SPARE, Style, Table, Text};
+use crate::document::{Block, Document, SPARE, Style, Table, Text};
 use crate::rows::Row;
 use crate::slices::pick;
 use crate::units;
@@ -41,7 +40,7 @@ pub(super) fn write_scopes(context: &Context, out: &mut Document) {
     write_cut(all.len() - scopes.len(), "shorter scope", out);
     out.push(Block::Legend);
     if context.view.full {
-        ops::write_all_callers(context, "Callers of scopes", all, out);
+        ops::write_all_callers(context, "Callers of scopes", context.joined.scopes(), out);
     }
 }
 
@@ -80,9 +79,8 @@ pub(super) fn write_never_ran(context: &Context, out: &mut Document) {
         out.heading("Annotated but never ran", "");
     }
     for function in &functions {
-        let place = format!("  {}", place(&function.source));
-        let text = Text::name(&function.name).then(Style::Faint, place).elide(Elide::Middle);
-        out.push(if context.view.full { Block::Paragraph(text) } else { Block::Line(text) });
+        let name = Text::name(&function.name).then(Style::Plain, "  ");
+        out.push(Block::Paragraph(name.join(cells::source(Some(&function.source)))));
     }
     write_cut(all.len() - functions.len(), "more function", out);
 }

@@ -6,6 +6,7 @@ mod figures;
 mod findings;
 pub(crate) mod flat;
 pub(crate) mod generation;
+mod headline;
 mod health;
 mod layer_columns;
 mod lists;
@@ -26,11 +27,14 @@ mod tree;
 
 use profiler_model::profile::{NoteKind, Profile};
 
-use self::context::{Context, Room};
+use self::context::{Context, Room, with_context};
 use crate::document::{Document, Style};
-use crate::rows::{self, Rows};
-use crate::{Group, View, phase};
+use crate::{Group, View, phase, rows};
 
+/// What has this share of the time is worth a line.
+const MATTERS: f64 = 0.01;
+/// Further findings stand above the tree while they end by this line, which leaves it a part of the first screen.
+const LINES_ABOVE_TREE: usize = 24;
 /// Two screens. The tree gets what the other sections leave of them.
 const LINES: usize = 100;
 /// Two tall screens. A report that is longer even with the smallest tree gives up detail.
@@ -55,33 +59,38 @@ pub(crate) fn report(profile: &Profile, view: &View, height: Height) -> Document
 }
 
 fn whole_report(whole: &Profile, view: &View, height: Height) -> Document {
-    let narrowed = view.filter.as_deref().map(|pattern| rows::filter::narrow(whole, pattern));
-    let profile = narrowed.as_ref().unwrap_or(whole);
-    let mut rows = Rows::of(profile);
-    if narrowed.is_some() {
-        rows.whole_ns = Rows::of(whole).whole_ns;
-    }
-    let mut context = Context { profile, rows: &rows, view, room: Room::Ample };
     let mut out = Document::default();
-    if rows::is_empty(whole) {
-        write_empty(&context, &mut out);
-        return out;
-    }
-    let is_limited = !view.full && view.depth.is_none() && view.top.is_none() && view.group.is_none();
-    for room in [Room::Ample, Room::Tight, Room::Least] {
-        context.room = room;
-        out = Document::default();
-        summary::write_title(&profile.run, &mut out);
-        summary::write(&context, &mut out);
-        match (view.group, view.top) {
-            (None, None) => write_tree_and_details(&context, height, &mut out),
-            _ => write_ranking(&context, &mut out),
+    with_context(whole, view, &mut |mut context| {
+        if rows::is_empty(whole) {
+            return write_empty(&context, &mut out);
         }
-        if !is_limited || height(&out) <= MOST_LINES {
-            break;
+        let is_limited = view.cuts_tree() && view.top.is_none() && view.group.is_none();
+        for room in [Room::Ample, Room::Tight, Room::Least] {
+            context.room = room;
+            out = Document::default();
+            summary::write_title(&whole.run, &mut out);
+            summary::write(&context, &mut out);
+            match (view.group, view.top) {
+                (None, None) => write_tree_and_details(&context, height, &mut out),
+                _ => write_ranking(&context, &mut out),
+            }
+            if !is_limited || height(&out) <= MOST_LINES {
+                break;
+            }
         }
-    }
+    });
     out
+}
+
+impl View {
+    fn cuts_tree(&self) -> bool {
+        !self.full && !self.unfold && self.depth.is_none()
+    }
+}
+
+fn write_totals(context: &Context, out: &mut Document) {
+    out.heading("Totals", "");
+    summary::write_totals(context, out);
 }
 
 fn write_ranking(context: &Context, out: &mut Document) {
@@ -93,14 +102,18 @@ fn write_ranking(context: &Context, out: &mut Document) {
     if context.view.group != Some(Group::Shape) {
         ops::write(context, out);
     }
+    write_totals(context, out);
     lists::write_notes(context.profile, out);
-    findings::write(context, out);
+    findings::write_critical_path(context, out);
+    findings::write(context, &|_| true, out);
 }
 
 fn write_tree_and_details(context: &Context, height: Height, out: &mut Document) {
-    let mut details = Document::default();
+    let mut details = findings::write(context, &|above| height(above) <= LINES_ABOVE_TREE, out);
     write_details(context, &mut details);
-    let tree_rows = (!context.view.full && context.view.depth.is_none())
+    let tree_rows = context
+        .view
+        .cuts_tree()
         .then(|| LINES.saturating_sub(height(out) + height(&details) + TREE_TRIMMINGS).max(FEWEST_TREE_ROWS));
     tree::write(context, tree_rows, out);
     out.blocks.append(&mut details.blocks);
@@ -108,13 +121,14 @@ fn write_tree_and_details(context: &Context, height: Height, out: &mut Document)
 
 fn write_details(context: &Context, out: &mut Document) {
     let slowest = slowest::layers(context);
+    write_totals(context, out);
     steps::write(context, out);
     phases::write(context, out);
     slowest::write(context, &slowest, out);
     ops::write(context, out);
     native::write(context, out);
     if context.room != Room::Least {
-        shapes::write(context, &slowest, out);
+        shapes::write(context, out);
     }
     lists::write_scopes(context, out);
     lists::write_metrics(context, out);
@@ -128,7 +142,7 @@ fn write_details(context: &Context, out: &mut Document) {
     if context.room == Room::Least {
         lists::cut_notice("Rates, shapes and the sizes of layers are left out to fit.", out);
     }
-    findings::write(context, out);
+    findings::write_critical_path(context, out);
 }
 
 fn write_empty(context: &Context, out: &mut Document) {

@@ -4,8 +4,8 @@ use profiler_model::profile::{NativeFunction, OTHER};
 
 use super::{Context, cells};
 use crate::document::{Document, Style, Table, Text};
-use crate::rows::{Row, native};
-use crate::slices::{Groups, pick, sort_falling};
+use crate::rows::native;
+use crate::slices::{pick, sort_falling};
 use crate::units;
 
 const IN_ALL: usize = 6;
@@ -55,22 +55,12 @@ pub(super) fn write(context: &Context, out: &mut Document) {
 
 /// Layers by kind and direction, and operations and scopes by name, by falling CPU time.
 fn groups(context: &Context) -> Vec<(Text, Vec<NativeFunction>)> {
-    let rows = &context.rows.all;
-    let name = |row: &Row<'_>| row.layer().map_or(row.name(), |layer| &layer.kind).to_owned();
-    let mut groups = Groups::default();
-    for (position, row) in rows.iter().enumerate() {
-        if !row.pass.functions.is_empty() {
-            groups.add((row.type_name(), name(row), row.backward), position);
-        }
-    }
-    let mut groups = pick(&groups.members, |members| {
-        let first = &rows[members[0]];
-        let label = if first.layer().is_some() {
-            cells::path(&name(first), first.backward)
-        } else {
-            cells::label(first)
-        };
-        let lists = pick(members, |&member| Some(&rows[member].pass.functions[..]));
+    let mut kinds = context.rows.kinds();
+    kinds.append(&mut pick(&context.rows.all, |row| context.rows.is_whole_backward(row).then(|| vec![*row])));
+    let mut groups = pick(&kinds, |rows| {
+        let first = rows.iter().find(|row| !row.pass.functions.is_empty())?;
+        let label = cells::kind(first);
+        let lists = pick(rows, |row| Some(&row.pass.functions[..]));
         Some((label, native::together(&lists, NativeFunction::MOST_LISTED)))
     });
     sort_falling(&mut groups, |(_, functions)| NativeFunction::total_ns(functions) as f64);

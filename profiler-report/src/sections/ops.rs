@@ -4,7 +4,7 @@ use profiler_model::profile::Caller;
 
 use super::figures::DETAILS;
 use super::figures::Figure::*;
-use super::{Context, cells, lists};
+use super::{Context, MATTERS, cells, lists};
 use crate::Sort;
 use crate::document::{Block, Document, SPARE, Style, Table, Text};
 use crate::rows::{Row, without_indexes};
@@ -21,7 +21,7 @@ pub(super) fn top<'a>(context: &Context<'a>) -> Vec<Row<'a>> {
     let ops = context.rows.ops();
     let count = if context.view.full { ops.len() } else { ops.len().min(context.limit(IN_DETAIL)) };
     let mut top = ops[..count].to_vec();
-    let matters = |op: &&Row| op.only_moves_data() && context.rows.share(op.pass.self_ns) >= 0.01;
+    let matters = |op: &&Row| op.only_moves_data() && context.rows.share(op.pass.self_ns) >= MATTERS;
     if let Some(&mover) = ops[count..].iter().find(matters) {
         top.push(mover);
     }
@@ -62,13 +62,14 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         }
     }
     let movers = pick(all, |op| op.only_moves_data().then_some(*op));
-    if !movers.is_empty() {
-        let time = describe_time(context, sum(&movers, |op| op.pass.self_ns));
+    let moving_ns = sum(&movers, |op| op.pass.self_ns);
+    if !movers.is_empty() && (context.view.full || context.rows.share(moving_ns) >= MATTERS) {
+        let time = describe_time(context, moving_ns);
         out.paragraph(Style::Plain, format!("Copies, casts and transfers take {time}."));
     }
     out.push(Block::Legend);
     if context.view.full && context.view.top.is_none() {
-        write_all_callers(context, "Callers of operations", all, out);
+        write_all_callers(context, "Callers of operations", context.joined.ops(), out);
     }
 }
 

@@ -40,6 +40,8 @@ fn write_rows(context: &Context, out: &mut Document) {
     let mut table = Table::new("layer, operation or scope", 40);
     for phase in &context.profile.phases {
         let rows = Rows::of_phase(phase);
+        let joined = (!context.view.unfold).then(|| rows.joined(&rows.twins(), &context.profile.system));
+        let rows = joined.as_ref().map_or(rows, Rows::of_phase);
         if !rows.all.is_empty() {
             table.banner(Text::styled(Style::Strong, &*phase.name));
         }

@@ -1,4 +1,4 @@
-//! The flat tables that stand in for the tree: the top layers, and layers by kind.
+//! The flat tables that stand in for the tree: the top layers with their twins, and layers by kind.
 
 use super::layer_columns::LayerColumns;
 use super::{Context, lists};
@@ -12,12 +12,14 @@ const PATH_COLUMNS: usize = 40;
 const KIND_COLUMNS: usize = 24;
 
 pub(super) fn write_top(context: &Context, out: &mut Document) {
-    let mut layers = Vec::new();
+    let mut members = Vec::new();
     let mut rows = Vec::new();
-    for (position, row) in context.rows.layers.iter().enumerate() {
-        if context.is_within_depth(position) {
-            layers.push(position);
-            rows.push((&*row.layer.path, row.sums));
+    for (position, row) in context.joined.layers.iter().enumerate() {
+        let layers =
+            if context.view.unfold { vec![position] } else { context.twins[position].layers.clone() };
+        if context.is_within_depth(layers[0]) {
+            rows.push((&*row.layer.path, blamed_sums(context, &layers, &[])));
+            members.push(layers);
         }
     }
     if rows.is_empty() {
@@ -25,14 +27,29 @@ pub(super) fn write_top(context: &Context, out: &mut Document) {
     }
     let (top, columns) = top_with_columns(context, &rows);
     let mut table = Table::new("layer", PATH_COLUMNS);
+    let mut cut = members.concat().len();
     for &row in &top {
         table.row(Text::path(rows[row].0));
-        columns.write(&mut table, &rows[row].1, &[layers[row]]);
+        columns.write(&mut table, &rows[row].1, &members[row], &[]);
+        cut -= members[row].len();
     }
     out.heading("Top layers", columns.sort.caption());
     out.add(table);
-    lists::write_beyond_top(rows.len() - top.len(), "more layer", out);
+    lists::write_beyond_top(cut, "more layer", out);
     out.push(Block::Legend);
+}
+
+/// A backward pass that was timed only as a whole is in the time of its root, but not in its own or self time.
+fn blamed_sums(context: &Context, members: &[usize], enclosed: &[usize]) -> Sums {
+    let mut sums = context.rows.sums(members, enclosed);
+    for &layer in members {
+        let row = &context.rows.layers[layer];
+        if let Some(backward) = row.layer.backward.as_ref().filter(|_| row.has_whole_backward()) {
+            sums.own_ns = sums.own_ns.saturating_sub(row.own_ns[1]);
+            sums.self_ns = sums.self_ns.saturating_sub(backward.self_ns);
+        }
+    }
+    sums
 }
 
 pub(super) fn write_kinds(context: &Context, out: &mut Document) {
@@ -54,7 +71,7 @@ pub(super) fn write_kinds(context: &Context, out: &mut Document) {
             let is_nested = context.rows.ancestors(layer).any(|ancestor| layers[ancestor].kind == *kind);
             if is_nested { nested.push(layer) } else { outermost.push(layer) }
         }
-        rows.push((&**kind, context.rows.sums(&outermost, &nested)));
+        rows.push((&**kind, blamed_sums(context, &outermost, &nested)));
         counts.push(outermost.len());
     }
     if rows.is_empty() {
@@ -66,7 +83,7 @@ pub(super) fn write_kinds(context: &Context, out: &mut Document) {
     for &row in &top {
         table.row(Text::name(rows[row].0));
         table.right("layers", units::exact(counts[row] as u64));
-        columns.write(&mut table, &rows[row].1, &[]);
+        columns.write(&mut table, &rows[row].1, &[], &[]);
         shown_layers += counts[row];
     }
     out.heading("Kinds", format!("{} {}", units::counted(shown_layers, "layer"), columns.sort.caption()));
@@ -79,5 +96,5 @@ fn top_with_columns<'a>(context: &'a Context<'a>, rows: &[(&str, Sums)]) -> (Vec
     let sort = context.view.sort.unwrap_or(Sort::Own);
     let top = context.top(sort, rows);
     let any_flops = top.iter().any(|&row| rows[row].1.flops.is_some());
-    (top, LayerColumns { context, sort, calls_in_caption: false, any_flops })
+    (top, LayerColumns { context, sort, calls_in_caption: false, any_flops, passes: None })
 }

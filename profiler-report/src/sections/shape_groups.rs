@@ -5,7 +5,7 @@ use profiler_model::profile::Signature;
 use super::{Context, cells, lists, shapes};
 use crate::Sort;
 use crate::document::{Block, Document, Style, Table, Text};
-use crate::rows::{Row, Sums};
+use crate::rows::{Row, Sums, series};
 use crate::slices::{Groups, pick};
 use crate::units;
 
@@ -16,7 +16,8 @@ const SHAPE_COLUMNS: usize = 56;
 struct Shape<'a> {
     name: &'a str,
     backward: bool,
-    signature: Option<&'a Signature>,
+    /// The shortest and the longest of them, which differ where a length grows.
+    signatures: Option<(&'a Signature, &'a Signature)>,
     layers: u64,
     sums: Sums,
 }
@@ -25,18 +26,18 @@ pub(super) fn write(context: &Context, out: &mut Document) {
     write_table(context, "Layers by shape", "kind", &of_layers(context), out);
     let mut of_ops = Vec::new();
     for op in context.rows.ops() {
-        of_ops.append(&mut shapes_of(op.name(), op));
+        of_ops.append(&mut shapes_of(context, op.name(), op));
     }
     write_table(context, "Operations by shape", "operation", &of_ops, out);
 }
 
-fn shapes_of<'a>(name: &'a str, row: &Row<'a>) -> Vec<Shape<'a>> {
+fn shapes_of<'a>(context: &Context, name: &'a str, row: &Row<'a>) -> Vec<Shape<'a>> {
     let pass = row.pass;
-    let shape = |signature, sums| Shape { name, backward: row.backward, signature, layers: 0, sums };
+    let shape = |signatures, sums| Shape { name, backward: row.backward, signatures, layers: 0, sums };
     if pass.signatures.is_empty() {
         return vec![shape(None, Sums::part_of(pass, pass.calls, pass.total_ns))];
     }
-    pick(&pass.signatures, |signature| Some(shape(Some(signature), Sums::of_signature(pass, signature))))
+    pick(&series(pass, !context.view.unfold), |of| Some(shape(Some((of.shortest, of.longest)), of.sums)))
 }
 
 fn of_layers<'a>(context: &Context<'a>) -> Vec<Shape<'a>> {
@@ -44,9 +45,10 @@ fn of_layers<'a>(context: &Context<'a>) -> Vec<Shape<'a>> {
     let mut shapes: Vec<Shape> = Vec::new();
     for (position, layer) in context.rows.layers.iter().enumerate() {
         for row in layer.passes.iter().filter(|_| context.is_within_depth(position)) {
-            for shape in &shapes_of(&layer.layer.kind, row) {
-                let tensors =
-                    shape.signature.map(|seen| (&seen.inputs, &seen.outputs, &seen.settings, seen.other));
+            for shape in &shapes_of(context, &layer.layer.kind, row) {
+                let tensors = shape.signatures.map(|(shortest, longest)| {
+                    [shortest, longest].map(|seen| (&seen.inputs, &seen.outputs, &seen.settings, seen.other))
+                });
                 let group = groups.add((shape.name, shape.backward, tensors), position);
                 if group == shapes.len() {
                     shapes.push(Shape { sums: Sums::default(), ..*shape });
@@ -83,8 +85,8 @@ fn write_table(
     let top = context.top(sort, &pick(all, |shape| Some((shape.name, shape.sums))));
     let mut table = Table::new(header, SHAPE_COLUMNS);
     for &position in &top {
-        let Shape { name, backward, signature, layers, sums } = &all[position];
-        let tensors = Text::from(signature.map(shapes::describe));
+        let Shape { name, backward, signatures, layers, sums } = &all[position];
+        let tensors = Text::from(signatures.map(|(shortest, longest)| shapes::describe(shortest, longest)));
         table.row(cells::path(name, *backward).then(Style::Plain, "  ").join(tensors));
         table.right("layers", cells::count(*layers)).rank(3);
         table.right("calls", cells::calls(context, sums.calls));

@@ -5,31 +5,21 @@ use super::figures::Figure::*;
 use super::{Context, Room, cells, ops};
 use crate::document::{Document, SPARE, Style, Table, Text};
 use crate::rows::{Row, is_partial};
-use crate::slices::{Groups, sort_falling};
+use crate::slices::sort_falling;
 use crate::units;
 
 const SLOWEST: usize = 4;
-const PATH_COLUMNS: usize = 34;
+const PATH_COLUMNS: usize = 44;
 
-/// The layers to show in detail. Twins would fill the table with one story, so the slowest tells it.
+/// The layers to show in detail.
 pub(super) fn layers<'a>(context: &Context<'a>) -> Vec<Row<'a>> {
-    let mut all = context.rows.layer_passes().to_vec();
-    if context.view.full {
-        return all;
+    let mut all = context.joined.layer_passes().to_vec();
+    if !context.view.full {
+        all.retain(|row| !context.joined.is_whole_backward(row));
+        sort_falling(&mut all, |row| row.own_ns as f64);
+        all.truncate(context.limit(SLOWEST));
     }
-    sort_falling(&mut all, |row| row.own_ns as f64);
-    let mut told = Groups::default();
-    let mut slowest = Vec::new();
-    for row in &all {
-        if slowest.len() == context.limit(SLOWEST) {
-            break;
-        }
-        let repeat_key = context.rows.layer(Some(row.name())).map(|layer| layer.repeat_key());
-        if told.is_new((repeat_key, row.backward)) {
-            slowest.push(*row);
-        }
-    }
-    slowest
+    all
 }
 
 pub(super) fn write<'a>(context: &Context<'a>, rows: &[Row<'a>], out: &mut Document) {
@@ -50,6 +40,7 @@ pub(super) fn write<'a>(context: &Context<'a>, rows: &[Row<'a>], out: &mut Docum
             table.right("their size", cells::bytes(layer.param_bytes));
         } else {
             table.right("own", own);
+            table.right("share", units::percent(context.rows.share(row.own_ns)));
             context.figures(&mut table, row.pass, &[Busy, Cores, Mean]);
             let spread = [(StdDev, 3), (P50, 1), (P95, 4), (P99, 1), (First, 2), (Peak, SPARE), (Net, SPARE)];
             context.ranked_figures(&mut table, row.pass, &spread);
@@ -65,7 +56,7 @@ pub(super) fn write<'a>(context: &Context<'a>, rows: &[Row<'a>], out: &mut Docum
         );
         return;
     }
-    out.section("Slowest layers", "by own time (self, operations and scopes); of twins, the slowest", table);
+    out.section("Slowest layers", "by own time, with the spread of their whole calls", table);
     if context.room != Room::Least {
         write_rates(context, &[rows, &ops::top(context)].concat(), out);
     }

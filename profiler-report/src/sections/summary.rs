@@ -1,12 +1,12 @@
-//! The totals at the top of the report.
+//! The top of the report, and the totals of work, weights and memory.
 
 use profiler_model::profile::{NoteKind, Peak, PeakOrigin, Profile, Run};
 
 use super::cells::lead;
-use super::{Context, ops};
+use super::{Context, generation, headline, ops};
 use crate::document::phrases::{first_non_finite, other_threads};
 use crate::document::{Document, Style, Text};
-use crate::rows::{self, Crowding, backward_is_partial, is_partial};
+use crate::rows::{self, Crowding, LayerRow, backward_is_partial, is_partial};
 use crate::units::{self, joined};
 
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
@@ -34,19 +34,29 @@ pub(super) fn write(context: &Context, out: &mut Document) {
     if let Some(first) = &profile.first_non_finite {
         out.field("Warning", Text::styled(Style::Warning, first_non_finite(first)));
     }
-    super::generation::write(profile, out);
+    if let Some(overhead) = overhead(context).filter(|text| text.style() == Style::Warning) {
+        out.field("Warning", Text::styled(Style::Warning, "The profiler itself takes ").join(overhead));
+    }
+    generation::write(profile, out);
+    if !headline::is_mostly_generation(context) {
+        headline::write_speed(context, out);
+    }
     out.field("Time", time(context));
-    out.field("Slowest", slowest_layer(context));
-    out.field("FLOPs", flops(profile));
+    if let Some(pattern) = &context.view.filter {
+        out.field("Filter", filter(context, pattern));
+    }
+    headline::write_costs(context, out);
+}
+
+pub(super) fn write_totals(context: &Context, out: &mut Document) {
+    let profile = context.profile;
+    out.field("FLOPs", flops(context));
     if !profile.layers.is_empty() || profile.totals.params.is_some() {
         out.field("Params", params(profile));
     }
     out.field("Heap", heap(context));
     out.field("Limits", peaks(profile));
     out.field("Overhead", overhead(context));
-    if let Some(pattern) = &context.view.filter {
-        out.field("Filter", filter(context, pattern));
-    }
 }
 
 fn session(run: &Run) -> Option<String> {
@@ -74,18 +84,6 @@ fn time(context: &Context) -> Text {
     lead(units::time(context.rows.whole_ns), rest)
 }
 
-fn slowest_layer(context: &Context) -> Option<Text> {
-    const LONGEST_PATH: usize = 200;
-    let slowest = context.rows.slowest_layer()?;
-    let path = &slowest.layer.path;
-    let start = path.ceil_char_boundary(path.len().saturating_sub(LONGEST_PATH));
-    let path = format!("{}{}", if start > 0 { "…" } else { "" }, &path[start..]);
-    let own_ns = slowest.sums.own_ns;
-    let rest =
-        format!(", {} of its own ({})", units::time(own_ns), units::percent(context.rows.share(own_ns)));
-    Some(Text::styled(Style::Strong, path).named().then(Style::Plain, rest))
-}
-
 fn filter(context: &Context, pattern: &str) -> Text {
     let rest = match context.profile.layers.len() {
         0 => " matches no layer's path".into(),
@@ -97,11 +95,19 @@ fn filter(context: &Context, pattern: &str) -> Text {
     lead(format!("`{pattern}`"), rest)
 }
 
-fn flops(profile: &Profile) -> Text {
+fn flops(context: &Context) -> Text {
+    let profile = context.profile;
     let totals = &profile.totals;
+    let is_unseen = |row: &LayerRow| row.has_whole_backward() && row.sums.flops_partial;
+    let misses_backward =
+        totals.backward_flops.unwrap_or(0) == 0 && context.rows.layers.iter().any(is_unseen);
     let counts = [
         (totals.flops, is_partial(totals.flops_complete), " forward"),
-        (totals.backward_flops, backward_is_partial(totals, &profile.layers), " backward"),
+        (
+            totals.backward_flops.filter(|_| !misses_backward),
+            backward_is_partial(totals, &profile.layers),
+            " backward",
+        ),
         (totals.elementwise_flops.filter(|&count| count > 0), false, " element-wise"),
     ];
     let mut text = Text::default();
@@ -117,6 +123,9 @@ fn flops(profile: &Profile) -> Text {
             profile,
             "no row has a known formula. Give one with `flops = expr` in its attribute",
         );
+    }
+    if misses_backward {
+        text = text.then(Style::Plain, "; the backward pass is not counted");
     }
     if let Some(share) = totals.flop_coverage.filter(|_| totals.flops_complete != Some(true)) {
         text = text.then(Style::Plain, format!("; the count covers {} of the time", units::percent(share)));

@@ -25,10 +25,21 @@ impl Text {
         self.spans.iter().map(|span| width(&span.text)).sum()
     }
 
+    pub(super) fn has_whole_span(&self) -> bool {
+        self.spans.iter().any(|span| span.is_whole)
+    }
+
     /// Shortens the spans that allow it, then clips the end if that was not enough.
     pub(super) fn fit(mut self, columns: usize) -> Self {
         let mut excess = self.width().saturating_sub(columns);
-        for elide in [Elide::End, Elide::Start, Elide::Middle] {
+        // A name is worth more than the last letters of its kind, so those go first, with the colon before them.
+        if let Some(kind) = self.spans.iter().position(|span| span.elide == Some(Elide::Kind))
+            && excess > width(&self.spans[kind].text).saturating_sub(SHORTEST_ELIDED)
+        {
+            self.spans.drain(kind.saturating_sub(1)..=kind);
+            excess = self.width().saturating_sub(columns);
+        }
+        for elide in [Elide::Kind, Elide::Start, Elide::Middle] {
             for span in self.spans.iter_mut().filter(|span| span.elide == Some(elide)) {
                 let before = width(&span.text);
                 let target = before.saturating_sub(excess).max(SHORTEST_ELIDED);
@@ -53,6 +64,15 @@ impl Text {
         let (mut lines, mut line, mut used) = (Vec::new(), Self::default(), 0);
         for span in &self.spans {
             let piece = |text: String| Span { text, ..*span };
+            if span.is_whole {
+                if used > 0 && used + width(&span.text) > columns {
+                    lines.push(std::mem::take(&mut line));
+                    used = 0;
+                }
+                used += width(&span.text);
+                line.spans.push(span.clone());
+                continue;
+            }
             let mut text = String::new();
             for word in span.text.split_inclusive(' ') {
                 let word_width = width(word.trim_end());
@@ -104,15 +124,14 @@ fn width(text: &str) -> usize {
 
 fn shorten(text: &str, columns: usize, elide: Elide) -> String {
     let kept = columns - 1;
-    let head = match elide {
-        Elide::End => kept,
-        Elide::Start => 0,
-        Elide::Middle => kept / 2,
-    };
+    // Names that begin alike differ at their ends, so a middle cut keeps more of the end.
+    let head = if elide == Elide::Middle { kept * 2 / 5 } else { 0 };
     let mut tail = &text[text.len() - bytes_within(text.chars().rev(), kept - head)..];
-    // A path reads better from the start of a segment.
+    // A path reads better from the start of a segment, and a kind from that of a word.
     if elide == Elide::Start && !text[..text.len() - tail.len()].ends_with('.') {
         tail = tail.split_once('.').map_or(tail, |(_, whole_segments)| whole_segments);
+    } else if elide == Elide::Kind {
+        tail = &tail[tail.find(|letter: char| letter.is_uppercase() || letter == '_').unwrap_or(0)..];
     }
     format!("{}…{tail}", &text[..bytes_within(text.chars(), head)])
 }

@@ -1,4 +1,5 @@
-//! Lays a document out for a terminal. Every line passes through [`Page::line`], so none is too wide.
+//! Lays a document out for a terminal. Every line passes through [`Page::line`], so none is too wide,
+//! unless it holds a source path that is.
 
 mod fit;
 mod table;
@@ -61,7 +62,8 @@ impl Page<'_> {
                 self.legends.push(legend);
             }
         }
-        text.fit(self.view.width).write(&mut self.out, self.view.color);
+        let text = if text.has_whole_span() { text } else { text.fit(self.view.width) };
+        text.write(&mut self.out, self.view.color);
         self.out.push('\n');
     }
 
@@ -89,7 +91,8 @@ impl Page<'_> {
         let indent = marker.width();
         for line in text.wrap(self.prose_width().saturating_sub(indent)) {
             let start = std::mem::replace(&mut marker, Text::plain(" ".repeat(indent)));
-            self.line(start.join(line));
+            let is_too_wide = line.has_whole_span() && indent + line.width() > self.view.width;
+            self.line(if is_too_wide { line } else { start.join(line) });
         }
     }
 

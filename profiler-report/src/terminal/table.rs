@@ -6,10 +6,10 @@
 use std::mem::take;
 
 use super::Page;
-use crate::document::{Column, SPARE, Style, Table, Text};
+use crate::document::{Column, Elide, SPARE, Style, Table, Text};
 use crate::slices::{pick, sort_by};
 
-/// In the short view, no column but the first is wider.
+/// In the short view, no column is wider, but for the first and those of source paths.
 const WIDEST_CELL: usize = 18;
 
 /// A column's place on the line.
@@ -23,7 +23,7 @@ struct Slot<'a> {
 
 impl<'a> Slot<'a> {
     fn new(column: &'a Column, position: usize, gap: usize, widest: usize) -> Self {
-        let mut width = Text::plain(column.header).width();
+        let mut width = Text::plain(&*column.header).width();
         for cell in &column.cells {
             width = width.max(cell.width());
         }
@@ -34,16 +34,18 @@ impl<'a> Slot<'a> {
 pub(super) fn write(table: &Table, page: &mut Page) {
     let width = page.view.width;
     if !page.view.full {
-        return write_rows(table, &choose_columns(table, width), page);
+        return write_rows(table, &choose_columns(table, width), false, page);
     }
     const GAP: usize = 2;
     let key = Slot::new(&table.key, 0, 0, width / 5 * 3);
     let mut slots = vec![key];
     let mut used = key.width;
+    let mut continues = false;
     for column in &table.columns {
         let slot = Slot::new(column, 0, GAP, width - key.width - GAP);
         if used + GAP + slot.width > width {
-            write_rows(table, &slots, page);
+            write_rows(table, &slots, continues, page);
+            continues = true;
             page.line(Text::default());
             slots.truncate(1);
             used = key.width;
@@ -51,13 +53,14 @@ pub(super) fn write(table: &Table, page: &mut Page) {
         slots.push(slot);
         used += GAP + slot.width;
     }
-    write_rows(table, &slots, page);
+    write_rows(table, &slots, continues, page);
 }
 
 fn choose_columns(table: &Table, width: usize) -> Vec<Slot<'_>> {
     let mut candidates = Vec::new();
     for column in &table.columns {
-        candidates.push(Slot::new(column, candidates.len(), 1, WIDEST_CELL));
+        let widest = if column.cells.iter().any(Text::has_whole_span) { usize::MAX } else { WIDEST_CELL };
+        candidates.push(Slot::new(column, candidates.len(), 1, widest));
     }
     sort_by(&mut candidates, |one, other| one.column.rank.cmp(&other.column.rank));
     let mut key = Slot::new(&table.key, 0, 0, usize::MAX);
@@ -88,19 +91,22 @@ fn choose_columns(table: &Table, width: usize) -> Vec<Slot<'_>> {
     slots
 }
 
-fn write_rows(table: &Table, slots: &[Slot], page: &mut Page) {
-    write_row(slots, &|column| Text::styled(Style::Faint, column.header), page);
+/// A table that `continues` another leaves out the rows that have nothing in its columns.
+fn write_rows(table: &Table, slots: &[Slot], continues: bool, page: &mut Page) {
+    write_row(slots, &|column| Text::styled(Style::Faint, &*column.header).elide(Elide::Middle), page);
     let mut banners = &table.banners[..];
     for row in 0..table.key.cells.len() {
-        while let [(above, banner), later @ ..] = banners
-            && *above == row
-        {
-            if page.view.full {
-                page.paragraph(banner.clone())
-            } else {
-                page.line(banner.clone())
+        if continues && slots[1..].iter().all(|slot| slot.column.cells[row].width() == 0) {
+            continue;
+        }
+        let (due, later) = banners.split_at(banners.partition_point(|&(above, _)| above <= row));
+        banners = later;
+        for (above, banner) in due {
+            // All rows below an earlier banner were left out.
+            if *above < due[due.len() - 1].0 {
+                continue;
             }
-            banners = later;
+            if page.view.full { page.paragraph(banner.clone()) } else { page.line(banner.clone()) }
         }
         write_row(slots, &|column| column.cells[row].clone(), page);
     }
@@ -108,8 +114,12 @@ fn write_rows(table: &Table, slots: &[Slot], page: &mut Page) {
 
 fn write_row(slots: &[Slot], cell_in: &dyn Fn(&Column) -> Text, page: &mut Page) {
     let mut height = 0;
+    let mut below = Vec::new();
     let mut cells = pick(slots, |slot| {
-        let cell = cell_in(slot.column);
+        let mut cell = cell_in(slot.column);
+        if cell.has_whole_span() && cell.width() > slot.width {
+            below.push(take(&mut cell));
+        }
         let lines = if page.view.full { cell.wrap(slot.width) } else { vec![cell.fit(slot.width)] };
         height = height.max(lines.len());
         Some(lines)
@@ -125,5 +135,8 @@ fn write_row(slots: &[Slot], cell_in: &dyn Fn(&Column) -> Text, page: &mut Page)
             owed = padding - before;
         }
         page.line(line);
+    }
+    for path in below {
+        page.item(Text::plain("    "), path);
     }
 }

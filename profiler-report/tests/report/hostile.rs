@@ -13,11 +13,12 @@ use crate::names::*;
 use crate::screen::*;
 use crate::support::*;
 
-pub fn views() -> [View; 7] {
+pub fn views() -> [View; 8] {
     let view = View::new;
     [
         view(),
         view().full(true),
+        view().full(true).unfold(true),
         view().top(3),
         view().group(Group::Kind),
         view().group(Group::Shape),
@@ -30,7 +31,12 @@ pub fn views() -> [View; 7] {
 fn assert_fits(text: &str, width: usize) {
     for line in text.split('\n') {
         let columns: Option<usize> = line.chars().map(|character| character.width()).sum();
-        assert!(columns.is_some_and(|columns| columns <= width) && !line.contains('\u{202e}'), "{line:?}");
+        // A source path that is wider than the terminal stays whole, on a line of its own.
+        let is_source = HOSTILE_NAMES.iter().any(|name| line == format!("{}:1", spelled_out(name)));
+        assert!(
+            columns.is_some_and(|columns| columns <= width || is_source) && !line.contains('\u{202e}'),
+            "{line:?}"
+        );
     }
 }
 

@@ -5,6 +5,7 @@ mod exports;
 #[cfg(feature = "enabled")]
 mod findings;
 #[cfg(feature = "enabled")]
+mod first_screen;
 mod hostile;
 #[cfg(feature = "enabled")]
 mod job;

@@ -49,15 +49,15 @@ pub fn translator() -> Profile {
 fn children_show_their_fields_and_twins_fold() {
     let text = render(&translator(), View::new());
     let labels = [
-        "T5::encode: T5",
+        "T5::encode",
         "├ encoder: Stack",
         "│ └ blocks.0..3 ×4: Block",
         "│   ├ norm: Norm",
         "│   └ mlp: Mlp",
         "└ shared: Embedding",
         "T5#2: T5",
-        "└ layers.0..1::prefill ×2: Layer",
-        "  ├ q: Linear",
+        "├ layers.0..1::prefill ×2: Layer",
+        "│ ├ q: Linear",
     ];
     assert_rows(&text, "Layers", &labels);
     assert!(text.contains("! T5.encoder.blocks.2.mlp takes 90.0ms"), "{text}");

@@ -34,8 +34,7 @@ fn what_was_not_measured_is_never_zero() {
 
 #[test]
 fn operations_show_copies_callers_shapes_and_settings() {
-    let callers =
-        "matmul from BertModel.encoder.layers.*.attention.self 2×12×16×32, 2×12×32×16 → 2×12×16×16 f32 cpu";
+    let callers = "gelu_erf from BertModel.encoder.layers.*.intermediate 2×16×1536 → 2×16×1536 f32 cpu";
     assert_says(
         &bert(),
         &["contiguous [copy]", "to_dtype [cast]", "Copies, casts and transfers take", callers],
@@ -126,4 +125,46 @@ fn the_summary_says_what_calls_freed_and_claims_no_growth() {
     let mut profile = beside_a_loader(0);
     profile.totals.net_bytes = Some(4_500_000);
     assert_says(&profile, &["Heap 100MB allocated and 95.5MB freed in calls"]);
+}
+
+#[test]
+fn by_shape_covers_what_costs_most_be_it_an_operation_or_a_kind_of_layer() {
+    let shaped = |spec: Spec| Spec { inputs: vec![vec![8]], output: vec![8], ..spec };
+    let costs = [("relu", 4_000), ("exp", 2_000), ("tanh", 1_500), ("sqrt", 1_200), ("neg", 10)];
+    let ops = costs.map(|(name, ns)| op(name, OpCategory::Elementwise, ns, &[&[8]], &[8]));
+    let convs = ["a", "b"].map(|name| shaped(leaf(name, "Conv2d", 2_500)));
+    let text = render(&profile(&layer("Net", "Net", 10, ops.into_iter().chain(convs))), View::new());
+    let banners = section(&text, "By shape").into_iter().skip(1).filter(|line| !line.starts_with(' '));
+    let names: Vec<_> = banners.map(|line| line.split(' ').next().unwrap()).collect();
+    assert_eq!(names, ["Conv2d", "relu", "exp", "tanh", "sqrt"], "{text}");
+    assert_eq!(cell(&text, "By shape", "8 → 8", "time"), "50.0µs");
+}
+
+#[test]
+fn the_shapes_of_a_growing_context_share_a_row() {
+    let product = |inputs: &[&[u64]], output: &[u64]| op("matmul", OpCategory::Matmul, 1_000, inputs, output);
+    let token = |n| [product(&[&[1, 64], &[64, n]], &[1, n]), product(&[&[1, n], &[n, 64]], &[1, 64])];
+    let model = profile(&layer("Net", "Net", 10, (41..=60).flat_map(token)));
+    let text = render(&model, View::new());
+    assert_eq!(cell(&text, "By shape", "1×64, 64×41–60 → 1×41–60", "calls"), "200");
+    assert_eq!(cell(&text, "By shape", "1×41–60, 41–60×64 → 1×64", "calls"), "200");
+    let grouped = render(&model, View::new().group(profiler_report::Group::Shape));
+    assert_eq!(cell(&grouped, "Operations by shape", "1×64, 64×41–60 → 1×41–60", "calls"), "200");
+    assert!(render(&model, View::new().full(true).unfold(true)).contains("1×64, 64×47 → 1×47"));
+}
+
+#[test]
+fn a_source_path_is_never_broken_or_shortened() {
+    let file = "crates/my models/src/transformers/encoder/attention_with_a_long_name.rs";
+    let mut profile = bert();
+    let source = make!(Source { file: file.into(), line: 77 });
+    profile.layers.iter_mut().for_each(|layer| layer.source = Some(source.clone()));
+    profile.findings[0].source = Some(source.clone());
+    profile.never_ran[0].source = source;
+    for (width, full) in [(60, false), (80, false), (100, false), (170, false), (60, true), (100, true)] {
+        let text = render(&profile, View::new().width(width).full(full));
+        let whole = text.matches(&format!("{file}:77")).count();
+        assert!(whole >= 2 && whole == text.matches("crates/").count(), "{text}");
+        assert_eq!(whole, text.matches(":77").count(), "{text}");
+    }
 }

@@ -74,12 +74,31 @@ fn top_lists_layers_by_own_time_and_as_many_operations() {
 fn a_filter_keeps_what_is_below_its_matches_and_their_part_of_an_operation() {
     let text = render(&net(), View::new().filter("b2"));
     assert!(prose(&text).contains("`b2` keeps 2 layers with 82.0µs, 52% of the time"), "{text}");
-    assert_rows(&text, "Layers", &["Net.b2: B", "└ y: Y"]);
+    assert_rows(&text, "Layers", &["Net.b2: B", "├ y: Y", "├ relu [op]", "└ (rest)"]);
     assert_eq!(cell(&text, "Operations", "relu", "self"), "2.00µs");
     assert!(
         !text.contains("matmul") && prose(&text).contains("also called from outside the filter"),
         "{text}"
     );
+}
+
+#[test]
+fn under_a_filter_an_operation_matters_by_its_share_of_what_is_kept() {
+    let small = layer("small", "S", 0, [leaf("up", "U", 600), op("gelu", Elementwise, 400, &[], &[])]);
+    let model = profile(&layer("Net", "Net", 0, [small, leaf("large", "L", 1_000_000)]));
+    assert_rows(
+        &render(&model, View::new().filter("small")),
+        "Layers",
+        &["Net.small:", "├ up:", "└ gelu [op]"],
+    );
+}
+
+#[test]
+fn a_table_that_continues_another_has_no_empty_rows() {
+    let text = render(&bert(), View::new().full(true).width(90));
+    let tables = text.split("\n\n").filter(|block| block.starts_with("inputs → outputs"));
+    let rows: Vec<_> = tables.flat_map(str::lines).filter(|line| line.starts_with("  ")).collect();
+    assert!(!rows.is_empty() && rows.iter().all(|row| row[2..].contains("  ")), "{text}");
 }
 
 #[test]

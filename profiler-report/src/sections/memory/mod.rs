@@ -8,32 +8,30 @@ pub(super) use self::lines::fields;
 use super::{Context, Room, cells, lists};
 use crate::document::{Document, Table, Text};
 use crate::rows::heap;
-use crate::slices::{Groups, pick, sum};
+use crate::slices::{pick, sum};
 use crate::units;
 
 const LAYERS: usize = 3;
 const PATH_COLUMNS: usize = 40;
 
 pub(super) fn write(context: &Context, out: &mut Document) {
-    let memory = &context.profile.memory;
+    let memory = &mut context.profile.memory.clone();
+    if let Some(peak) = memory.peak.as_mut().filter(|_| !context.view.unfold) {
+        peak.holders = context.rows.join_holders(context.twins, &peak.holders);
+    }
     let mut fields = fields(memory);
     let has_sizes = |layer: &Layer| layer.activation_bytes.or(layer.gradient_bytes).is_some();
-    let layers = pick(&context.rows.layers, |row| {
-        (context.room != Room::Least && has_sizes(row.layer)).then_some(row)
+    let layers = pick(&context.joined.layers, |row| {
+        (context.room != Room::Least && has_sizes(row.layer)).then_some(row.layer)
     });
     if fields.blocks.is_empty() && layers.is_empty() {
         return;
     }
     out.heading("Memory", if memory.peak.is_some() { "the heap of the whole process" } else { "" });
     out.blocks.append(&mut fields.blocks);
-    // Twins would fill the table with one story.
-    let mut told = Groups::default();
-    let distinct = pick(&layers, |row| {
-        (context.view.full || told.is_new((row.repeat_key(), tensor_bytes(row.layer)))).then_some(row.layer)
-    });
-    let shown = context.shown(&distinct, LAYERS, |layer| (&layer.path, tensor_bytes(layer)));
+    let shown = context.shown(&layers, LAYERS, |layer| (&layer.path, tensor_bytes(layer)));
     write_layers(&shown, out);
-    lists::write_cut(layers.len() - shown.len(), "more layer", out);
+    lists::write_cut(layers.len() - shown.len(), "more row", out);
     if context.view.full {
         if let Some(peak) = &memory.peak {
             write_holders(peak, out);

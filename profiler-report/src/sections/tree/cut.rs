@@ -6,10 +6,14 @@ use std::collections::BinaryHeap;
 use profiler_model::profile::OTHER;
 
 use super::fold::{Node, TOP};
+use super::rest;
+use crate::sections::MATTERS;
 use crate::slices::pick;
 
 /// Deeper rows show their depth in place of their first guides.
 const MOST_GUIDES: usize = 8;
+/// A longer tree leaves the first screen, so what takes next to no time is not opened in it.
+const FEW_ROWS: usize = 24;
 
 pub(super) struct Row {
     /// The tree's lines to the left of the name.
@@ -21,14 +25,14 @@ pub(super) enum Content {
     Node(usize),
     /// A node whose children are all cut.
     Closed(usize),
-    /// The siblings that are cut.
-    Rest(Vec<usize>),
+    /// A parent's children that are cut, with its time outside all its children.
+    Rest(usize, Vec<usize>),
 }
 
 /// A `depth` shows all rows down to it, whatever the `limit`.
-pub(super) fn rows(nodes: &[Node], times: &[u64], limit: Option<usize>, depth: Option<usize>) -> Vec<Row> {
+pub(super) fn rows(nodes: &[Node], limit: Option<usize>, depth: Option<usize>) -> Vec<Row> {
     let shown = match (limit, depth) {
-        (Some(limit), None) => choose(nodes, times, limit),
+        (Some(limit), None) => choose(nodes, limit),
         _ => within(nodes, depth.unwrap_or(usize::MAX)),
     };
     let contents_below = |node: usize| {
@@ -43,8 +47,8 @@ pub(super) fn rows(nodes: &[Node], times: &[u64], limit: Option<usize>, depth: O
                 _ => contents.push(Content::Node(child)),
             }
         }
-        if !cut.is_empty() {
-            contents.push(Content::Rest(cut));
+        if !cut.is_empty() || !contents.is_empty() && rest::is_visible(nodes, node) {
+            contents.push(Content::Rest(node, cut));
         }
         contents.into_iter()
     };
@@ -91,18 +95,24 @@ fn within(nodes: &[Node], deepest: usize) -> Vec<bool> {
     pick(&depths, |&depth| Some(depth <= deepest))
 }
 
-fn choose(nodes: &[Node], times: &[u64], limit: usize) -> Vec<bool> {
+fn choose(nodes: &[Node], limit: usize) -> Vec<bool> {
     // A parent can be open, or faster than children on several threads, and must not hide them.
-    let mut weights = times.to_vec();
-    let mut below = vec![0_u64; nodes.len()];
+    let mut weights = pick(nodes, |node| Some(node.weight));
+    let mut below = vec![0.0; nodes.len()];
+    let mut holds_other = pick(nodes, |node| Some(node.name == OTHER));
     for position in (1..nodes.len()).rev() {
-        let node = &nodes[position];
+        let parent = nodes[position].parent;
         weights[position] = weights[position].max(below[position]);
-        below[node.parent] = below[node.parent].saturating_add(weights[position]);
+        below[parent] += weights[position];
+        holds_other[parent] |= holds_other[position];
     }
+    let has_rest: Vec<bool> = (0..nodes.len()).map(|node| rest::is_visible(nodes, node)).collect();
     let offer_children = |candidates: &mut BinaryHeap<_>, parent: usize| {
-        for &node in &nodes[parent].children {
-            candidates.push((nodes[node].name == OTHER, weights[node], Reverse(node)));
+        if parent == TOP || nodes.len() <= FEW_ROWS || weights[parent] >= MATTERS || holds_other[parent] {
+            for &node in &nodes[parent].children {
+                // The bits of a float that is not negative have its order.
+                candidates.push((nodes[node].name == OTHER, weights[node].to_bits(), Reverse(node)));
+            }
         }
     };
 
@@ -114,9 +124,9 @@ fn choose(nodes: &[Node], times: &[u64], limit: usize) -> Vec<bool> {
     let mut full = false;
     while let Some((_, _, Reverse(node))) = candidates.pop() {
         let parent = nodes[node].parent;
-        // Siblings that are partly cut take one more row, which their last one gets for itself.
+        // The first child brings the row of the rest with it. The last takes that over, if nothing else is in it.
         let is_first = cut_children[parent] == nodes[parent].children.len();
-        let cost = usize::from(is_first) + usize::from(cut_children[parent] > 1);
+        let cost = usize::from(is_first) + usize::from(cut_children[parent] > 1 || has_rest[parent]);
         full |= used + cost > limit;
         if cost == 0 || !full {
             used += cost;

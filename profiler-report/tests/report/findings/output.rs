@@ -35,15 +35,15 @@ fn json_has_the_four_fields_as_strings() {
 }
 
 #[test]
-fn the_terminal_report_ends_with_the_top_three() {
+fn the_terminal_report_has_the_top_three_and_the_first_of_them_above_the_tree() {
     let text = render(&troubled(), View::new());
-    let last = prose(text.rsplit("\n\n").next().unwrap());
-    assert!(last.starts_with("Findings") && !last.contains("4. "), "{text}");
+    let words = prose(&text);
+    assert!(text.find("1. NaN") < text.find("Layers ·") && !words.contains(" 4. "), "{text}");
     assert!(
-        last.contains("3. Keys and values are repeated · high · saves about 110ms (55%), medium effort"),
+        words.contains("3. Keys and values are repeated · high · saves about 110ms (55%), medium effort"),
         "{text}"
     );
-    assert!(last.contains("1 more finding (Slow data loading)"), "{text}");
+    assert!(words.contains("1 more finding (Slow data loading)"), "{text}");
 }
 
 #[test]
