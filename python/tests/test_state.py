@@ -1,0 +1,86 @@
+import copy
+import pickle
+
+import pytest
+import torch
+from models import Body
+from torch import nn
+
+
+class Stateful(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3), nn.Dropout(), nn.ReLU().eval())
+        self.register_buffer("count", torch.zeros(()))
+        self.register_buffer("cache", torch.zeros(0, 3))
+
+    def forward(self, x):
+        self.count += 1
+        self.cache = torch.cat([self.cache, x])
+        return self.layers(x + torch.rand(3))
+
+
+def state_of(model):
+    attributes = [(sorted(vars(module)), module.training) for module in model.modules()]
+    tensors = {name: tensor.tolist() for name, tensor in model.state_dict().items()}
+    return attributes, tensors, torch.get_rng_state().tolist(), torch.is_grad_enabled()
+
+
+@pytest.mark.parametrize("failing_call", [None, *range(4)])
+def test_the_model_is_left_as_it_was(record, failing_call):
+    model, calls = Stateful(), iter(range(100))
+    twin, before = copy.deepcopy(model), state_of(model)
+
+    def run():
+        model(torch.ones(2, 4 if next(calls) == failing_call else 3))
+
+    if failing_call is None:
+        record(model, run)
+    else:
+        with pytest.raises(RuntimeError, match="Sizes of tensors must match"):
+            record(model, run)
+    assert state_of(model) == before
+    assert not torch.overrides.has_torch_function((torch.ones(1),))
+    x = torch.arange(6.0).view(2, 3)
+    with torch.random.fork_rng():
+        expected = twin(x)
+    assert torch.equal(pickle.loads(pickle.dumps(model))(x), expected)
+
+
+def test_every_pass_gives_the_result_of_a_plain_call(record):
+    model, results = Stateful().eval(), []
+    x = torch.ones(2, 3)
+    record(model, lambda: results.append(model(x)), passes=2, warmup=3)
+    plain = model(x)
+    assert len(results) == 1 + 3 + 2 * 2 and all(torch.equal(result, plain) for result in results)
+
+
+def test_a_forward_that_the_user_has_replaced_stays(record):
+    model = nn.Identity()
+    model.forward = torch.neg
+    [call] = record(model, lambda: model(torch.ones(1))).calls("Identity")
+    assert (model.forward, call["outputs"][0]["whole"]["mean"]) == (torch.neg, -1)
+
+
+def test_an_exception_that_the_model_catches_ends_only_that_call(record):
+    def body(self, x):
+        try:
+            return self.wrong(x)
+        except RuntimeError:
+            return self.right(x)
+
+    model = Body(body, wrong=nn.Linear(9, 1), right=nn.Linear(2, 1))
+    profile = record(model, lambda: model(torch.ones(2)))
+    assert (profile.layer("Body.right")["parent"], profile.calls("Body.wrong")) == ("Body", [])
+
+
+def test_misuse_is_named(record):
+    model = nn.Linear(1, 1)
+    with pytest.raises(TypeError, match="`run` is a Tensor; pass a function"):
+        record(model, model(torch.ones(1)))
+    with pytest.raises(TypeError, match="`model` is a function"):
+        record(lambda: None, model)
+    with pytest.raises(ValueError, match="neither the model nor any of its layers"):
+        record(model, lambda: nn.Linear(1, 1)(torch.ones(1)))
+    with pytest.raises(ValueError, match="`passes` must be at least 1"):
+        record(model, lambda: None, passes=0)
