@@ -12,9 +12,15 @@ pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
     part.run.phase = Some(name.into());
     part.run.wall_ns = phase.pass.as_ref().map_or(0, |pass| pass.total_ns);
     if let Some(overhead) = &mut part.run.overhead {
+        overhead.wait_ns = 0;
         overhead.total_ns = (overhead.per_call_ns * phase.totals.calls as f64) as u64;
     }
     copy_rows(phase, &mut part);
+    let work = phase.totals.device_ns.zip(phase.totals.device.as_ref());
+    part.device_time = whole.device_time.clone().zip(work).map(|(mut of_phase, (ns, work))| {
+        (of_phase.busy_ns, of_phase.span_ns, of_phase.outside_ns) = (ns, ns.saturating_add(work.idle_ns), None);
+        of_phase
+    });
     part.metrics = phase.pass.as_ref().map(|pass| pass.metrics.clone()).unwrap_or_default();
     (part.notes, part.thresholds) = (whole.notes.clone(), whole.thresholds);
     part.system = system_in(&whole.system, name);

@@ -87,9 +87,9 @@ impl Report {
     /// That is its self time plus the self time of the operations and scopes in its body. Child
     /// layers do not count, so a root never wins by including them. The first of equals wins, and a
     /// layer with no finished call never does. A backward pass that was timed only as a whole, as under
-    /// burn, counts for no layer.
+    /// burn, counts for no layer. Work on a device counts by its device time, where that was measured.
     pub fn slowest_layer(&self) -> Option<&Layer> {
-        Some(Rows::of(&self.profile).slowest_layer()?.layer)
+        self.layer(&Rows::of(&rows::by_device_time(&self.profile)).slowest_layer()?.layer.path)
     }
 
     /// The call graph: an edge into each pass of each layer, in the order of [`layers`](Self::layers),

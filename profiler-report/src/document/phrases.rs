@@ -31,3 +31,6 @@ pub(crate) fn first_non_finite(first: &NonFinite) -> String {
     let value = if first.is_nan { "NaN" } else { "infinity" };
     format!("The first {value} was in {tensor} of `{}`, in step {}.", first.path, units::exact(first.step))
 }
+
+pub(crate) const LAUNCH_TIMES: &str = "Work was queued on a device and not waited for. Times marked » cover only its \
+    launch, and whichever call next reads a result holds the wait, so they do not say which layer is slow.";

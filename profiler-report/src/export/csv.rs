@@ -69,6 +69,11 @@ const COLUMNS: &[Column] = &[
     ("flops_complete", |row| number(row.pass.flops_complete?)),
     ("params_complete", |row| number(row.layer()?.params_complete?)),
     ("checkpoint_name", |row| text(row.layer()?.checkpoint_name.as_ref()?)),
+    ("device_ns", |row| number(row.pass.device_ns?)),
+    ("device_self_ns", |row| number(row.pass.device.as_ref()?.self_ns)),
+    ("device_partial", |row| number(row.pass.device.as_ref()?.partial)),
+    ("device_idle_ns", |row| number(row.pass.device.as_ref()?.idle_ns)),
+    ("launches", |row| number(row.pass.device.as_ref()?.launches?)),
 ];
 
 #[inline]

@@ -17,6 +17,7 @@ use std::io::{self, ErrorKind, Write};
 use profiler_model::profile::Profile;
 
 use crate::redact::Redacted;
+use crate::rows::by_device_time;
 use crate::{Format, sections};
 
 pub(crate) type Exporter = fn(&Profile, &mut dyn Write) -> io::Result<()>;
@@ -29,18 +30,23 @@ pub(crate) fn exporter(format: Format) -> io::Result<Exporter> {
         Format::MessagePack => msgpack,
         Format::Csv => |profile, out| csv::write(&Redacted::new(profile), out),
         Format::Markdown => |profile, out| {
-            out.write_all(sections::flat::report(&Redacted::new(profile)).markdown().as_bytes())
+            out.write_all(sections::flat::report(&with_one_time(profile)).markdown().as_bytes())
         },
         Format::Html => page,
-        Format::Folded => |profile, out| folded::write(&Redacted::new(profile), out),
-        Format::Dot => |profile, out| dot::write(&Redacted::new(profile), out),
+        Format::Folded => |profile, out| folded::write(&with_one_time(profile), out),
+        Format::Dot => |profile, out| dot::write(&with_one_time(profile), out),
         #[cfg(feature = "pprof")]
-        Format::Pprof => |profile, out| pprof::write(&Redacted::new(profile), out),
+        Format::Pprof => |profile, out| pprof::write(&with_one_time(profile), out),
         Format::Prometheus => |profile, out| prometheus::write(&Redacted::new(profile), out),
         Format::Trace => trace,
         #[allow(unreachable_patterns)]
         _ => return Err(missing(format)),
     })
+}
+
+/// For the formats that give a row one time.
+fn with_one_time(profile: &Profile) -> Redacted {
+    Redacted::new(&by_device_time(profile))
 }
 
 fn missing(format: Format) -> io::Error {
@@ -56,7 +62,7 @@ pub(crate) fn json(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub(crate) fn page(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    crate::page::write(&Redacted::new(profile), out)
+    crate::page::write(&with_one_time(profile), out)
 }
 
 pub(crate) fn trace(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {

@@ -67,7 +67,8 @@ struct CallsOfLength {
 }
 
 fn calls_by_length(layer: &Layer) -> Option<Vec<CallsOfLength>> {
-    let signatures = Some(&layer.forward.as_ref()?.signatures).filter(|all| all.len() >= FEWEST_LENGTHS)?;
+    let pass = layer.forward.as_ref().filter(|pass| !pass.launch_time)?;
+    let signatures = Some(&pass.signatures).filter(|all| all.len() >= FEWEST_LENGTHS)?;
     let mut calls = pick(signatures, |signature| Some((&signature.inputs.first()?.shape, signature)));
     let (first, _) = *calls.first()?;
     let axis =

@@ -29,8 +29,13 @@ fn blamed_ns(row: &LayerRow) -> f64 {
     row.blamed_ns() as f64
 }
 
+/// Under fusion, a root's own time is what its children have left unlaunched.
+fn has_true_own_time(facts: &Facts, row: &LayerRow) -> bool {
+    row.sums.times_its_work() && !row.children.iter().any(|&child| facts.rows.layers[child].sums.blurred)
+}
+
 pub(super) fn slow(facts: &Facts) -> Vec<Draft> {
-    let times = pick(&facts.measured, |&row| Some((row, blamed_ns(row))));
+    let times = pick(&facts.measured, |&row| has_true_own_time(facts, row).then(|| (row, blamed_ns(row))));
     // A layer that does most of the work may take most of the time.
     let is_slow = |(row, ns): Weighed| {
         ns >= LEAST_NS && share_of_flops(facts, row).unwrap_or(0.0) < facts.share(ns) / 2.0
@@ -49,7 +54,7 @@ pub(super) fn slow_outside_layers(facts: &Facts) -> Option<Draft> {
     let mut outside = Vec::new();
     for row in facts.rows.ops_and_scopes() {
         for caller in row.callers() {
-            if caller.layer.is_none() && Purpose::of(row.of, facts.any_accelerator).is_none() {
+            if caller.layer.is_none() && row.sums().times_its_work() && Purpose::of(row.of, facts.any_accelerator).is_none() {
                 outside.push(Call { callee: row.of, caller });
             }
         }
@@ -76,7 +81,7 @@ pub(super) fn own_code(facts: &Facts) -> Option<Draft> {
     let has_parts =
         |row: &LayerRow| !row.children.is_empty() || !row.calls.is_empty() || row.sums.flops_partial;
     let self_ns = |row: &&LayerRow| row.layer.forward.as_ref().map_or(0.0, |pass| pass.self_ns as f64);
-    let mut rows = pick(&facts.measured, |&row| (has_parts(row) && facts.is_candle).then_some(row));
+    let mut rows = pick(&facts.measured, |&row| (has_parts(row) && facts.is_candle && !facts.any_accelerator).then_some(row));
     sort_falling(&mut rows, self_ns);
     let overhead_ns = facts.profile.run.overhead.as_ref().map_or(0.0, |overhead| overhead.total_ns as f64);
     let ns = Some(total(&rows, self_ns) - overhead_ns).filter(|&ns| facts.share(ns) >= DEFAULT_SHARE)?;
@@ -186,7 +191,8 @@ fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
     let share = facts.share(blamed_ns(node));
     let mut message =
         format!("`{}` takes {} without its child layers.", layer.path, facts.describe(blamed_ns(node)));
-    let main = heaviest(&node.calls, self_ns).filter(|part| self_ns(part) >= blamed_ns(node) / 2.0);
+    let main = heaviest(&node.calls, self_ns)
+        .filter(|part| self_ns(part) >= blamed_ns(node) / 2.0 && !part.is_launch());
     if let Some(part) = main {
         let of_own = percent(self_ns(part) / blamed_ns(node));
         message += &format!(" Of that, {of_own} is in `{}`.", part.callee.name());
@@ -215,7 +221,7 @@ fn slow_layer(facts: &Facts, node: &LayerRow) -> Draft {
 fn purpose(facts: &Facts, node: &LayerRow) -> Option<Purpose> {
     let is_most = |ns: f64| ns >= blamed_ns(node) / 2.0;
     let mut time_for = [0.0; Purpose::ALL.len()];
-    for call in &node.calls {
+    for call in node.calls.iter().filter(|call| !call.is_launch()) {
         if let Some(purpose) = Purpose::of(call.callee, facts.any_accelerator) {
             time_for[purpose as usize] += self_ns(call);
         }

@@ -6,7 +6,7 @@ use profiler_model::profile::{
 
 use super::draft::saving;
 use super::kernels::{self, Kernel, Limits};
-use crate::rows::{Call, Callee, Crowding, LayerRow, Row, Rows, any_accelerator, without_indexes};
+use crate::rows::{Call, Callee, Crowding, LayerRow, Pace, Row, Rows, any_accelerator, without_indexes};
 use crate::slices::{pick, total};
 use crate::units;
 
@@ -36,6 +36,9 @@ pub(super) struct Facts<'a> {
     /// It was, or one may follow unseen.
     pub tracks_gradients: bool,
     pub crowding: Option<Crowding>,
+    pub pace: Option<Pace>,
+    /// The host ran ahead of a device, so the parts of a step say nothing of the work.
+    pub is_queued: bool,
 }
 
 impl<'a> Facts<'a> {
@@ -44,7 +47,9 @@ impl<'a> Facts<'a> {
             pick(&rows.layers, |row| (row.sums.finished && !row.layer.path.ends_with(OTHER)).then_some(row));
         let kernels = kernels::list(profile, &measured);
         let steps_ns = profile.steps.as_ref().map_or(0, |steps| steps.total_ns);
-        let whole_ns = rows.whole_ns.max(steps_ns).max(1) as f64;
+        // A faster kernel gains nothing of the time in which the device waits.
+        let pace = Pace::of(profile, rows);
+        let whole_ns = rows.whole_ns.max(steps_ns).max(pace.as_ref().map_or(1, |pace| pace.span_ns)) as f64;
         let trains =
             profile.totals.backward_ns > 0 || profile.layers.iter().any(|layer| layer.backward.is_some());
         let is_candles = |tensor: &TensorShape| tensor.requires_grad.is_some() && tensor.contiguous.is_some();
@@ -62,6 +67,8 @@ impl<'a> Facts<'a> {
             trains,
             tracks_gradients: trains || rows.all.iter().any(|row| is_tracked(row.pass)),
             crowding: Crowding::of(profile),
+            pace,
+            is_queued: rows.has_only_launch_times() || profile.totals.device_ns.is_some(),
             any_accelerator: any_accelerator(&profile.layers, &profile.ops),
         }
     }

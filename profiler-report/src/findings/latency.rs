@@ -67,6 +67,10 @@ fn all_series<'a>(facts: &Facts<'a>) -> Vec<Series<'a>> {
         let signatures = if shows_tensors { &pass.signatures } else { of_root };
         // An operation or a scope with several callers mixes calls that have nothing in common.
         let latency = pass.latency.as_ref().filter(|_| row.callers().len() <= 1)?;
+        // Launch times do not tell whether some shapes take longer.
+        if pass.launch_time || !row.sums().times_its_work() {
+            return None;
+        }
         Some(Series {
             row: Some(row),
             layer: facts.layer_of(row),

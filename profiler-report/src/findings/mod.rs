@@ -13,6 +13,7 @@ mod gpus;
 mod growth;
 mod kernels;
 mod latency;
+mod launches;
 mod losses;
 mod memory;
 mod numerics;
@@ -38,7 +39,7 @@ const RULES: &[Rule] = &[
     cores::crowded,
     attention::growing_prefix,
     cores::straggler,
-    gpus::idle,
+    launches::idle_device,
     gpus::throttled,
     gpus::nearly_full,
     stalls::data_loading,
@@ -70,13 +71,15 @@ pub(crate) fn fill(profile: &mut Profile) {
     profile.thresholds = Some(thresholds);
 
     let rows = Rows::of(profile);
-    let mut drafts = drafts(&Facts::new(profile, &rows, thresholds));
+    let facts = Facts::new(profile, &rows, thresholds);
+    let mut drafts = drafts(&facts);
     sort_by(&mut drafts, |one, other| tier(one).cmp(&tier(other)).then(other.weight.total_cmp(&one.weight)));
     let mut findings = Vec::new();
     for draft in drafts {
         findings.push(draft.finish());
     }
-    profile.critical_path = critical_path::of(&rows, profile.steps.as_ref());
+    let steps = profile.steps.as_ref().filter(|_| !facts.is_queued);
+    profile.critical_path = critical_path::of(&rows, steps).filter(|_| !rows.has_only_launch_times());
     profile.findings = findings;
 }
 
@@ -94,7 +97,7 @@ fn drafts(facts: &Facts) -> Vec<Draft> {
     let advised = pick(&explained, |of| of.finding.recommendation.is_some().then_some(of.weight));
     let top_advised = heaviest(&advised, |&weight| weight).copied().unwrap_or(1.0);
     drafts.append(&mut explained);
-    if facts.crowding.is_none() {
+    if facts.crowding.is_none() && !facts.rows.has_only_launch_times() {
         drafts.append(&mut pick(RULES_OF_PACE, |rule| rule(facts)));
         let of_all = [cores::core_count(facts).filter(|reads| reads.weight > explained_share / 3.0), faults];
         for mut draft in of_all.into_iter().flatten() {

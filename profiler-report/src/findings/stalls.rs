@@ -7,7 +7,7 @@ use super::cores::busy_cores;
 use super::draft::Draft;
 use super::facts::{Facts, and_more};
 use super::purpose::Purpose;
-use crate::rows::{LayerRow, Row, taken_by_others};
+use crate::rows::{LayerRow, Row, Sums, host_side, taken_by_others};
 use crate::slices::{heaviest, pick, total};
 use crate::units::{bytes, counted, percent};
 
@@ -26,21 +26,26 @@ struct Stall<'a> {
 
 fn stalls<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Stall<'a>> {
     let steps = facts.profile.steps.as_ref().filter(|steps| steps.timed_count() > 0);
+    // What reads a result, or waits for one, also waits for all the work that is queued before it.
+    let is_its_own = |sums: Sums| {
+        sums.times_its_work() && !(facts.is_queued && purpose == Purpose::Waiting) || purpose == Purpose::Data
+    };
     let mut stalls = pick(facts.rows.ops_and_scopes(), |row| {
         let applies = row.pass.calls >= FEWEST_CALLS
             && !row.is_checkpoint()
             && !row.pass.interleaved
+            && is_its_own(row.sums())
             && Purpose::of(row.of, facts.any_accelerator) == Some(purpose);
         let ns = match steps {
             _ if !applies => 0.0,
             // Steps tell what the loop waited for from what another thread did meanwhile.
-            Some(steps) => {
+            Some(steps) if host_side(row.pass).is_none() => {
                 let in_layers =
                     total(row.callers(), |from| if from.layer.is_some() { from.self_ns as f64 } else { 0.0 });
                 let outside = steps.split.other.iter().find(|part| part.name == row.name());
                 in_layers + outside.map_or(0.0, |part| part.ns as f64)
             }
-            None => row.pass.self_ns as f64,
+            _ => row.pass.self_ns as f64,
         };
         (ns > 0.0).then(|| Stall {
             name: row.name(),
@@ -49,7 +54,7 @@ fn stalls<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Stall<'a>> {
             caller: row.callers().first(),
         })
     });
-    for node in &facts.measured {
+    for node in facts.measured.iter().filter(|node| is_its_own(node.sums)) {
         let repeats = node.passes.iter().any(|row| row.pass.calls >= FEWEST_CALLS);
         let ns = match purpose {
             Purpose::Waiting => waiting_ns(facts, node),
@@ -129,7 +134,7 @@ pub(super) fn waiting(facts: &Facts) -> Option<Draft> {
 fn process_sleeps(facts: &Facts) -> Option<Draft> {
     let busy = busy_cores(facts).filter(|&busy| busy < MOSTLY)?;
     let explained = [data_loading, disk, transfers, communication].iter().any(|rule| rule(facts).is_some());
-    if explained || !facts.profile.system.gpus.is_empty() {
+    if explained || facts.is_queued || !facts.profile.system.gpus.is_empty() {
         return None;
     }
     // All of the idle time may lie outside the recorded calls but this part.
@@ -171,7 +176,7 @@ pub(super) fn disk(facts: &Facts) -> Option<Draft> {
 }
 
 pub(super) fn unattributed(facts: &Facts) -> Option<Draft> {
-    let steps = facts.profile.steps.as_ref().filter(|steps| steps.timed_count() >= FEWEST_CALLS)?;
+    let steps = facts.profile.steps.as_ref().filter(|steps| steps.timed_count() >= FEWEST_CALLS && !facts.is_queued)?;
     let ns = Some(steps.split.unattributed_ns as f64).filter(|&ns| facts.share(ns) >= MOSTLY)?;
     let lost = facts.notable(ns)?;
     let message = format!(

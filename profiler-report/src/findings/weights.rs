@@ -30,7 +30,7 @@ struct Weighted<'a> {
 fn weighted<'a>(node: &LayerRow<'a>) -> Option<Weighted<'a>> {
     let layer = node.layer;
     let pass = layer.forward.as_ref().filter(|_| node.children.is_empty())?;
-    if is_partial(pass.flops_complete) || node.sums.params_partial {
+    if is_partial(pass.flops_complete) || node.sums.params_partial || !node.sums.times_its_work() {
         return None;
     }
     let (params, bytes) = (layer.params.filter(|&count| count > 0)? as f64, layer.param_bytes? as f64);
@@ -50,6 +50,10 @@ fn bound_calls(row: Weighted) -> Option<Weighted> {
     let pass = row.layer.forward.as_ref()?;
     if pass.rates.as_ref().is_some_and(|rates| rates.bound == Some(Bound::Memory)) || row.uses <= FEW_USES {
         return Some(row);
+    }
+    // Its signatures have no times but their launches'.
+    if pass.launch_time {
+        return None;
     }
     let flops_a_use = 2.0 * row.bytes / row.bytes_each;
     let uses = |of: &Signature| Some(of.flops? as f64 / (flops_a_use * of.calls.max(1) as f64));

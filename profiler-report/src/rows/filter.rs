@@ -1,6 +1,6 @@
 //! Narrows a profile to the layers whose path matches, and to what they call.
 
-use profiler_model::profile::{Caller, NativeFunction, Note, NoteKind, Pass, Profile};
+use profiler_model::profile::{Caller, HostSide, NativeFunction, Note, NoteKind, Pass, Profile};
 
 use super::pattern::occurs_in;
 use super::{Rows, Sums, native};
@@ -24,6 +24,7 @@ pub(crate) fn narrow(whole: &Profile, pattern: &str) -> Profile {
     // These are about the run as a whole.
     (part.metrics, part.phases, part.steps, part.memory, part.never_ran) = Default::default();
     (part.critical_path, part.thresholds, part.cpu_samples, part.generation) = (None, None, None, None);
+    part.device_time = None;
 
     let mut any_shared = false;
     let mut narrow_callee = |pass: &mut Pass, callers: &mut Vec<Caller>| {
@@ -57,6 +58,11 @@ fn part_of(whole: &Pass, callers: &[Caller]) -> Pass {
     part.self_ns = sums.self_ns;
     part.too_short = sums.too_short();
     part.launch_time = sums.launch_time;
+    if let Some(device) = &whole.device {
+        // Only its marks hold for a part.
+        let marks = part.device.insert(Box::default());
+        (marks.partial, marks.host) = (device.partial, device.host.map(|host| HostSide { ns: 0, ..host }));
+    }
     let lists = pick(callers, |caller| Some(&caller.functions[..]));
     part.functions = native::together(&lists, NativeFunction::MOST_LISTED);
     part

@@ -45,6 +45,15 @@ impl<'a> Callee<'a> {
             Self::Scope(scope) => &scope.name,
         }
     }
+
+    /// An operation or a scope has one for both directions.
+    pub(crate) fn pass(self, backward: bool) -> Option<&'a Pass> {
+        match self {
+            Self::Layer(layer) => if backward { &layer.backward } else { &layer.forward }.as_ref(),
+            Self::Op(op) => Some(&op.pass),
+            Self::Scope(scope) => Some(&scope.pass),
+        }
+    }
 }
 
 impl<'a> Rows<'a> {

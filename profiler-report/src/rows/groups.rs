@@ -2,7 +2,7 @@
 
 use profiler_model::histogram;
 use profiler_model::population::Population;
-use profiler_model::profile::{Caller, Holder, Latency, Layer, Pass, Phase, System};
+use profiler_model::profile::{Caller, DeviceWork, Holder, HostSide, Kernel, Latency, Layer, Pass, Phase, System};
 use profiler_model::rules::{highest, lowest, sum, sum_known, where_known};
 use profiler_model::stats::Stats;
 
@@ -180,9 +180,23 @@ pub(crate) fn join_passes(passes: &[&Pass]) -> Option<Pass> {
         where_known(&mut joined.flops_complete, pass.flops_complete, lowest);
         signatures.extend_from_slice(&pass.signatures);
     }
+    joined.device = join_device_work(passes);
     joined.too_short = passes.iter().all(|pass| pass.too_short);
     joined.latency = join_latencies(passes);
     joined.set_signatures(signatures, usize::MAX);
+    Some(joined)
+}
+
+fn join_device_work(passes: &[&Pass]) -> Option<Box<DeviceWork>> {
+    let all = pick(passes, |pass| pass.device.as_deref());
+    let mut joined = Box::<DeviceWork>::default();
+    for work in &all {
+        joined.add_totals(work);
+        joined.add_self(work);
+    }
+    Kernel::rank(&mut joined.kernels, Kernel::MOST_LISTED);
+    let ns = slices::sum(&all, |work| work.host.map_or(0, |host| host.ns));
+    joined.host = all.first()?.host.map(|host| HostSide { ns, ..host });
     Some(joined)
 }
 

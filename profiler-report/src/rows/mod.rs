@@ -1,6 +1,7 @@
 //! The one view of a profile's rows that the findings, the sections, the page and the exports read.
 
 mod crowding;
+mod device_time;
 mod devices;
 pub(crate) mod filter;
 mod fold;
@@ -9,6 +10,7 @@ mod groups;
 pub(crate) mod heap;
 mod levels;
 pub(crate) mod native;
+mod pace;
 mod partial;
 mod paths;
 pub(crate) mod pattern;
@@ -25,6 +27,8 @@ use std::collections::HashMap;
 use profiler_model::profile::{Caller, Layer, Op, Phase, Profile, Scope, Totals};
 
 pub(crate) use self::crowding::{Crowding, taken_by_others};
+pub(crate) use self::device_time::{adopt_analysis, by_device_time, host_side};
+pub(crate) use self::pace::{Pace, Verdict};
 pub(crate) use self::devices::{any_accelerator, on_accelerator};
 pub(crate) use self::fold::Fold;
 pub use self::graph::{CallEdge, Callee};
@@ -86,6 +90,10 @@ pub(crate) struct Call<'a> {
 }
 
 impl Call<'_> {
+    pub fn is_launch(&self) -> bool {
+        self.callee.pass(self.caller.backward).is_some_and(|pass| Sums::of(pass).launch_time)
+    }
+
     pub fn is_of(&self, row: &Row) -> bool {
         self.callee.name() == row.name() && matches!(self.callee, Callee::Op(_)) == row.op().is_some()
     }
@@ -156,6 +164,11 @@ impl<'a> Rows<'a> {
     /// The positions of the layers above this one, the nearest first.
     pub fn ancestors(&self, layer: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.layers[layer].parent, |&ancestor| self.layers[ancestor].parent)
+    }
+
+    /// Whether work was queued in an outermost layer, and nothing measured more than its launch.
+    pub fn has_only_launch_times(&self) -> bool {
+        self.layers.iter().any(|row| row.parent.is_none() && row.sums.launch_time)
     }
 
     pub fn share(&self, ns: u64) -> f64 {

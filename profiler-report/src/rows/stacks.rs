@@ -1,6 +1,6 @@
 //! The call graph as stacks. Layers form a tree, so each edge has one stack.
 
-use super::{CallEdge, Callee, Rows};
+use super::{CallEdge, Callee, Rows, Sums};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Frame<'a> {
@@ -11,14 +11,16 @@ pub(crate) struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    /// Tells frames of one name apart.
-    pub fn suffix(&self) -> &'static str {
-        match self.row {
+    /// Tells frames of one name apart, and marks a time that is only a launch's.
+    pub fn suffix(&self) -> String {
+        let is_launch = self.row.pass(self.backward).is_some_and(|pass| Sums::of(pass).launch_time);
+        let kind = match self.row {
             Callee::Layer(_) if self.backward => " [backward]",
             Callee::Layer(_) => "",
             Callee::Op(_) => " [op]",
             Callee::Scope(_) => " [scope]",
-        }
+        };
+        format!("{kind}{}", if is_launch { " [launch]" } else { "" })
     }
 }
 

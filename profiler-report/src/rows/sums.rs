@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{Caller, Pass, Phase, Signature};
 
-use super::{Rows, backward_is_partial, is_partial};
+use super::{Rows, backward_is_partial, host_side, is_partial};
 
 /// One row, a part of one, or several together.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -21,6 +21,12 @@ pub(crate) struct Sums {
     pub supplied: bool,
     /// Some of the time covers only the launch of work on a device.
     pub launch_time: bool,
+    /// The host's time in the calls, where the other times are a device's.
+    pub host_ns: Option<u64>,
+    /// The device's records have gaps, so the times are lower bounds.
+    pub time_partial: bool,
+    /// Fusion moves work between this row and its neighbours.
+    pub blurred: bool,
     pub flops: Option<u128>,
     /// Some products were not counted, so `flops` and the rates are lower bounds.
     pub flops_partial: bool,
@@ -38,6 +44,7 @@ impl Sums {
         Self {
             self_ns: pass.self_ns,
             own_ns: pass.self_ns,
+            host_ns: host_side(pass).map(|host| host.ns).filter(|&ns| ns > 0),
             cpu_ns: pass.cpu_ns,
             flops: pass.flops,
             flops_partial: is_partial(pass.flops_complete),
@@ -51,20 +58,23 @@ impl Sums {
 
     /// Some of a row's calls, with the row's marks.
     pub fn part_of(pass: &Pass, calls: u64, total_ns: u64) -> Self {
+        let host = host_side(pass);
         Self {
             finished: true,
             calls,
             total_ns,
             short_ns: pass.too_short.then_some(total_ns),
             supplied: pass.supplied_calls > 0,
-            launch_time: pass.launch_time,
+            launch_time: pass.launch_time && host.is_none(),
+            time_partial: host.is_some() && pass.device.as_ref().is_some_and(|device| device.partial),
+            blurred: host.is_some_and(|host| host.is_blurred),
             ..Self::default()
         }
     }
 
     pub fn of_signature(pass: &Pass, signature: &Signature) -> Self {
         let part = Self::part_of(pass, signature.calls, signature.total_ns);
-        Self { flops: signature.flops, ..part }
+        Self { flops: signature.flops, launch_time: pass.launch_time, ..part }
     }
 
     pub fn of_caller(pass: &Pass, caller: &Caller) -> Self {
@@ -78,7 +88,7 @@ impl Sums {
         Self {
             finished: true,
             total_ns: totals.total_ns,
-            launch_time: Rows::of_phase(phase).all.iter().any(|row| row.pass.launch_time),
+            launch_time: Rows::of_phase(phase).all.iter().any(|row| row.sums().launch_time),
             flops: either(totals.flops, totals.backward_flops, u128::saturating_add),
             flops_partial: is_partial(totals.flops_complete) || backward_is_partial(totals, &phase.layers),
             // A phase that is still open has only the peaks of its calls.
@@ -103,6 +113,9 @@ impl Sums {
             short_ns: either(self.short_ns, other.short_ns, u64::saturating_add),
             supplied: self.supplied || other.supplied,
             launch_time: self.launch_time || other.launch_time,
+            host_ns: either(self.host_ns, other.host_ns, u64::saturating_add),
+            time_partial: self.time_partial || other.time_partial,
+            blurred: self.blurred || other.blurred,
             flops: either(self.flops, other.flops, u128::saturating_add),
             flops_partial: self.flops_partial || other.flops_partial,
             elementwise_flops: either(self.elementwise_flops, other.elementwise_flops, u128::saturating_add),
@@ -124,9 +137,14 @@ impl Sums {
         either(self.flops, self.elementwise_flops, u128::saturating_add)
     }
 
+    /// Whether the time is that of the row's work, all of it and no other.
+    pub fn times_its_work(&self) -> bool {
+        !(self.launch_time || self.time_partial || self.blurred)
+    }
+
     /// The one place where work is set against time. `None` where the time is not that of the work.
     pub fn per_second(&self, work: Option<u128>) -> Option<f64> {
-        let is_timed = self.total_ns > 0 && !self.too_short() && !self.launch_time;
+        let is_timed = self.total_ns > 0 && !self.too_short() && self.times_its_work();
         Some(work.filter(|_| is_timed)? as f64 * 1e9 / self.total_ns as f64)
     }
 

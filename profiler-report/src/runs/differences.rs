@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use profiler_model::profile::{Layer, Profile};
+use profiler_model::profile::{DeviceMethod, Layer, Profile};
 
 use super::halves::{Half, halves};
 use super::words::{row_name, shapes};
 use crate::document::phrases::first_non_finite;
-use crate::rows::Crowding;
+use crate::rows::{Crowding, Sums};
 use crate::units::{counted, percent};
 
 /// Where the layers in common have less of each run's time, the models only happen to share some names.
@@ -44,8 +44,15 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
         differing("machines' thread counts", |profile| Some(profile.run.threads?.to_string())),
         differing("machines' GPUs", gpus),
         differing("times' meanings", |profile| {
-            let launch_time = profile.layers.iter().flat_map(Layer::passes).any(|pass| pass.launch_time);
-            Some(if launch_time { "launch time" } else { "time to completion" }.into())
+            let mut passes = profile.layers.iter().flat_map(Layer::passes);
+            let meaning = match &profile.device_time {
+                _ if passes.any(|pass| Sums::of(pass).launch_time) => "launch time",
+                Some(whole) if whole.method == Some(DeviceMethod::Cupti) => "kernel time",
+                Some(whole) if whole.method == Some(DeviceMethod::FusedWindows) => "device time under fusion",
+                Some(_) => "device time",
+                None => "time to completion",
+            };
+            Some(meaning.into())
         }),
         other_shapes(base, new),
         new.first_non_finite.as_ref().filter(|_| base.first_non_finite.is_none()).map(|first| {

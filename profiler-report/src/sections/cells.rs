@@ -59,6 +59,12 @@ pub(super) fn time(ns: u64, sums: &Sums) -> Text {
     if sums.launch_time {
         text = text.then(Style::Warning, "»").legend("» launch time: the device was not waited for");
     }
+    if sums.blurred {
+        text = text.then(Style::Faint, "≈").legend("≈ fusion moves work between neighbours");
+    }
+    if sums.time_partial {
+        text = text.then(Style::Warning, "≥").legend("≥ before a time: the device's records have gaps");
+    }
     if sums.too_short() {
         text.then(Style::Faint, format!("~{}", units::time(ns))).legend("~ too short for the clock")
     } else {

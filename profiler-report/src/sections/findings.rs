@@ -6,6 +6,7 @@ use profiler_model::profile::{
 
 use super::{Context, cells, lists};
 use crate::document::{Block, Document, Style, Text};
+use crate::rows::Rows;
 use crate::units;
 
 const FINDINGS: usize = 3;
@@ -125,6 +126,7 @@ pub(super) fn all_clear(profile: &Profile) -> Option<String> {
         return Some("Nothing to report in this phase.".into());
     }
     let gaps = [
+        Rows::of(profile).has_only_launch_times().then(|| "speed (the times are those of launches)".into()),
         profile.steps.is_none().then(|| "leaks (call `profiler::step`)".into()),
         profile
             .system

@@ -4,7 +4,7 @@ use profiler_model::profile::{Finding, Layer, Profile, Steps};
 
 use super::context::with_context;
 use super::findings::{all_clear, grades, path_caption, severity};
-use super::{cells, lists, memory, steps, summary};
+use super::{cells, device, lists, memory, steps, summary};
 use crate::View;
 use crate::document::phrases::place;
 use crate::document::{Block, Document, Style, Table, Text};
@@ -37,6 +37,7 @@ pub(crate) fn report(profile: &Redacted) -> Document {
         }
         out.section(title, "", table);
     }
+    with_context(profile, &View::new(), &mut |context| device::write(&context, out));
     if let Some(steps) = &profile.steps {
         write_steps(steps, out);
     }
@@ -108,7 +109,13 @@ fn write_row(row: &Row, rows: &Rows, table: &mut Table) {
     let sums = row.sums();
     let layer = row.layer();
     let origins =
-        [sums.supplied.then(|| "by the program".into()), sums.launch_time.then(|| "launch only".into())];
+        [
+        sums.supplied.then(|| "by the program".into()),
+        sums.launch_time.then(|| "launch only".into()),
+        sums.host_ns.map(|ns| format!("by the device (host {})", units::time(ns))),
+        sums.time_partial.then(|| "in part".into()),
+        sums.blurred.then(|| "blurred by fusion".into()),
+    ];
     let is_counted = sums.flops.is_some_and(|flops| flops > 0 || !sums.flops_partial);
     table.row(Text::name(row.name()));
     table.left("Kind", row.kind().map(Text::name));

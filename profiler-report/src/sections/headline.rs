@@ -4,7 +4,7 @@ use profiler_model::profile::{Pass, Steps};
 
 use super::{Context, MATTERS, cells, steps};
 use crate::document::{Document, Style, Text};
-use crate::rows::{LayerRow, Period, Twins};
+use crate::rows::{LayerRow, Period, Rows, Twins};
 use crate::slices::{heaviest, pick, sort_falling, sum};
 use crate::units;
 
@@ -30,7 +30,7 @@ pub(super) fn is_mostly_generation(context: &Context) -> bool {
 pub(super) fn write_speed(context: &Context, out: &mut Document) {
     let mut lines = Vec::new();
     if let Some(steps) = &context.profile.steps {
-        lines.extend(step_speed(steps));
+        lines.extend(step_speed(steps, context.rows));
     }
     let periods = context.periods;
     for &(period, period_ns) in &periods.longest(PERIODS) {
@@ -57,12 +57,16 @@ pub(super) fn write_speed(context: &Context, out: &mut Document) {
     }
 }
 
-fn step_speed(steps: &Steps) -> Option<Text> {
+fn step_speed(steps: &Steps, rows: &Rows) -> Option<Text> {
     let mut rest = String::from(" a step (median)");
     if let Some(rate) = steps.samples_per_second.filter(|_| steps.samples > 0) {
         rest += &format!(", {} samples a second", units::amount(rate));
     }
     let mut text = cells::lead(units::time(steps.latency.as_ref()?.p50_ns), rest);
+    // A step's parts are by the host's clock, which says nothing of queued work.
+    if rows.layer_passes().iter().any(|row| row.pass.launch_time || row.pass.device.is_some()) {
+        return Some(text);
+    }
     let mut parts = steps::parts(&steps.split, &pick(&steps.split.other, Some));
     sort_falling(&mut parts, |part| part.1 as f64);
     let shares =
@@ -116,6 +120,9 @@ fn mean_of(passes: u64) -> String {
 }
 
 pub(super) fn write_costs(context: &Context, out: &mut Document) {
+    if context.rows.has_only_launch_times() {
+        return;
+    }
     if context.view.filter.is_none() {
         out.field("Parts", parts(context));
     }

@@ -2,6 +2,7 @@
 
 mod cells;
 mod context;
+mod device;
 mod figures;
 mod findings;
 pub(crate) mod flat;
@@ -48,6 +49,7 @@ type Height<'a> = &'a dyn Fn(&Document) -> usize;
 
 /// The report in a view.
 pub(crate) fn report(profile: &Profile, view: &View, height: Height) -> Document {
+    let profile = &rows::by_device_time(profile);
     let Some(name) = &view.phase else { return whole_report(profile, view, height) };
     if let Some(phase) = phase::extract(profile, name) {
         return whole_report(&phase, view, height);
@@ -126,6 +128,7 @@ fn write_details(context: &Context, out: &mut Document) {
     phases::write(context, out);
     slowest::write(context, &slowest, out);
     ops::write(context, out);
+    device::write(context, out);
     native::write(context, out);
     if context.room != Room::Least {
         shapes::write(context, out);

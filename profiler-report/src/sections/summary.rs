@@ -4,9 +4,9 @@ use profiler_model::profile::{NoteKind, Peak, PeakOrigin, Profile, Run};
 
 use super::cells::lead;
 use super::{Context, generation, headline, ops};
-use crate::document::phrases::{first_non_finite, other_threads};
+use crate::document::phrases::{LAUNCH_TIMES, first_non_finite, other_threads};
 use crate::document::{Document, Style, Text};
-use crate::rows::{self, Crowding, LayerRow, backward_is_partial, is_partial};
+use crate::rows::{self, Crowding, LayerRow, Pace, backward_is_partial, is_partial};
 use crate::units::{self, joined};
 
 const DEBUG_BUILD: &str = "This is a debug build, so its times say little. Run with --release.";
@@ -31,6 +31,9 @@ pub(super) fn write(context: &Context, out: &mut Document) {
     if let Some(crowding) = Crowding::of(profile) {
         out.field("Warning", Text::styled(Style::Warning, crowding.warning()));
     }
+    if context.rows.has_only_launch_times() {
+        out.field("Warning", Text::styled(Style::Warning, LAUNCH_TIMES));
+    }
     if let Some(first) = &profile.first_non_finite {
         out.field("Warning", Text::styled(Style::Warning, first_non_finite(first)));
     }
@@ -42,6 +45,7 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         headline::write_speed(context, out);
     }
     out.field("Time", time(context));
+    out.field("Device", Pace::of(profile, context.rows).map(|pace| lead(pace.title().into(), format!(": {}", pace.grounds()))));
     if let Some(pattern) = &context.view.filter {
         out.field("Filter", filter(context, pattern));
     }
@@ -70,7 +74,12 @@ fn session(run: &Run) -> Option<String> {
 
 fn time(context: &Context) -> Text {
     let Profile { totals, run, .. } = context.profile;
-    let mut rest = format!(" in {}", units::counted(totals.calls, "call"));
+    let clock = match totals.device_ns {
+        Some(ns) if ns < totals.total_ns => format!(" of work, {} of it on the device,", units::time(ns)),
+        Some(_) => " on the device".into(),
+        None => String::new(),
+    };
+    let mut rest = format!("{clock} in {}", units::counted(totals.calls, "call"));
     if totals.backward_ns > 0 {
         rest += &format!(
             " ({} forward, {} backward)",
@@ -81,7 +90,8 @@ fn time(context: &Context) -> Text {
     if run.wall_ns > 0 {
         rest += &format!(", over {} of wall time", units::time(run.wall_ns));
     }
-    lead(units::time(context.rows.whole_ns), rest)
+    let is_partial = totals.device.as_ref().is_some_and(|device| device.partial);
+    lead(units::at_least(units::time(context.rows.whole_ns), is_partial), rest)
 }
 
 fn filter(context: &Context, pattern: &str) -> Text {

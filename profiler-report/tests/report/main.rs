@@ -1,6 +1,8 @@
 //! The crate as its users see it.
 
 #[cfg(feature = "enabled")]
+mod device_time;
+#[cfg(feature = "enabled")]
 mod exports;
 #[cfg(feature = "enabled")]
 mod findings;

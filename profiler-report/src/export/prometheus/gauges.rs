@@ -51,6 +51,11 @@ pub(super) const OF_A_PASS: &[Gauge<Pass>] = &[
     ("launch_only", "1 where the times cover only the launch of device work.", |pass| {
         pass.launch_time.then_some(1.0)
     }),
+    ("device_seconds", "Time on a device, with children included.", |pass| seconds(pass.device_ns?)),
+    ("device_self_seconds", "That time less children.", |pass| seconds(pass.device.as_ref()?.self_ns)),
+    ("device_complete", "0 where the device's times are a lower bound, else 1.", |pass| {
+        Some(f64::from(!pass.device.as_ref()?.partial))
+    }),
     ("flops", "FLOPs of matrix products and convolutions.", |pass| Some(pass.flops? as f64)),
     ("flops_complete", "0 where the FLOPs are a lower bound, else 1.", |pass| {
         pass.flops_complete.map(f64::from)

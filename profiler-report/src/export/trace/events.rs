@@ -29,7 +29,7 @@ impl fmt::Display for Microseconds {
 }
 
 #[inline(never)]
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     serde_json::to_string(text).unwrap_or_default()
 }
 

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 
 use profiler_model::profile::{Step, SubjectKind, Trace, TraceEvent, TraceSubject};
 
-use self::events::{Events, Slice};
+use self::events::{Events, Slice, quoted};
 use self::nesting::{Interval, nest};
 use crate::redact::Redacted;
 use crate::slices::pick;
@@ -35,6 +35,7 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     }?;
     write_steps(steps, &mut events)?;
     write_calls(trace, &mut events)?;
+    write_device_work(trace, &mut events)?;
     counters::write(profile, &mut events)?;
     events.end()
 }
@@ -74,16 +75,39 @@ fn write_calls(trace: &Trace, events: &mut Events<'_>) -> io::Result<()> {
     for (position, interval) in nest(&pick(&trace.events, |event| Some(interval(event)))) {
         let event = &trace.events[position];
         let Some(subject) = trace.subjects.get(event.subject as usize) else { continue };
-        let is_backward_layer = subject.backward && subject.kind == SubjectKind::Layer;
-        let name = if is_backward_layer { &format!("{} (backward)", subject.name) } else { &subject.name };
         events.slice(&Slice {
-            name,
+            name: &name_of(subject),
             category: category_of(subject),
             interval,
             args: &args_of(event, subject),
         })?;
     }
     Ok(())
+}
+
+/// Each queue has a track, after those of the threads. A kernel names its row, and a window is named by it.
+fn write_device_work(trace: &Trace, events: &mut Events<'_>) -> io::Result<()> {
+    let track_of = |queue: u64| STEP_TRACK + 1 + trace.threads.len() as u64 + queue;
+    for (queue, name) in (0..).zip(&trace.queues) {
+        events.name_track(track_of(queue), name)?;
+    }
+    let intervals = pick(&trace.device_events, |event| {
+        Some(Interval::new(track_of(event.queue.into()), event.start_ns, event.duration_ns, false))
+    });
+    for (position, interval) in nest(&intervals) {
+        let event = &trace.device_events[position];
+        let row = event.subject.and_then(|subject| trace.subjects.get(subject as usize)).map(name_of);
+        let kernel = event.kernel.and_then(|kernel| trace.kernels.get(kernel as usize));
+        let Some(name) = kernel.or(row.as_ref()) else { continue };
+        let args = kernel.and(row.as_ref()).map(|row| format!(r#""row":{}"#, quoted(row))).unwrap_or_default();
+        events.slice(&Slice { name, category: "device", interval, args: &args })?;
+    }
+    Ok(())
+}
+
+fn name_of(subject: &TraceSubject) -> String {
+    let is_backward_layer = subject.backward && subject.kind == SubjectKind::Layer;
+    format!("{}{}", subject.name, if is_backward_layer { " (backward)" } else { "" })
 }
 
 fn category_of(subject: &TraceSubject) -> &'static str {
