@@ -32,6 +32,7 @@ macro_rules! names {
 }
 
 mod critical_path;
+mod device;
 mod findings;
 mod generation;
 mod health;
@@ -52,6 +53,7 @@ mod usage;
 mod wide_count;
 
 pub use critical_path::{CriticalPath, Link, LinkRow, Stage};
+pub use device::{DeviceEvent, DeviceMethod, DeviceTime, DeviceWork, Kernel};
 pub use findings::{
     Effort, Evidence, Finding, FindingKind, FindingRule, Priority, Recommendation, Saving, Severity, Unit,
 };
@@ -109,6 +111,8 @@ record! {
         pub metrics: Vec<Metric>,
         /// `None` unless CPU time was sampled.
         pub cpu_samples: Option<CpuSamples>,
+        /// `None` unless a device timed its own work.
+        pub device_time: Option<DeviceTime>,
         /// Annotated functions that have not run since the program started.
         pub never_ran: Vec<Function>,
         /// Why figures are missing, and what to do about it.

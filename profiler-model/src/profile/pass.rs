@@ -1,6 +1,6 @@
 //! The measurements of one row in one direction.
 
-use super::NativeFunction;
+use super::{DeviceWork, NativeFunction};
 
 /// The figures that add up call by call come from the table in `stats`. The rest follow from those.
 macro_rules! declare_pass {
@@ -19,6 +19,11 @@ macro_rules! declare_pass {
                 pub busy_ns: Option<u64>,
                 /// The distribution of call times, without the recursive calls.
                 pub latency: Option<Latency>,
+                /// The time that devices spent on the work that the calls queued, with children included.
+                /// `None` where no device timed it.
+                pub device_ns: Option<u64>,
+                /// The rest of what is known of that work. It is there whenever `device_ns` is.
+                pub device: Option<Box<DeviceWork>>,
                 /// The mean call is too short for the clock: its times are rough and it has no rates.
                 pub too_short: bool,
                 /// The input shapes of the most frequent signature.

@@ -143,6 +143,10 @@ record! {
         pub total_ns: u64,
         /// Their time, less children.
         pub self_ns: u64,
+        /// Their part of the row's `device_ns`.
+        pub device_ns: Option<u64>,
+        /// That time, less children.
+        pub device_self_ns: Option<u64>,
         /// Their part of the row's `functions`.
         pub functions: Vec<NativeFunction>,
     }

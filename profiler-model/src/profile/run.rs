@@ -1,6 +1,6 @@
 //! The parts of a profile that describe the run as a whole.
 
-use super::NativeFunction;
+use super::{DeviceWork, NativeFunction};
 
 record! {
     /// When, where and how a profile was taken.
@@ -66,6 +66,9 @@ record! {
         pub per_call_ns: f64,
         /// That cost times the calls in the profile.
         pub total_ns: u64,
+        /// How long the profiler held the program's threads for devices: in waits, and to begin and end
+        /// windows. It is no part of `total_ns`. The devices work meanwhile, so the program loses at most this.
+        pub wait_ns: u64,
         /// A row whose mean call is below this is marked as too short for the clock.
         pub shortest_reliable_ns: u64,
     }
@@ -108,6 +111,10 @@ record! {
         pub forward_ns: u64,
         /// The time of the outermost backward calls of layers.
         pub backward_ns: u64,
+        /// The device time of the outermost calls.
+        pub device_ns: Option<u64>,
+        /// The rest of what is known of that work. It has no `latency`, and its self figures are those of all rows.
+        pub device: Option<Box<DeviceWork>>,
         /// Heap bytes allocated in the outermost calls.
         pub allocated_bytes: Option<u64>,
         /// The part of them that threads with no open call allocated meanwhile.
@@ -172,6 +179,8 @@ names! {
         Gpu,
         /// A device that queues its work could not be waited for.
         DeviceWait,
+        /// Device time is missing in whole or in part, or its method blurs the rows.
+        DeviceTime,
         /// Tasks that took turns on one thread held the guards of phases or scopes.
         Interleaved,
         /// Some layers may hold weights that were not counted.

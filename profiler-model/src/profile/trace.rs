@@ -1,5 +1,7 @@
 //! The timeline of single calls.
 
+use super::DeviceEvent;
+
 record! {
     /// The first calls that finished, up to a fixed number.
     pub struct Trace {
@@ -13,6 +15,14 @@ record! {
         pub subjects: Vec<TraceSubject>,
         /// The calls, by their start.
         pub events: Vec<TraceEvent>,
+        /// The queues of devices, such as `cuda:0 stream 7`.
+        pub queues: Vec<String>,
+        /// The names of kernels and copies.
+        pub kernels: Vec<String>,
+        /// The devices' work, by its start. It has a `capacity` of its own.
+        pub device_events: Vec<DeviceEvent>,
+        /// The devices' work that came after that was full.
+        pub dropped_device_events: u64,
     }
 }
 

@@ -1,8 +1,8 @@
 //! Every text of a profile. A test fills each one that the schema has, and fails if one is missing here.
 
 use profiler_model::profile::{
-    Caller, Layer, Memory, Metric, NativeFunction, Op, Pass, Profile, Scope, Source, StepSplit, System,
-    Unmeasured,
+    Caller, DeviceWork, Layer, Memory, Metric, NativeFunction, Op, Pass, Profile, Scope, Source, StepSplit,
+    System, Unmeasured,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +23,7 @@ pub(super) fn each_text(profile: &mut Profile, visit: &mut dyn FnMut(Field, &mut
         walk.name(&mut phase.name);
         walk.pass(phase.pass.as_mut());
         walk.functions(&mut phase.totals.functions);
+        walk.kernels(&mut phase.totals.device);
         walk.rows(&mut phase.layers, &mut phase.ops, &mut phase.scopes);
     }
     if let Some(generation) = &mut profile.generation {
@@ -31,6 +32,7 @@ pub(super) fn each_text(profile: &mut Profile, visit: &mut dyn FnMut(Field, &mut
     }
     walk.metrics(&mut profile.metrics);
     walk.functions(&mut profile.totals.functions);
+    walk.kernels(&mut profile.totals.device);
     if let Some(samples) = &mut profile.cpu_samples {
         walk.functions(&mut samples.ambiguous);
         walk.functions(&mut samples.outside);
@@ -106,6 +108,7 @@ impl Walk<'_> {
         let Some(pass) = pass else { return };
         self.metrics(&mut pass.metrics);
         self.functions(&mut pass.functions);
+        self.kernels(&mut pass.device);
         for signature in &mut pass.signatures {
             for tensor in signature.inputs.iter_mut().chain(&mut signature.outputs) {
                 self.prose(&mut tensor.dtype);
@@ -126,6 +129,13 @@ impl Walk<'_> {
     fn functions(&mut self, functions: &mut [NativeFunction]) {
         for function in functions {
             self.name(&mut function.name);
+        }
+    }
+
+    fn kernels(&mut self, work: &mut Option<Box<DeviceWork>>) {
+        let Some(work) = work else { return };
+        for kernel in &mut work.kernels {
+            self.name(&mut kernel.name);
         }
     }
 
@@ -203,6 +213,8 @@ impl Walk<'_> {
         }
         if let Some(trace) = &mut profile.trace {
             self.names(&mut trace.threads);
+            self.names(&mut trace.queues);
+            self.names(&mut trace.kernels);
             for subject in &mut trace.subjects {
                 self.name(&mut subject.name);
             }

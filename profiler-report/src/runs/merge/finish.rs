@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use profiler_model::profile::{Latency, Layer, NativeFunction, Op, Pass, Profile, Scope, Totals};
+use profiler_model::profile::{
+    DeviceWork, Kernel, Latency, Layer, NativeFunction, Op, Pass, Profile, Scope, Totals,
+};
 
 use crate::rows::parents;
 
@@ -29,6 +31,7 @@ pub(super) fn profile(profile: &mut Profile) {
 
 fn totals(totals: &mut Totals) {
     functions(&mut totals.functions);
+    device(&mut totals.device);
     if totals.calls == 0 {
         (totals.allocated_bytes, totals.net_bytes, totals.peak_bytes) = (None, None, None);
         totals.other_thread_bytes = None;
@@ -44,7 +47,7 @@ fn rows(layers: &mut Vec<Layer>, ops: &mut [Op], scopes: &mut [Scope]) {
     layers.iter_mut().flat_map(|layer| layer.forward.iter_mut().chain(&mut layer.backward)).for_each(pass);
     ops.sort_by_key(|op| Reverse(op.pass.self_ns));
     ops.iter_mut().for_each(|op| op.sites.sort_by_key(|site| Reverse(site.pass.total_ns)));
-    ops.iter_mut().flat_map(|op| &mut op.sites).for_each(|site| functions(&mut site.pass.functions));
+    ops.iter_mut().flat_map(|op| &mut op.sites).for_each(|site| pass(&mut site.pass));
     let ops = ops.iter_mut().map(|op| (&mut op.pass, &mut op.callers));
     for (row, callers) in ops.chain(scopes.iter_mut().map(|scope| (&mut scope.pass, &mut scope.callers))) {
         pass(row);
@@ -56,6 +59,14 @@ fn rows(layers: &mut Vec<Layer>, ops: &mut [Op], scopes: &mut [Scope]) {
 fn pass(pass: &mut Pass) {
     percentiles(&mut pass.latency);
     functions(&mut pass.functions);
+    device(&mut pass.device);
+}
+
+fn device(work: &mut Option<Box<DeviceWork>>) {
+    if let Some(work) = work {
+        percentiles(&mut work.latency);
+        Kernel::rank(&mut work.kernels, Kernel::MOST_LISTED);
+    }
 }
 
 fn functions(list: &mut Vec<NativeFunction>) {

@@ -64,6 +64,10 @@ pub(super) fn nested_known<T: Merge>(ours: &mut Option<T>, theirs: Option<T>) {
     where_known(ours, theirs, nested);
 }
 
+pub(super) fn boxed_known<T: Merge>(ours: &mut Option<Box<T>>, theirs: Option<Box<T>>) {
+    where_known(ours, theirs, |ours, theirs| ours.merge(*theirs));
+}
+
 pub(super) fn nested_if_all<T: Merge>(ours: &mut Option<T>, theirs: Option<T>) {
     if_all(ours, theirs, nested);
 }

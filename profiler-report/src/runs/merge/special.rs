@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use profiler_model::histogram;
 use profiler_model::population::Population;
 use profiler_model::profile::{
-    Caller, Function, Latency, Metric, NativeFunction, Note, Pass, System, Totals, Unmeasured,
+    Caller, DeviceWork, Function, Latency, Metric, NativeFunction, Note, Pass, System, Totals, Unmeasured,
 };
 use profiler_model::stats::Stats;
 
@@ -34,6 +34,8 @@ pub(super) fn weigh_totals(ours: &mut Totals, theirs: &mut Totals) {
     let counted = counted(ours).into_iter().chain(counted(theirs)).reduce(|a, b| a + b);
     ours.flop_coverage = counted.filter(|_| whole > 0.0).map(|counted| counted / whole);
 
+    mark_partial((&mut ours.device, ours.calls), (&mut theirs.device, theirs.calls));
+
     // A run that recorded nothing missed nothing.
     let excuse = |empty: &mut Totals, other: &Totals| {
         if empty.calls == 0 {
@@ -60,6 +62,7 @@ pub(super) fn slowest_site(ours: &mut Caller, theirs: &mut Caller) {
 }
 
 pub(super) fn add_calls(ours: &mut Pass, theirs: &mut Pass) {
+    mark_partial((&mut ours.device, ours.calls), (&mut theirs.device, theirs.calls));
     let mut stats = Stats::of(ours);
     let their_stats = Stats::of(theirs);
     pool((&mut ours.latency, stats.timed_calls()), (&mut theirs.latency, their_stats.timed_calls()));
@@ -71,6 +74,22 @@ pub(super) fn add_calls(ours: &mut Pass, theirs: &mut Pass) {
     let mut all = std::mem::take(&mut ours.signatures);
     all.append(&mut theirs.signatures);
     ours.set_signatures(all, limit);
+}
+
+/// Marks device time that only one of two runs with calls has.
+fn mark_partial(ours: (&mut Option<Box<DeviceWork>>, u64), theirs: (&mut Option<Box<DeviceWork>>, u64)) {
+    if let ((Some(work), _), (None, 1..)) | ((None, 1..), (Some(work), _)) = (ours, theirs) {
+        work.partial = true;
+    }
+}
+
+pub(super) fn pool_device_calls(ours: &mut DeviceWork, theirs: &mut DeviceWork) {
+    let calls = |work: &DeviceWork| {
+        let buckets = work.latency.iter().flat_map(|latency| &latency.histogram);
+        buckets.fold(0, |all: u64, &(_, calls)| all.saturating_add(calls))
+    };
+    let (our_calls, their_calls) = (calls(ours), calls(theirs));
+    pool((&mut ours.latency, our_calls), (&mut theirs.latency, their_calls));
 }
 
 /// Each distribution comes with the number of its calls.

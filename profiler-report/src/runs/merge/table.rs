@@ -23,6 +23,7 @@ merge_table! {
         first_non_finite: earliest,
         metrics: by_key,
         cpu_samples: nested_known,
+        device_time: nested_known,
         never_ran: in_all,
         notes: distinct_notes,
         findings: dropped,
@@ -65,6 +66,7 @@ merge_table! {
     Overhead {
         per_call_ns: highest,
         total_ns: sum,
+        wait_ns: sum,
         shortest_reliable_ns: highest,
     }
     Totals before(weigh_totals) {
@@ -81,11 +83,37 @@ merge_table! {
         total_ns: sum,
         forward_ns: sum,
         backward_ns: sum,
+        device_ns: sum_known,
+        device: boxed_known,
         allocated_bytes: sum_if_all,
         other_thread_bytes: sum_if_all,
         net_bytes: sum_if_all,
         peak_bytes: highest_if_all,
         functions: add_functions,
+    }
+    DeviceTime {
+        method: if_same,
+        busy_ns: sum,
+        span_ns: sum,
+        outside_ns: sum_if_all,
+        dropped: sum,
+    }
+    DeviceWork before(pool_device_calls) {
+        self_ns: sum,
+        partial: any,
+        latency: nested_known,
+        idle_ns: sum,
+        self_idle_ns: sum,
+        launches: sum_if_all,
+        copies: sum_if_all,
+        copied_bytes: sum_if_all,
+        allocated_bytes: sum_if_all,
+        kernels: by_key,
+    }
+    Kernel key(name: String) {
+        name: first,
+        launches: sum,
+        total_ns: sum,
     }
     CpuSamples {
         count: sum,
@@ -134,11 +162,15 @@ merge_table! {
         calls: sum,
         total_ns: sum,
         self_ns: sum,
+        device_ns: sum_known,
+        device_self_ns: sum_known,
         functions: add_functions,
     }
     Pass before(add_calls) beside(Stats::FIGURES) {
         busy_ns: sum_known,
         latency: nested_if_all,
+        device_ns: sum_known,
+        device: boxed_known,
         too_short: any,
         input_shapes: computed,
         output_shapes: computed,
