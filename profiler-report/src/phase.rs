@@ -18,7 +18,8 @@ pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
     copy_rows(phase, &mut part);
     let work = phase.totals.device_ns.zip(phase.totals.device.as_ref());
     part.device_time = whole.device_time.clone().zip(work).map(|(mut of_phase, (ns, work))| {
-        (of_phase.busy_ns, of_phase.span_ns, of_phase.outside_ns) = (ns, ns.saturating_add(work.idle_ns), None);
+        (of_phase.busy_ns, of_phase.span_ns, of_phase.outside_ns) =
+            (ns, ns.saturating_add(work.idle_ns), None);
         of_phase
     });
     part.metrics = phase.pass.as_ref().map(|pass| pass.metrics.clone()).unwrap_or_default();

@@ -58,7 +58,21 @@ record! {
         pub allocated_bytes: Option<u64>,
         /// Kernels and kinds of copy by falling time. `(other)` takes those past the limit.
         pub kernels: Vec<Kernel>,
+        #[doc(hidden)]
+        #[cfg_attr(feature = "serde", serde(skip))]
+        pub host: Option<HostSide>,
     }
+}
+
+/// What a report keeps of the host's clock while it shows a row by the device's. It is never saved.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct HostSide {
+    pub ns: u64,
+    /// What the first call took beyond the median.
+    pub warmup_ns: u64,
+    /// Fusion moves work between the row and its neighbours.
+    pub is_blurred: bool,
 }
 
 impl DeviceWork {

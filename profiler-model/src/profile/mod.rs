@@ -53,7 +53,7 @@ mod usage;
 mod wide_count;
 
 pub use critical_path::{CriticalPath, Link, LinkRow, Stage};
-pub use device::{DeviceEvent, DeviceMethod, DeviceTime, DeviceWork, Kernel};
+pub use device::{DeviceEvent, DeviceMethod, DeviceTime, DeviceWork, HostSide, Kernel};
 pub use findings::{
     Effort, Evidence, Finding, FindingKind, FindingRule, Priority, Recommendation, Saving, Severity, Unit,
 };

@@ -38,7 +38,8 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
             name += &format!(": {}", escape(kind));
         }
         let launch = if sums.launch_time { " to launch" } else { "" };
-        let time = format!("{}{launch} ({})", units::time(sums.total_ns), units::percent(share(sums.total_ns)));
+        let time =
+            format!("{}{launch} ({})", units::time(sums.total_ns), units::percent(share(sums.total_ns)));
         let heat = 0.7 * sums.own_ns as f64 / hottest_ns as f64;
         writeln!(out, r#"  n{id} [shape={shape}, fillcolor="0.07 {heat:.2} 1", label="{name}\n{time}"];"#)?;
     }

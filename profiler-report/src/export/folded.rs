@@ -12,7 +12,7 @@ pub(super) fn write(profile: &Redacted, out: &mut dyn Write) -> io::Result<()> {
     let rows = Rows::of(profile);
     for edge in rows.edges().iter().filter(|edge| edge.self_ns > 0) {
         let frames: Vec<_> =
-            rows.stack(edge).into_iter().rev().map(|frame| label(frame.short_name, &frame.suffix())).collect();
+            rows.stack(edge).into_iter().rev().map(|frame| label(frame.short_name, frame.suffix())).collect();
         let stack = frames.join(";");
         let parts = native::parts_of_self_time(edge.functions, edge.self_ns);
         let rest_ns = edge.self_ns - sum(&parts, |&(_, ns)| ns);

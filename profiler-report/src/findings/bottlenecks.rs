@@ -54,7 +54,10 @@ pub(super) fn slow_outside_layers(facts: &Facts) -> Option<Draft> {
     let mut outside = Vec::new();
     for row in facts.rows.ops_and_scopes() {
         for caller in row.callers() {
-            if caller.layer.is_none() && row.sums().times_its_work() && Purpose::of(row.of, facts.any_accelerator).is_none() {
+            if caller.layer.is_none()
+                && row.sums().times_its_work()
+                && Purpose::of(row.of, facts.any_accelerator).is_none()
+            {
                 outside.push(Call { callee: row.of, caller });
             }
         }
@@ -81,7 +84,9 @@ pub(super) fn own_code(facts: &Facts) -> Option<Draft> {
     let has_parts =
         |row: &LayerRow| !row.children.is_empty() || !row.calls.is_empty() || row.sums.flops_partial;
     let self_ns = |row: &&LayerRow| row.layer.forward.as_ref().map_or(0.0, |pass| pass.self_ns as f64);
-    let mut rows = pick(&facts.measured, |&row| (has_parts(row) && facts.is_candle && !facts.any_accelerator).then_some(row));
+    let mut rows = pick(&facts.measured, |&row| {
+        (has_parts(row) && facts.is_candle && !facts.any_accelerator).then_some(row)
+    });
     sort_falling(&mut rows, self_ns);
     let overhead_ns = facts.profile.run.overhead.as_ref().map_or(0.0, |overhead| overhead.total_ns as f64);
     let ns = Some(total(&rows, self_ns) - overhead_ns).filter(|&ns| facts.share(ns) >= DEFAULT_SHARE)?;

@@ -17,11 +17,14 @@ pub(super) fn idle_device(facts: &Facts) -> Option<Draft> {
     if facts.profile.device_time.is_none() {
         return gpus::idle(facts);
     }
-    let pace = facts.pace.as_ref().filter(|pace| matches!(pace.verdict, Verdict::Launching | Verdict::Host))?;
+    let pace =
+        facts.pace.as_ref().filter(|pace| matches!(pace.verdict, Verdict::Launching | Verdict::Host))?;
     let idle_ns = (pace.span_ns - pace.busy_ns) as f64;
     let lost = facts.notable(idle_ns)?;
     let mut message = format!("The device waits for the host: {}", pace.grounds());
-    if let Some(launches) = pace.launches.filter(|&launches| launches > 0 && pace.verdict == Verdict::Launching) {
+    if let Some(launches) =
+        pace.launches.filter(|&launches| launches > 0 && pace.verdict == Verdict::Launching)
+    {
         let each = |ns: u64| rounded_time(ns as f64 / launches as f64);
         let (running, launching) = (each(pace.busy_ns), each(pace.launching_ns));
         message += &format!(" The mean kernel runs for {running} and takes {launching} to launch.");
@@ -29,7 +32,8 @@ pub(super) fn idle_device(facts: &Facts) -> Option<Draft> {
     let waits = pick(&facts.rows.all, |row| Some((row, row.pass.device.as_ref()?.self_idle_ns as f64)));
     let longest = heaviest(&waits, |&(_, ns)| ns).filter(|&&(_, ns)| ns >= MUCH_OF_THE_WAIT * idle_ns);
     if let Some(&(row, ns)) = longest {
-        message += &format!(" It stands idle for {} just before the work of `{}`.", rounded_time(ns), row.name());
+        message +=
+            &format!(" It stands idle for {} just before the work of `{}`.", rounded_time(ns), row.name());
     }
     let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleGpu, pace.title(), message)
         .at(longest.and_then(|(row, _)| facts.layer_of(row)))

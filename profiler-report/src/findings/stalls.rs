@@ -176,7 +176,11 @@ pub(super) fn disk(facts: &Facts) -> Option<Draft> {
 }
 
 pub(super) fn unattributed(facts: &Facts) -> Option<Draft> {
-    let steps = facts.profile.steps.as_ref().filter(|steps| steps.timed_count() >= FEWEST_CALLS && !facts.is_queued)?;
+    let steps = facts
+        .profile
+        .steps
+        .as_ref()
+        .filter(|steps| steps.timed_count() >= FEWEST_CALLS && !facts.is_queued)?;
     let ns = Some(steps.split.unattributed_ns as f64).filter(|&ns| facts.share(ns) >= MOSTLY)?;
     let lost = facts.notable(ns)?;
     let message = format!(

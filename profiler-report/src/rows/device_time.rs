@@ -5,7 +5,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use profiler_model::profile::{Caller, DeviceMethod, HostSide, Layer, Op, OpCategory, Pass, Profile, Scope, Totals};
+use profiler_model::profile::{
+    Caller, DeviceMethod, HostSide, Layer, Op, OpCategory, Pass, Profile, Scope, Totals,
+};
 
 use super::devices::{accelerated, on_accelerator};
 use super::pace::first_call_excess;
@@ -22,7 +24,8 @@ pub(crate) fn by_device_time(profile: &Profile) -> Cow<'_, Profile> {
         return Cow::Borrowed(profile);
     }
     let mut view = profile.clone();
-    let is_fused = profile.device_time.as_ref().is_some_and(|of| of.method == Some(DeviceMethod::FusedWindows));
+    let is_fused =
+        profile.device_time.as_ref().is_some_and(|of| of.method == Some(DeviceMethod::FusedWindows));
     convert(&mut view.layers, &mut view.ops, &mut view.scopes, &mut view.totals, is_fused);
     for phase in &mut view.phases {
         convert(&mut phase.layers, &mut phase.ops, &mut phase.scopes, &mut phase.totals, is_fused);
@@ -35,7 +38,13 @@ pub(crate) fn host_side(pass: &Pass) -> Option<HostSide> {
     pass.device.as_ref()?.host
 }
 
-fn convert(layers: &mut [Layer], ops: &mut Vec<Op>, scopes: &mut [Scope], totals: &mut Totals, is_fused: bool) {
+fn convert(
+    layers: &mut [Layer],
+    ops: &mut Vec<Op>,
+    scopes: &mut [Scope],
+    totals: &mut Totals,
+    is_fused: bool,
+) {
     let Some(device_ns) = totals.device_ns else { return };
     // A transfer waits for all that was queued before it, which is no part of launching.
     let is_transfer = |op: &Op| op.category == OpCategory::Transfer && op.pass.launch_time;
@@ -60,7 +69,8 @@ fn convert(layers: &mut [Layer], ops: &mut Vec<Op>, scopes: &mut [Scope], totals
     work.convert_layers(layers);
     if is_fused {
         let inner_layers = layers.iter_mut().filter(|layer| layer.parent.is_some());
-        let inner_scopes = scopes.iter_mut().filter(|scope| scope.callers.iter().any(|by| by.layer.is_some()));
+        let inner_scopes =
+            scopes.iter_mut().filter(|scope| scope.callers.iter().any(|by| by.layer.is_some()));
         let passes = inner_layers.flat_map(|layer| [&mut layer.forward, &mut layer.backward]).flatten();
         for pass in passes.chain(inner_scopes.map(|scope| &mut scope.pass)) {
             if let Some(host) = pass.device.as_mut().and_then(|device| device.host.as_mut()) {
@@ -87,7 +97,8 @@ struct HostWork {
 
 impl HostWork {
     fn new(layers: &[Layer]) -> Self {
-        let paths = layers.iter().enumerate().map(|(position, layer)| (layer.path.clone(), position)).collect();
+        let paths =
+            layers.iter().enumerate().map(|(position, layer)| (layer.path.clone(), position)).collect();
         Self { paths, below_ns: vec![[0; 2]; layers.len()], all_ns: 0 }
     }
 
@@ -158,7 +169,9 @@ fn convert_pass(pass: &mut Pass, shows_device: bool, below_ns: u64) -> bool {
 }
 
 fn outermost_ns(layers: &[Layer], backward: bool) -> u64 {
-    let pass = |layer: &Layer| if backward { &layer.backward } else { &layer.forward }.as_ref().map(|of| of.total_ns);
+    let pass = |layer: &Layer| {
+        if backward { &layer.backward } else { &layer.forward }.as_ref().map(|of| of.total_ns)
+    };
     let mut is_within = Vec::with_capacity(layers.len());
     let mut ns = 0_u64;
     for (layer, parent) in layers.iter().zip(parents(layers)) {
@@ -186,6 +199,7 @@ fn adopt_rates(layers: &mut [Layer], ops: &mut [Op], scopes: &mut [Scope], view:
         pass.rates.clone_from(&theirs.pass.rates);
     }
     for op in ops {
-        op.pass.rates = view.ops().iter().find(|row| row.name() == op.name).and_then(|row| row.pass.rates.clone());
+        op.pass.rates =
+            view.ops().iter().find(|row| row.name() == op.name).and_then(|row| row.pass.rates.clone());
     }
 }

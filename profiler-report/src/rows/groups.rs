@@ -2,7 +2,9 @@
 
 use profiler_model::histogram;
 use profiler_model::population::Population;
-use profiler_model::profile::{Caller, DeviceWork, Holder, HostSide, Kernel, Latency, Layer, Pass, Phase, System};
+use profiler_model::profile::{
+    Caller, DeviceWork, Holder, HostSide, Kernel, Latency, Layer, Pass, Phase, System,
+};
 use profiler_model::rules::{highest, lowest, sum, sum_known, where_known};
 use profiler_model::stats::Stats;
 

@@ -28,12 +28,12 @@ use profiler_model::profile::{Caller, Layer, Op, Phase, Profile, Scope, Totals};
 
 pub(crate) use self::crowding::{Crowding, taken_by_others};
 pub(crate) use self::device_time::{adopt_analysis, by_device_time, host_side};
-pub(crate) use self::pace::{Pace, Verdict};
 pub(crate) use self::devices::{any_accelerator, on_accelerator};
 pub(crate) use self::fold::Fold;
 pub use self::graph::{CallEdge, Callee};
 pub(crate) use self::groups::{Twins, join_passes};
 pub(crate) use self::levels::levels;
+pub(crate) use self::pace::{Pace, Verdict};
 pub(crate) use self::partial::{backward_is_partial, is_partial};
 pub(crate) use self::paths::{below, index_in, without_indexes};
 pub(crate) use self::periods::{Part, Period, Periods};

@@ -42,7 +42,8 @@ impl Pace {
             return None;
         }
         let is_at_most = whole.method != Some(DeviceMethod::Cupti);
-        let roots = Vec::from_iter(rows.layers.iter().filter(|row| row.parent.is_none()).flat_map(|row| &row.passes));
+        let roots =
+            Vec::from_iter(rows.layers.iter().filter(|row| row.parent.is_none()).flat_map(|row| &row.passes));
         let on_device = sum(&roots, |row| row.pass.latency.as_ref().map_or(0, first_call_excess));
         let on_host = sum(&roots, |row| host_side(row.pass).map_or(0, |host| host.warmup_ns));
         // Windows see nothing between two outermost calls, and steps do.
@@ -75,11 +76,16 @@ impl Pace {
     /// The figures behind the verdict, as the rest of its sentence.
     pub fn grounds(&self) -> String {
         let launching = match self.launches {
-            Some(launches) => format!("launching {} took {}", counted(launches, "kernel"), time(self.launching_ns)),
+            Some(launches) => {
+                format!("launching {} took {}", counted(launches, "kernel"), time(self.launching_ns))
+            }
             None => format!("launching took {}", time(self.launching_ns)),
         };
         if self.verdict == Verdict::Unclear {
-            return format!("{launching}, and the device's {} include its waits for that.", time(self.busy_ns));
+            return format!(
+                "{launching}, and the device's {} include its waits for that.",
+                time(self.busy_ns)
+            );
         }
         let at_most = if self.is_at_most && self.verdict != Verdict::Device { "at most " } else { "" };
         let (share, span) = (percent(self.busy_share()), time(self.span_ns));

@@ -12,15 +12,18 @@ pub(crate) struct Frame<'a> {
 
 impl Frame<'_> {
     /// Tells frames of one name apart, and marks a time that is only a launch's.
-    pub fn suffix(&self) -> String {
-        let is_launch = self.row.pass(self.backward).is_some_and(|pass| Sums::of(pass).launch_time);
-        let kind = match self.row {
-            Callee::Layer(_) if self.backward => " [backward]",
-            Callee::Layer(_) => "",
-            Callee::Op(_) => " [op]",
-            Callee::Scope(_) => " [scope]",
+    pub fn suffix(&self) -> &'static str {
+        let (plain, launched) = match self.row {
+            Callee::Layer(_) if self.backward => (" [backward]", " [backward, launch]"),
+            Callee::Layer(_) => ("", " [launch]"),
+            Callee::Op(_) => (" [op]", " [op, launch]"),
+            Callee::Scope(_) => (" [scope]", " [scope, launch]"),
         };
-        format!("{kind}{}", if is_launch { " [launch]" } else { "" })
+        if self.row.pass(self.backward).is_some_and(|pass| Sums::of(pass).launch_time) {
+            launched
+        } else {
+            plain
+        }
     }
 }
 

@@ -25,7 +25,8 @@ fn limit(context: &Context, ample: usize) -> usize {
 fn write_kernels(context: &Context, rows: &[(&Row, &DeviceWork)], out: &mut Document) {
     // A row's kernels include those of its children.
     let launches_itself = |row: &Row| row.pass.self_ns >= row.pass.total_ns / 2;
-    let mut rows = pick(rows, |&(row, work)| (!work.kernels.is_empty() && launches_itself(row)).then_some((row, work)));
+    let mut rows =
+        pick(rows, |&(row, work)| (!work.kernels.is_empty() && launches_itself(row)).then_some((row, work)));
     sort_falling(&mut rows, |(row, _)| row.pass.self_ns as f64);
     let mut table = Table::new("row, and its kernels", NAME_COLUMNS);
     for &(row, work) in rows.iter().take(limit(context, ROWS)) {
@@ -36,7 +37,11 @@ fn write_kernels(context: &Context, rows: &[(&Row, &DeviceWork)], out: &mut Docu
         table.right("copied", cells::bytes(work.copied_bytes.filter(|&bytes| bytes > 0))).rank(1);
         table.right("alloc", cells::bytes(work.allocated_bytes.filter(|&bytes| bytes > 0))).rank(2);
         for kernel in work.kernels.iter().take(limit(context, KERNELS_IN_A_ROW)) {
-            table.row(cells::indented(if kernel.name == OTHER { Text::plain(OTHER) } else { Text::name(&kernel.name) }));
+            table.row(cells::indented(if kernel.name == OTHER {
+                Text::plain(OTHER)
+            } else {
+                Text::name(&kernel.name)
+            }));
             table.right("launches", cells::calls(context, kernel.launches));
             table.right("time", cells::time(kernel.total_ns, &sums));
         }
@@ -45,9 +50,12 @@ fn write_kernels(context: &Context, rows: &[(&Row, &DeviceWork)], out: &mut Docu
 }
 
 fn write_idle(context: &Context, rows: &[(&Row, &DeviceWork)], out: &mut Document) {
-    let Some(span_ns) = context.profile.device_time.as_ref().map(|whole| whole.span_ns.max(1)) else { return };
+    let Some(span_ns) = context.profile.device_time.as_ref().map(|whole| whole.span_ns.max(1)) else {
+        return;
+    };
     let share = |ns: u64| ns as f64 / span_ns as f64;
-    let mut rows = pick(rows, |&(row, work)| (share(work.self_idle_ns) >= MATTERS).then_some((row, work.self_idle_ns)));
+    let mut rows =
+        pick(rows, |&(row, work)| (share(work.self_idle_ns) >= MATTERS).then_some((row, work.self_idle_ns)));
     sort_falling(&mut rows, |&(_, ns)| ns as f64);
     let mut table = Table::new("before the work of", NAME_COLUMNS);
     for &(row, ns) in rows.iter().take(limit(context, ROWS)) {

@@ -108,8 +108,7 @@ fn write_row(row: &Row, rows: &Rows, table: &mut Table) {
     let Row { pass, backward, .. } = *row;
     let sums = row.sums();
     let layer = row.layer();
-    let origins =
-        [
+    let origins = [
         sums.supplied.then(|| "by the program".into()),
         sums.launch_time.then(|| "launch only".into()),
         sums.host_ns.map(|ns| format!("by the device (host {})", units::time(ns))),

@@ -51,7 +51,8 @@ impl LayerColumns<'_> {
         table.right(first.0, first.1);
         table.left("share", finished(cells::bar(self.context.rows.share(shared_ns))));
         table.right(second.0, second.1).rank(3);
-        let host = Text::from(sums.host_ns.map(units::time)).legend("host: its time in the calls; the others are the device's");
+        let host = Text::from(sums.host_ns.map(units::time))
+            .legend("host: its time in the calls; the others are the device's");
         table.right("host", host).rank(2);
         table.right("bwd", backward).rank(1);
         table.right("cores", cells::cores(sums)).rank(1);

@@ -80,7 +80,9 @@ fn write_shapes(context: &Context, pass: &Pass, table: &mut Table) {
         table.row(cells::indented(label));
         table.right("calls", cells::calls(context, sums.calls));
         table.right("time", cells::time(sums.total_ns, sums));
-        table.right("share", is_of_the_whole(sums).then(|| units::percent(context.rows.share(sums.total_ns)))).rank(3);
+        table
+            .right("share", is_of_the_whole(sums).then(|| units::percent(context.rows.share(sums.total_ns))))
+            .rank(3);
         table.right("mean", sums.mean_ns().map(units::time)).rank(1);
         table.right("FLOPs", cells::amount(sums.flops)).rank(SPARE);
         table.right("FLOP/s", cells::flop_rate(sums)).rank(2);

@@ -75,8 +75,10 @@ fn write_rates(context: &Context, rows: &[Row], out: &mut Document) {
         !table.columns.is_empty() && (system.peak_flops.is_none() || system.peak_bandwidth.is_none());
     out.section("Rates", "of the slowest layers and operations", table);
     if needs_peaks {
-        let hint =
-            "For the roofline, set PROFILER_CALIBRATE=1, or PROFILER_PEAK_FLOPS and PROFILER_PEAK_BANDWIDTH.";
+        // A calibration measures only the CPU.
+        let on_device = any_accelerator(&context.profile.layers, &context.profile.ops);
+        let calibrate = if on_device { "" } else { "PROFILER_CALIBRATE=1, or " };
+        let hint = format!("For the roofline, set {calibrate}PROFILER_PEAK_FLOPS and PROFILER_PEAK_BANDWIDTH.");
         out.paragraph(Style::Faint, hint);
     }
 }

@@ -45,7 +45,11 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         headline::write_speed(context, out);
     }
     out.field("Time", time(context));
-    out.field("Device", Pace::of(profile, context.rows).map(|pace| lead(pace.title().into(), format!(": {}", pace.grounds()))));
+    out.field(
+        "Device",
+        Pace::of(profile, context.rows)
+            .map(|pace| lead(pace.title().into(), format!(": {}", pace.grounds()))),
+    );
     if let Some(pattern) = &context.view.filter {
         out.field("Filter", filter(context, pattern));
     }

@@ -15,7 +15,11 @@ const US: u64 = 1_000;
 fn launched(launch_ns: u64) -> Profile {
     let shaped = |spec: Spec| Spec { inputs: vec![vec![8, 8]], output: vec![8, 8], ..spec };
     let up = Spec { flops: Some(2_000_000_000), ..leaf("up", "Linear", launch_ns) };
-    let parts = [shaped(up), shaped(leaf("act", "Gelu", 3 * launch_ns)), op("to_vec1", Transfer, 5 * MS, &[&[8, 8]], &[])];
+    let parts = [
+        shaped(up),
+        shaped(leaf("act", "Gelu", 3 * launch_ns)),
+        op("to_vec1", Transfer, 5 * MS, &[&[8, 8]], &[]),
+    ];
     let mut profile = profile(&shaped(layer("Net", "Net", 0, parts)));
     let ops = profile.ops.iter_mut().map(|op| &mut op.pass);
     for pass in profile.layers.iter_mut().flat_map(|layer| &mut layer.forward).chain(ops) {
@@ -58,7 +62,8 @@ fn on_device(method: DeviceMethod, launch_ns: u64, up_ns: u64, idle_ns: u64) -> 
     }
     (profile.totals.device_ns, profile.totals.device) = work(all_ns, 0, idle_ns, "all");
     let (busy_ns, span_ns) = (CALLS * all_ns, CALLS * (all_ns + idle_ns));
-    profile.device_time = Some(make!(DeviceTime { method: Some(method), busy_ns: busy_ns, span_ns: span_ns }));
+    profile.device_time =
+        Some(make!(DeviceTime { method: Some(method), busy_ns: busy_ns, span_ns: span_ns }));
     let Profile { totals, layers, ops, .. } = profile.clone();
     profile.phases.push(make!(Phase { name: "decode".into(), totals: totals, layers: layers, ops: ops }));
     analyse(&mut profile);
@@ -96,13 +101,17 @@ fn the_tree_the_rates_and_the_slowest_layer_go_by_the_device() {
     }
     assert_eq!(Report::new(profile.clone()).slowest_layer().unwrap().path, "Net.up");
     // The saved rows keep the host's times.
-    assert_eq!((flop_rate(&mut profile, "Net.up"), pass(&mut profile, "Net.up").total_ns), (Some(500e9), 100 * US));
+    assert_eq!(
+        (flop_rate(&mut profile, "Net.up"), pass(&mut profile, "Net.up").total_ns),
+        (Some(500e9), 100 * US)
+    );
     assert_eq!(profile.phases[0].layers, profile.layers);
 }
 
 #[test]
 fn the_report_says_what_sets_the_pace() {
-    let device = "Bound by the device: the device was busy for 100% of 50.0ms, and launching 20 kernels took 400µs.";
+    let device =
+        "Bound by the device: the device was busy for 100% of 50.0ms, and launching 20 kernels took 400µs.";
     assert_says(&busy(DeviceMethod::Cupti), View::new(), device);
     assert_says(&busy(DeviceMethod::Windows), View::new(), "Bound by the device");
     // Launching takes 4 ms a pass and the work 1 ms.
@@ -127,7 +136,10 @@ fn a_layer_that_stays_on_the_cpu_keeps_its_time_and_adds_to_its_parent() {
     act.signatures[0].inputs[0].device = "cpu".into();
     (pass(&mut profile, "Net").device_ns, profile.totals.device_ns) = (Some(40 * MS), Some(40 * MS));
     let text = render(&profile, View::new().width(160));
-    assert_eq!(["Net", "up", "act"].map(|row| cell(&text, "Layers", row, "time")), ["60.0ms", "40.0ms", "20.0ms"]);
+    assert_eq!(
+        ["Net", "up", "act"].map(|row| cell(&text, "Layers", row, "time")),
+        ["60.0ms", "40.0ms", "20.0ms"]
+    );
     assert_says(&profile, View::new(), "60.0ms of work, 40.0ms of it on the device");
 }
 
@@ -161,7 +173,11 @@ fn launch_times_feed_no_finding_and_name_no_layer() {
     // A layer that was waited for has true times, and the operations in it do not.
     profile.layers.iter_mut().for_each(|layer| layer.forward.as_mut().unwrap().launch_time = false);
     analyse(&mut profile);
-    assert!(profile.findings.iter().all(|finding| finding.kind != FindingKind::Transfer), "{:?}", profile.findings);
+    assert!(
+        profile.findings.iter().all(|finding| finding.kind != FindingKind::Transfer),
+        "{:?}",
+        profile.findings
+    );
     assert!(busy(DeviceMethod::Cupti).findings.iter().all(|finding| finding.kind != FindingKind::Transfer));
 }
 
@@ -172,12 +188,17 @@ fn the_exports_have_the_devices_time() {
     assert!(text_of(&profile, Format::Markdown).contains("by the device (host 100µs)"));
     assert!(text_of(&profile, Format::Csv).contains(",40000000,40000000,false,0,10\r\n"));
     let gauges = text_of(&profile, Format::Prometheus);
-    assert!(gauges.lines().any(|line| line.contains("device_seconds") && line.ends_with(" 0.04")), "{gauges}");
+    assert!(
+        gauges.lines().any(|line| line.contains("device_seconds") && line.ends_with(" 0.04")),
+        "{gauges}"
+    );
 }
 
 #[test]
 fn the_trace_has_a_track_for_each_queue() {
-    let event = |kernel, start_ns| make!(DeviceEvent { subject: Some(0), kernel: kernel, start_ns: start_ns, duration_ns: 2_000 });
+    let event = |kernel, start_ns| {
+        make!(DeviceEvent { subject: Some(0), kernel: kernel, start_ns: start_ns, duration_ns: 2_000 })
+    };
     let trace = make!(Trace {
         threads: vec!["main".into()],
         subjects: vec![make!(TraceSubject { name: "Net.\"up\"".into() })],
@@ -185,13 +206,19 @@ fn the_trace_has_a_track_for_each_queue() {
         kernels: vec!["sgemm".into()],
         device_events: vec![event(Some(0), 1_000), event(None, 5_000)],
     });
-    let trace: serde_json::Value = serde_json::from_slice(&bytes(&make!(Profile { trace: Some(trace) }), Format::Trace)).unwrap();
+    let trace: serde_json::Value =
+        serde_json::from_slice(&bytes(&make!(Profile { trace: Some(trace) }), Format::Trace)).unwrap();
     let all = trace["traceEvents"].as_array().unwrap();
-    let tracks = ["main", "cuda:0 stream 7"].map(|name| &all.iter().find(|event| event["args"]["name"] == name).unwrap()["tid"]);
+    let tracks = ["main", "cuda:0 stream 7"]
+        .map(|name| &all.iter().find(|event| event["args"]["name"] == name).unwrap()["tid"]);
     assert_ne!(tracks[0], tracks[1]);
     let slices = all.iter().filter(|event| event["ph"] == "X" && &event["tid"] == tracks[1]);
-    let slices = Vec::from_iter(slices.map(|of| (of["name"].as_str(), of["args"]["row"].as_str(), of["ts"].as_f64())));
-    assert_eq!(slices, [(Some("sgemm"), Some("Net.\"up\""), Some(1.0)), (Some("Net.\"up\""), None, Some(5.0))]);
+    let slices =
+        Vec::from_iter(slices.map(|of| (of["name"].as_str(), of["args"]["row"].as_str(), of["ts"].as_f64())));
+    assert_eq!(
+        slices,
+        [(Some("sgemm"), Some("Net.\"up\""), Some(1.0)), (Some("Net.\"up\""), None, Some(5.0))]
+    );
 }
 
 #[cfg(feature = "runs")]

@@ -99,7 +99,8 @@ fn write_device_work(trace: &Trace, events: &mut Events<'_>) -> io::Result<()> {
         let row = event.subject.and_then(|subject| trace.subjects.get(subject as usize)).map(name_of);
         let kernel = event.kernel.and_then(|kernel| trace.kernels.get(kernel as usize));
         let Some(name) = kernel.or(row.as_ref()) else { continue };
-        let args = kernel.and(row.as_ref()).map(|row| format!(r#""row":{}"#, quoted(row))).unwrap_or_default();
+        let args =
+            kernel.and(row.as_ref()).map(|row| format!(r#""row":{}"#, quoted(row))).unwrap_or_default();
         events.slice(&Slice { name, category: "device", interval, args: &args })?;
     }
     Ok(())

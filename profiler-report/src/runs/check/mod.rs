@@ -17,6 +17,7 @@ pub use self::outcome::{Outcome, Overrun, Slowdown, Verdict};
 use super::differences::warnings;
 use crate::Report;
 use crate::redact::Redactor;
+use crate::rows::by_device_time;
 
 /// The limits that a new run must keep.
 #[derive(Debug, Clone)]
@@ -57,7 +58,10 @@ impl Check {
 
     /// Judges the new runs against the base runs. With budgets and no base, it judges the budgets alone.
     pub fn run(&self, base: &[Report], new: &[Report]) -> Outcome {
-        let [base, new] = [base, new].map(|side| side.iter().map(Report::profile).collect::<Vec<&Profile>>());
+        let sides =
+            [base, new].map(|side| Vec::from_iter(side.iter().map(|run| by_device_time(run.profile()))));
+        let [base, new] =
+            sides.each_ref().map(|side| Vec::<&Profile>::from_iter(side.iter().map(|run| &**run)));
         let mut outcome = Outcome {
             max_regression: self.max_regression,
             base_runs: base.len(),

@@ -8,6 +8,7 @@ use super::{Change, Diff, Figures, Whole};
 use crate::Report;
 use crate::redact::Redactor;
 use crate::rows::backward_is_partial;
+use crate::rows::by_device_time;
 use crate::runs::differences::warnings;
 use crate::runs::halves::{halves, model_passes, outer_calls};
 use crate::runs::stats::median;
@@ -19,7 +20,8 @@ const FEWEST_COMMON_LAYERS: usize = 5;
 
 /// Compares two runs row by row.
 pub fn diff(base: &Report, new: &Report) -> Diff {
-    let (base, new) = (base.profile(), new.profile());
+    let [base, new] = [base, new].map(|run| by_device_time(run.profile()));
+    let (base, new) = (&*base, &*new);
     let passes = model_passes(&[base, new]);
     let changes = |rows: fn(&Profile, f64) -> Vec<Row<'_>>| pair(rows(base, passes[0]), rows(new, passes[1]));
     let (layers, base_whole) = (changes(layers), whole(base, passes[0]));

@@ -109,6 +109,7 @@ merge_table! {
         copied_bytes: sum_if_all,
         allocated_bytes: sum_if_all,
         kernels: by_key,
+        host: dropped,
     }
     Kernel key(name: String) {
         name: first,
