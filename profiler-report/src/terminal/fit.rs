@@ -3,6 +3,7 @@
 use unicode_width::UnicodeWidthChar;
 
 use crate::document::{Elide, Span, Style, Text};
+use crate::slices::{pick, sum};
 
 /// Elision leaves a span this wide, unless the whole text still has to be clipped.
 const SHORTEST_ELIDED: usize = 7;
@@ -32,6 +33,9 @@ impl Text {
     /// Shortens the spans that allow it, then clips the end if that was not enough.
     pub(super) fn fit(mut self, columns: usize) -> Self {
         let mut excess = self.width().saturating_sub(columns);
+        if excess == 0 {
+            return self;
+        }
         // A name is worth more than the last letters of its kind, so those go first, with the colon before them.
         if let Some(kind) = self.spans.iter().position(|span| span.elide == Some(Elide::Kind))
             && excess > width(&self.spans[kind].text).saturating_sub(SHORTEST_ELIDED)
@@ -40,9 +44,14 @@ impl Text {
             excess = self.width().saturating_sub(columns);
         }
         for elide in [Elide::Kind, Elide::Start, Elide::Middle] {
+            // The longest give way first, so that no name is cut to a stub beside a whole one.
+            let widths = pick(&self.spans, |span| (span.elide == Some(elide)).then(|| width(&span.text)));
+            let saved = |widest: usize| sum(&widths, |&width| width.saturating_sub(widest) as u64);
+            let widest = (SHORTEST_ELIDED..=columns).rfind(|&widest| saved(widest) >= excess as u64);
+            let widest = widest.unwrap_or(SHORTEST_ELIDED);
             for span in self.spans.iter_mut().filter(|span| span.elide == Some(elide)) {
                 let before = width(&span.text);
-                let target = before.saturating_sub(excess).max(SHORTEST_ELIDED);
+                let target = before.saturating_sub(excess).max(widest);
                 if target < before {
                     span.text = shorten(&span.text, target, elide);
                     excess = excess.saturating_sub(before - width(&span.text));

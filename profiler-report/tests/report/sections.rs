@@ -168,3 +168,16 @@ fn a_source_path_is_never_broken_or_shortened() {
         assert_eq!(whole, text.matches(":77").count(), "{text}");
     }
 }
+
+#[test]
+fn long_names_on_one_line_give_way_alike() {
+    let caller = |name| layer(name, name, 1, [op("softmax", OpCategory::Elementwise, 900, &[&[8]], &[8])]);
+    let callers = ["encoder_self_attention", "decoder_cross_attention"].map(caller);
+    let model = profile(&layer("AModelWithAVeryLongNameForConditionalGeneration", "Net", 1, callers));
+    let text = render(&model, View::new());
+    let banner = section(&text, "By shape")[1];
+    assert!(
+        banner.contains("encoder_self_attention") && banner.contains("decoder_cross_attention"),
+        "{text}"
+    );
+}

@@ -72,6 +72,8 @@ fn the_backward_pass_is_timed_as_a_whole_and_the_report_says_so() {
     let timed = report.layers().iter().filter(|layer| layer.backward.is_some());
     assert_eq!(timed.map(|layer| &layer.path).collect::<Vec<_>>(), ["Cnn"]);
     assert!(note(&report).contains("only the whole pass"));
+    let text = report.to_string();
+    assert!(text.contains(" (backward)  ") && text.contains("That leaves out the backward pass"), "{text}");
 }
 
 #[derive(Module, Debug)]
