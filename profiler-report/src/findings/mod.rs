@@ -21,7 +21,7 @@ mod sizes;
 mod stalls;
 mod weights;
 
-use profiler_model::profile::{FindingKind, FindingRule, Note, NoteKind, Profile, Severity};
+use profiler_model::profile::{CriticalPath, FindingKind, FindingRule, Note, NoteKind, Profile, Severity};
 
 use self::draft::Draft;
 use self::facts::Facts;
@@ -76,8 +76,13 @@ pub(crate) fn fill(profile: &mut Profile) {
     for draft in drafts {
         findings.push(draft.finish());
     }
-    profile.critical_path = critical_path::of(&rows, profile.steps.as_ref());
+    profile.critical_path = critical_path(&rows, profile);
     profile.findings = findings;
+}
+
+/// The critical path through `rows`, which are the profile's own or their sums by twins.
+pub(crate) fn critical_path(rows: &Rows, profile: &Profile) -> Option<CriticalPath> {
+    critical_path::of(rows, profile.steps.as_ref())
 }
 
 /// Causes come first, and what they may explain is then left out.

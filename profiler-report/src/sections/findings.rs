@@ -6,7 +6,7 @@ use profiler_model::profile::{
 
 use super::{Context, cells, lists};
 use crate::document::{Block, Document, Style, Text};
-use crate::units;
+use crate::{findings, units};
 
 const FINDINGS: usize = 3;
 const INDENT: &str = "   ";
@@ -91,7 +91,11 @@ fn write_finding(number: usize, finding: &Finding, full: bool, out: &mut Documen
 }
 
 pub(super) fn write_critical_path(context: &Context, out: &mut Document) {
-    let Some(path) = context.profile.critical_path.as_ref().filter(|_| context.view.full) else { return };
+    if !context.view.full || context.profile.critical_path.is_none() {
+        return;
+    }
+    // The profile's own path is through single layers, so it turns to a head beside thirty blocks.
+    let Some(path) = &findings::critical_path(context.joined, context.profile) else { return };
     let figures = |ns, share| Text::plain(format!("{:>7} {:>4}  ", units::time(ns), units::percent(share)));
     out.heading("Critical path", path_caption(path));
     for stage in &path.stages {

@@ -83,6 +83,16 @@ fn the_slowest_is_a_group_of_twins_and_not_the_largest_single_layer() {
 }
 
 #[test]
+fn the_critical_path_leads_through_twins_and_not_to_the_largest_single_layer() {
+    let mut profile = decoder(10);
+    analyse(&mut profile);
+    let path =
+        |view: View| prose(&section(&render(&profile, view.full(true)), "Critical path")[2..].join(" "));
+    assert_eq!(path(View::new()), "70.0ms 88% › Lm.blocks.* ×10 50.0ms 62% › Lm.blocks.*.attn ×10");
+    assert_eq!(path(View::new().unfold(true)), "10.0ms 12% › Lm.head");
+}
+
+#[test]
 fn a_twin_that_is_far_slower_than_the_others_is_named() {
     let twins =
         [MS, 4 * MS, MS].iter().zip(0..).map(|(&ns, index)| leaf(&format!("layers.{index}"), "Mlp", ns));

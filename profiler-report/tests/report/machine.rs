@@ -31,7 +31,7 @@ fn sampled() -> Profile {
         cores: [0, 1].map(|id| make!(CoreUsage { id: id, busy: level(0.7, 1.0) })).into(),
         disk_reads: flow(12),
         disk_read_latency_ns: level(2e6, 9e6),
-        network_sent_bytes: flow(5_000),
+        network_sent_bytes: flow(500_000),
         network_sent_packets: flow(4),
     });
     let gpu_usage = make!(GpuUsage {
@@ -73,7 +73,7 @@ fn the_short_view_gives_what_was_measured_and_why_the_rest_was_not() {
         "Machine · 20 samples over 2.00s",
         "CPU 1.25 cores busy (peak 1.98), 4.20k page faults; machine-wide 70% of 2 cores Memory",
         "peak RSS 3.00GB (75% of the control group's 4.00GB), average 1.00GB",
-        "Disk machine-wide 12 reads of 2.00ms Network machine-wide 5.00kB sent in 4 packets",
+        "Disk machine-wide 12 reads of 2.00ms Network machine-wide 500kB sent in 4 packets",
         "GPU 0 Card: 50% busy (peak 75%), 400J (20mJ a sample); throttled in 25% of samples (power cap)",
         "Not measured: power, temperature (no sensor); clock (too old).",
         "decode 20 1.25 1.98 1.00GB 3.00GB 50%",
@@ -113,10 +113,15 @@ fn every_width_is_kept() {
 fn an_idle_disk_an_idle_network_and_sensors_that_nobody_misses_are_left_out() {
     let mut profile = sampled();
     let usage = &mut profile.system.usage;
-    (usage.machine.network_sent_bytes, usage.machine.network_sent_packets) = (flow(0), flow(0));
+    (usage.machine.network_sent_bytes, usage.machine.network_sent_packets) = (flow(479), flow(7));
     (usage.process.disk_read_bytes, usage.process.disk_written_bytes) = (flow(0), flow(4_096));
     profile.system.unmeasured = vec![gap("CPU frequency", "no driver")];
     let (short, full) = (render(&profile, View::new()), render(&profile, View::new().full(true)));
     assert!(!["Disk", "Network", "CPU frequency"].iter().any(|word| short.contains(word)), "{short}");
-    assert!(full.contains("4.10kB written") && full.contains("CPU frequency (no driver)"), "{full}");
+    assert!(
+        full.contains("4.10kB written")
+            && full.contains("479B sent")
+            && full.contains("CPU frequency (no driver)"),
+        "{full}"
+    );
 }

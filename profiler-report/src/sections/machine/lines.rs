@@ -13,18 +13,23 @@ const SHORTEST_FOR_CORES_NS: u64 = 50_000_000;
 
 /// Less than this is what any process reads and writes, and the profiler's own saving.
 const LEAST_DISK_BYTES: f64 = 1e6;
+/// Less than this is the chatter of an idle machine.
+const LEAST_NETWORK_BYTES: u64 = 100_000;
 
 pub(super) fn write_host(system: &System, full: bool, out: &mut Document) {
     let machine = &system.usage.machine;
-    let any = |flows: [Flow; 2]| flows.iter().any(|flow| flow.total > Some(0));
+    let any = |flows: [Flow; 2], least: u64| flows.iter().any(|flow| flow.total >= Some(least));
     out.field("CPU", cpu(system));
     out.field("Memory", memory(system));
     let own_bytes = disk_bytes(&system.usage);
-    let used_disk = own_bytes > Some(0.0) || any([machine.disk_reads, machine.disk_writes]);
+    let used_disk = own_bytes > Some(0.0) || any([machine.disk_reads, machine.disk_writes], 1);
     if used_disk && (full || own_bytes.is_none_or(|bytes| bytes >= LEAST_DISK_BYTES)) {
         out.field("Disk", disk(system));
     }
-    if any([machine.network_received_bytes, machine.network_sent_bytes]) {
+    if any(
+        [machine.network_received_bytes, machine.network_sent_bytes],
+        if full { 1 } else { LEAST_NETWORK_BYTES },
+    ) {
         out.field("Network", network(system));
     }
 }

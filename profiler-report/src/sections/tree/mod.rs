@@ -146,8 +146,9 @@ impl<'a> Tree<'a> {
             text = text.then(Style::Faint, format!(" +{cut}")).legend("+n: layers cut below");
         }
         if matches!(row.content, Content::Node(_)) && rest::children_overlap(&self.nodes, position) {
-            text =
-                text.then(Style::Accent, " ∥").legend("∥ its children overlap in time, and add up to more");
+            text = text
+                .then(Style::Accent, " ∥")
+                .legend("∥ its children add up to more: they ran at once, or its last call is unfinished");
         }
         if self.outliers.iter().take(NAMED_OUTLIERS).any(|outlier| outlier.node == position) {
             text = text.then(Style::Warning, " !");
