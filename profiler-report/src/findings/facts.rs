@@ -37,7 +37,6 @@ pub(super) struct Facts<'a> {
     pub tracks_gradients: bool,
     pub crowding: Option<Crowding>,
     pub pace: Option<Pace>,
-    /// The host ran ahead of a device, so the parts of a step say nothing of the work.
     pub is_queued: bool,
 }
 
@@ -68,7 +67,7 @@ impl<'a> Facts<'a> {
             tracks_gradients: trains || rows.all.iter().any(|row| is_tracked(row.pass)),
             crowding: Crowding::of(profile),
             pace,
-            is_queued: rows.has_only_launch_times() || profile.totals.device_ns.is_some(),
+            is_queued: rows.is_queued(),
             any_accelerator: any_accelerator(&profile.layers, &profile.ops),
         }
     }

@@ -21,7 +21,7 @@ pub(super) fn idle_device(facts: &Facts) -> Option<Draft> {
         facts.pace.as_ref().filter(|pace| matches!(pace.verdict, Verdict::Launching | Verdict::Host))?;
     let idle_ns = (pace.span_ns - pace.busy_ns) as f64;
     let lost = facts.notable(idle_ns)?;
-    let mut message = format!("The device waits for the host: {}", pace.grounds());
+    let mut message = format!("The host does not keep up: {}", pace.grounds());
     if let Some(launches) =
         pace.launches.filter(|&launches| launches > 0 && pace.verdict == Verdict::Launching)
     {

@@ -22,7 +22,7 @@ mod sizes;
 mod stalls;
 mod weights;
 
-use profiler_model::profile::{FindingKind, FindingRule, Note, NoteKind, Profile, Severity};
+use profiler_model::profile::{CriticalPath, FindingKind, FindingRule, Note, NoteKind, Profile, Severity};
 
 use self::draft::Draft;
 use self::facts::Facts;
@@ -71,16 +71,20 @@ pub(crate) fn fill(profile: &mut Profile) {
     profile.thresholds = Some(thresholds);
 
     let rows = Rows::of(profile);
-    let facts = Facts::new(profile, &rows, thresholds);
-    let mut drafts = drafts(&facts);
+    let mut drafts = drafts(&Facts::new(profile, &rows, thresholds));
     sort_by(&mut drafts, |one, other| tier(one).cmp(&tier(other)).then(other.weight.total_cmp(&one.weight)));
     let mut findings = Vec::new();
     for draft in drafts {
         findings.push(draft.finish());
     }
-    let steps = profile.steps.as_ref().filter(|_| !facts.is_queued);
-    profile.critical_path = critical_path::of(&rows, steps).filter(|_| !rows.has_only_launch_times());
+    profile.critical_path = critical_path(&rows, profile);
     profile.findings = findings;
+}
+
+/// The critical path through `rows`, which are the profile's own or their sums by twins.
+pub(crate) fn critical_path(rows: &Rows, profile: &Profile) -> Option<CriticalPath> {
+    let steps = profile.steps.as_ref().filter(|_| !rows.is_queued());
+    critical_path::of(rows, steps).filter(|_| !rows.has_only_launch_times())
 }
 
 /// Causes come first, and what they may explain is then left out.

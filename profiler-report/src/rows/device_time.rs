@@ -83,6 +83,8 @@ fn convert(
         let ns = totals.total_ns.saturating_sub(waiting_ns).saturating_sub(work.all_ns);
         device.host = Some(HostSide { ns, ..HostSide::default() });
     }
+    // It is a share of the host's time.
+    totals.flop_coverage = None;
     totals.total_ns = device_ns.saturating_add(work.all_ns);
     (totals.forward_ns, totals.backward_ns) = (outermost_ns(layers, false), outermost_ns(layers, true));
 }

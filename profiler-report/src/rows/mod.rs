@@ -171,6 +171,11 @@ impl<'a> Rows<'a> {
         self.layers.iter().any(|row| row.parent.is_none() && row.sums.launch_time)
     }
 
+    /// Whether the host ran ahead of a device, so that the parts of a step say nothing of the work.
+    pub fn is_queued(&self) -> bool {
+        self.has_only_launch_times() || self.layer_passes().iter().any(|row| row.pass.device.is_some())
+    }
+
     pub fn share(&self, ns: u64) -> f64 {
         if self.whole_ns == 0 { 0.0 } else { ns as f64 / self.whole_ns as f64 }
     }

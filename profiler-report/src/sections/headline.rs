@@ -63,8 +63,7 @@ fn step_speed(steps: &Steps, rows: &Rows) -> Option<Text> {
         rest += &format!(", {} samples a second", units::amount(rate));
     }
     let mut text = cells::lead(units::time(steps.latency.as_ref()?.p50_ns), rest);
-    // A step's parts are by the host's clock, which says nothing of queued work.
-    if rows.layer_passes().iter().any(|row| row.pass.launch_time || row.pass.device.is_some()) {
+    if rows.is_queued() {
         return Some(text);
     }
     let mut parts = steps::parts(&steps.split, &pick(&steps.split.other, Some));

@@ -61,7 +61,7 @@ pub(super) fn write(context: &Context, out: &mut Document) {
             None => lists::cut_notice(&notice, out),
         }
     }
-    let movers = pick(all, |op| op.only_moves_data().then_some(*op));
+    let movers = pick(all, |op| (op.only_moves_data() && !op.sums().launch_time).then_some(*op));
     let moving_ns = sum(&movers, |op| op.pass.self_ns);
     if !movers.is_empty() && (context.view.full || context.rows.share(moving_ns) >= MATTERS) {
         let time = describe_time(context, moving_ns);

@@ -4,7 +4,7 @@ use super::figures::DETAILS;
 use super::figures::Figure::*;
 use super::{Context, Room, cells, ops};
 use crate::document::{Document, SPARE, Style, Table, Text};
-use crate::rows::{Row, is_partial};
+use crate::rows::{Row, any_accelerator, is_partial};
 use crate::slices::sort_falling;
 use crate::units;
 
@@ -15,7 +15,7 @@ const PATH_COLUMNS: usize = 44;
 pub(super) fn layers<'a>(context: &Context<'a>) -> Vec<Row<'a>> {
     let mut all = context.joined.layer_passes().to_vec();
     if !context.view.full {
-        all.retain(|row| !context.joined.is_whole_backward(row));
+        all.retain(|row| !context.joined.is_whole_backward(row) && !row.sums().launch_time);
         sort_falling(&mut all, |row| row.own_ns as f64);
         all.truncate(context.limit(SLOWEST));
     }

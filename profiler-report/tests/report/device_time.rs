@@ -116,7 +116,7 @@ fn the_report_says_what_sets_the_pace() {
     assert_says(&busy(DeviceMethod::Windows), View::new(), "Bound by the device");
     // Launching takes 4 ms a pass and the work 1 ms.
     let launching = on_device(DeviceMethod::Cupti, MS, 800 * US, 3 * MS);
-    assert_says(&launching, View::new(), "Bound by launching: the device was busy for 25.0% of 40.0ms");
+    assert_says(&launching, View::new(), "Bound by launching: the device was busy for 25% of 40.0ms");
     let finding = &launching.findings[0];
     assert_eq!((finding.rule, finding.path.as_deref()), (FindingRule::IdleGpu, Some("Net.up")));
     assert_eq!(cell(&render(&launching, View::new()), "Idle device", "Net.up", "a call"), "3.00ms");
