@@ -328,6 +328,10 @@ impl Stack {
     pub fn restore(&mut self, Popped { frame, extra, heap }: Popped) {
         let node = &mut self.nodes.hot[frame.node as usize];
         node.open = node.open.wrapping_add(1);
+        // Popping it made it look closed.
+        if self.last_closed == frame.token {
+            self.last_closed = Token::NONE;
+        }
         let heap = HeapMark::resume(node.id, heap);
         self.entry.open.store(node.id, Relaxed);
         self.frames.push(Frame { heap, expected: ROOT, previous: ROOT, ..frame });
