@@ -82,6 +82,6 @@ pub mod __private {
     pub use crate::expansion::*;
     pub use crate::live::ending::report_at_exit;
     pub use profiler_macros::profile_closure;
-    pub use profiler_model::tensor::Queue;
+    pub use profiler_model::tensor::{Answer, Queue, Window};
     pub use profiler_runtime::{Injection, before_main, reset_options, set_clock, take_sample};
 }

@@ -117,7 +117,11 @@ settings! {
     cpu_time(bool): bool = false, "PROFILER_CPU_TIME", SWITCH;
     /// Samples which native functions each row's CPU time goes to. It needs Linux, and uses SIGURG.
     sample_cpu(bool): bool = false, "PROFILER_SAMPLE_CPU", SWITCH;
-    /// Whether an accelerator is waited for at both ends of each layer, scope and step. It is by
+    /// Whether devices time their own work, and so are not waited for. By default burn's do.
+    device_time(bool): Option<bool> = None, "PROFILER_DEVICE_TIME", OPTIONAL_SWITCH;
+    /// Stops burn from fusing across rows, so that each has exactly its own device time.
+    device_exact(bool): bool = false, "PROFILER_DEVICE_EXACT", SWITCH;
+    /// Whether any other accelerator is waited for at both ends of each layer, scope and step. It is by
     /// default. Without that, times are labelled as launch time.
     device_wait(bool): bool = true, "PROFILER_DEVICE_WAIT", SWITCH;
     /// Waits at both ends of each operation too. By default operations have only their launch time.

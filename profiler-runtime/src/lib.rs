@@ -35,6 +35,8 @@ mod tree;
 
 mod tally;
 
+mod device;
+
 mod record;
 
 mod native;
@@ -58,7 +60,10 @@ pub use fork::PerProcess;
 pub use heap::Allocator;
 pub use inside::unrecorded;
 pub use inventory::submit;
-pub use marks::{end_checkpoint, gradients, metric, start_checkpoint, step, supply, supply_memory, text_of};
+pub use marks::{
+    end_checkpoint, gradients, metric, start_checkpoint, step, supply, supply_memory, text_of,
+    wait_for_devices,
+};
 pub use native::take_sample;
 pub use options::{settings, warn};
 pub use record::aside;

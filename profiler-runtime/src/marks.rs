@@ -19,6 +19,14 @@ pub fn step(samples: u64) {
     recorder.refresh();
 }
 
+/// Returns once the devices that this thread has used have done all their work.
+pub fn wait_for_devices() {
+    if let Some(mut recorder) = Checkout::begin() {
+        recorder.refresh();
+        recorder.finish_devices();
+    }
+}
+
 /// Adds a number to the innermost open row.
 pub fn metric(name: &dyn Display, value: f64) {
     if let Some(mut recorder) = Checkout::recording() {

@@ -5,7 +5,7 @@ mod progress;
 use crate::Report;
 use crate::profile::{Latency, Pass};
 #[cfg(feature = "enabled")]
-use profiler_runtime::now_ns;
+use profiler_runtime::{now_ns, wait_for_devices};
 use progress::Progress;
 use std::hint::black_box;
 
@@ -71,6 +71,9 @@ impl Bench {
 
     /// Runs `iteration`, with a progress bar if standard error is a terminal. The calls also go to the
     /// next `flush`.
+    ///
+    /// An iteration lasts until the devices have done what it queued. With profiling off no device is known, so
+    /// there `iteration` must wait for its own, as reading a result does.
     #[track_caller]
     pub fn run<R>(&self, mut iteration: impl FnMut() -> R) -> BenchResult {
         let mut progress = Progress::new(self.warmup.saturating_add(self.iterations));
@@ -78,12 +81,14 @@ impl Bench {
             black_box(iteration());
             progress.advance("warm-up");
         }
+        wait_for_devices();
         #[cfg(feature = "enabled")]
         let account = profiler_runtime::Account::open();
         let mut times = Vec::new();
         for _ in 0..self.iterations {
             let (scope, start) = (crate::scope(SCOPE), now_ns());
             black_box(iteration());
+            wait_for_devices();
             let ns = now_ns().saturating_sub(start);
             drop(scope);
             times.push(ns);
@@ -108,6 +113,9 @@ impl Bench {
         }
     }
 }
+
+#[cfg(not(feature = "enabled"))]
+fn wait_for_devices() {}
 
 #[cfg(not(feature = "enabled"))]
 fn now_ns() -> u64 {

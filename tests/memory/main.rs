@@ -5,6 +5,7 @@
 
 mod checkpoints;
 mod cpu;
+mod device_time;
 mod devices;
 mod leaks;
 #[cfg(feature = "own-allocator")]
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
     let all = [
         checkpoints::ALL,
         cpu::ALL,
+        device_time::ALL,
         devices::ALL,
         leaks::ALL,
         #[cfg(feature = "own-allocator")]

@@ -2,8 +2,6 @@
 
 use burn_std::device::{Device as _, DeviceId};
 use profiler_model::Device;
-use profiler_model::profile::Pool;
-use profiler_model::tensor::Queue;
 
 // The high byte of a type id, from burn-dispatch's `DispatchDeviceId`.
 const CUBECL: u8 = 0;
@@ -15,7 +13,6 @@ const NDARRAY: u8 = 6;
 const RUNTIME_SHIFT: u8 = 5;
 const CUBECL_CUDA: u8 = 0;
 const CUBECL_METAL: u8 = 2;
-const CUBECL_CPU: u8 = 4;
 
 const LIBTORCH_CUDA: u8 = 0;
 const LIBTORCH_MPS: u8 = 1;
@@ -26,29 +23,9 @@ pub(super) fn locate(device: &burn_core::tensor::Device) -> Device {
     from_id(device.as_dispatch().to_id())
 }
 
-#[derive(Clone)]
-pub(super) struct DeviceQueue(pub(super) burn_core::tensor::Device);
-
-impl DeviceQueue {
-    pub(super) fn is_same(&self, other: &Self) -> bool {
-        self.0.as_dispatch().to_id() == other.0.as_dispatch().to_id()
-    }
-}
-
-impl Queue for DeviceQueue {
-    fn wait(&self) -> Result<(), String> {
-        self.0.sync().map_err(|cause| cause.to_string())
-    }
-
-    fn pool(&self) -> Option<Pool> {
-        let usage = self.0.memory_pool_usage()?;
-        let mut pool = Pool::default();
-        pool.blocks = usage.number_allocs;
-        pool.used_bytes = usage.bytes_in_use;
-        pool.padding_bytes = usage.bytes_padding;
-        pool.reserved_bytes = usage.bytes_reserved;
-        Some(pool)
-    }
+/// Whether CubeCL runs it, whose runtimes all have profile windows.
+pub(super) fn is_cubecl(device: &burn_core::tensor::Device) -> bool {
+    device.as_dispatch().to_id().type_id.to_be_bytes()[0] == CUBECL
 }
 
 #[inline]
@@ -57,7 +34,7 @@ fn from_id(id: DeviceId) -> Device {
     // wgpu keeps its graphics API in the high bits of the index.
     let index = id.index_id as u8;
     match (backend, kind, kind >> RUNTIME_SHIFT) {
-        (FLEX | NDARRAY, ..) | (LIBTORCH, LIBTORCH_CPU, _) | (CUBECL, _, CUBECL_CPU) => Device::Cpu,
+        (FLEX | NDARRAY, ..) | (LIBTORCH, LIBTORCH_CPU, _) => Device::Cpu,
         (LIBTORCH, LIBTORCH_CUDA, _) | (CUBECL, _, CUBECL_CUDA) => Device::Cuda(index),
         (LIBTORCH, LIBTORCH_MPS, _) | (CUBECL, _, CUBECL_METAL) => Device::Metal(index),
         _ => Device::Accelerator(index),
@@ -75,7 +52,8 @@ mod tests {
         assert_eq!(device(0x0020, 2), "accelerator:2", "ROCm");
         assert_eq!(device(0x0040, 0), "metal:0");
         assert_eq!(device(0x0061, 0x2001), "accelerator:1", "wgpu, pinned to one API");
-        assert_eq!(device(0x0080, 0), "cpu");
+        assert_eq!(device(0x0080, 0), "accelerator:0", "CubeCL's CPU queues its work");
+        assert_eq!(device(0x0400, 0), "cpu", "flex");
         assert_eq!([device(0x0500, 3), device(0x0501, 0), device(0x0502, 0)], ["cuda:3", "metal:0", "cpu"]);
         assert_eq!(device(0x0a00, 0), "accelerator:0", "remote");
     }

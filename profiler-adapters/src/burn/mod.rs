@@ -3,6 +3,7 @@
 mod device;
 mod layers;
 mod parameters;
+mod queue;
 #[cfg(feature = "enabled")]
 mod table;
 mod tensors;

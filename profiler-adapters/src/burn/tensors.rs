@@ -2,8 +2,9 @@
 //!
 //! Nothing here clones a tensor: burn reuses a buffer in place only while it has one owner.
 
-use super::device::{DeviceQueue, locate};
+use super::device::locate;
 use super::parameters::parameter;
+use super::queue::DeviceQueue;
 use crate::{TensorLike, Tensors};
 use burn_core::module::Param;
 use burn_core::tensor::kind::Basic;

@@ -62,7 +62,7 @@ record! {
         pub padding_bytes: u64,
         /// What the pool has taken from the device.
         pub reserved_bytes: u64,
-        /// The most that was in use when any outermost layer ended.
+        /// The most that was in use when an outermost layer ended, or any layer in a sample of passes.
         pub peak_used_bytes: u64,
         /// The most that was reserved then.
         pub peak_reserved_bytes: u64,

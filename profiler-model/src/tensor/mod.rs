@@ -9,7 +9,7 @@ mod values;
 pub use info::{DType, Device, TensorInfo};
 pub use list::{MAX_TENSORS, Purpose, Tensors};
 pub use parameter::{Fields, Making, Parameter, Source};
-pub use queue::{Queue, Queues};
+pub use queue::{Answer, Queue, Queues, Window};
 pub use values::{Moments, Reading, Readings};
 
 /// What a value is to an operation.

@@ -4,6 +4,7 @@
 //! into rows, and `layers` and `totals` read those.
 
 mod checkpoint_names;
+mod device_time;
 mod generation;
 mod layers;
 mod layout;
@@ -75,6 +76,7 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
         profile.system = system;
         profile.notes.extend(notes);
     }
+    device_time::add(&mut profile, &view);
     samples::add(&mut profile, &view);
     memory::add(&mut profile, gathered, &layout, circumstances);
     profile
@@ -120,6 +122,11 @@ fn phases<'a>(
         if phases.iter().all(|marked| marked.name != name) {
             let mut recognised = phase(name, pass, View::of(whole.basis, members));
             recognised.recognised = true;
+            if let Some(pass) = recognised.pass.as_mut().filter(|_| recognised.totals.device.is_some()) {
+                pass.launch_time = true;
+                pass.device_ns = recognised.totals.device_ns;
+                pass.device = recognised.totals.device.clone();
+            }
             phases.push(recognised);
         }
     }

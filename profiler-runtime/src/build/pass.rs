@@ -1,6 +1,7 @@
 //! One row's measurements, from those of its places.
 
 use super::Circumstances;
+use super::device_time::Total;
 use super::layout::Part;
 use super::samples;
 use super::view::Item;
@@ -21,6 +22,7 @@ pub(super) struct RowSums<'a> {
     times: Distribution,
     idle_ns: Option<u64>,
     work: Share,
+    device: Total,
     signatures: Vec<Signature>,
     metrics: Named<MetricTally>,
     functions: Vec<NativeFunction>,
@@ -41,6 +43,7 @@ impl<'a> RowSums<'a> {
         self.stats.interleaved |= item.is_interleaved;
         if !is_nested {
             self.work.merge(item.work.total);
+            self.device.add(&item.device);
             self.stats.merge(&item.carried);
         }
         let Some(sums) = item.sums else { return };
@@ -50,6 +53,7 @@ impl<'a> RowSums<'a> {
         }
         self.stats.merge(&sums.stats);
         self.times.merge(&sums.times);
+        self.device.add_times(sums);
         sum_known(&mut self.idle_ns, sums.rare().idle_ns);
         if item.part != Part::Wrapper {
             self.add_signatures(item, sums);
@@ -79,6 +83,7 @@ impl<'a> RowSums<'a> {
     fn add_beside_calls(&mut self, sums: &Sums) {
         self.stats.merge(&sums.rare().carried.only_self());
         add_metrics(&mut self.metrics, sums);
+        self.device.add_self(sums);
         self.functions.extend_from_slice(&sums.rare().functions);
     }
 
@@ -112,6 +117,7 @@ impl<'a> RowSums<'a> {
         pass.metrics = to_records(&self.metrics);
         if !stats.interleaved {
             pass.functions = samples::listed(self.functions);
+            (pass.device_ns, pass.device) = self.device.into_records(stats.launch_time);
         }
         Some(pass)
     }

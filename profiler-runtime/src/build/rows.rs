@@ -1,6 +1,7 @@
 //! Sums nodes into rows: one for each layer path and direction, and one for each other name.
 
 use super::Circumstances;
+use super::device_time;
 use super::pass::{self, RowSums};
 use super::samples;
 use super::sites;
@@ -10,6 +11,7 @@ use crate::tally::Named;
 use crate::tree::Role;
 use profiler_model::hash::FastMap;
 use profiler_model::profile::{Caller, Metric, Op, OpCategory, Pass, Scope};
+use profiler_model::rules::sum_known;
 use profiler_model::sort::sort_by_key;
 use std::cmp::Reverse;
 
@@ -176,6 +178,10 @@ impl<'a> Rows<'a> {
                 caller.self_ns.saturating_add(if item.is_interleaved { 0 } else { stats.self_ns });
             if let Some(sums) = item.sums.filter(|_| !item.is_interleaved) {
                 caller.functions.extend_from_slice(&sums.rare().functions);
+            }
+            if let Some((ns, self_ns)) = device_time::times_of(item) {
+                sum_known(&mut caller.device_ns, Some(if is_nested { 0 } else { ns }));
+                sum_known(&mut caller.device_self_ns, Some(self_ns));
             }
             if line.is_none() || item.total_ns() > *slowest_ns {
                 *slowest_ns = item.total_ns();

@@ -56,6 +56,7 @@ impl Circumstances {
             record!(Overhead {
                 per_call_ns: total_ns as f64 / calls as f64,
                 total_ns: total_ns,
+                wait_ns: gathered.recorded.ledger.devices.wait_ns,
                 shortest_reliable_ns: self.shortest_reliable_ns()
             })
         };

@@ -43,6 +43,9 @@ pub(super) fn of<'i, 'a: 'i>(
         let signatures = std::mem::take(&mut pass.signatures);
         pass.set_signatures(signatures, MAX_SIGNATURES);
         pass.latency = None;
+        if let Some(work) = &mut pass.device {
+            work.latency = None;
+        }
         let mut layers = Vec::from_iter(layers);
         sort_by_key(&mut layers, |&(path, ns)| (Reverse(ns), path));
         let layers = layers.into_iter().map(|(path, _)| path.into()).collect();

@@ -1,5 +1,6 @@
 //! Sums over a whole view.
 
+use super::device_time::Total;
 use super::params::Whole;
 use super::rows::Rows;
 use super::samples;
@@ -27,6 +28,8 @@ struct Sum {
     calls: u64,
     total_ns: u64,
     heap: Stats,
+    device: Total,
+    is_launch: bool,
     /// Forward, then backward.
     layer_ns: [i128; 2],
     work: [Share; 2],
@@ -46,6 +49,7 @@ pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, weights: &Whole<'_>) -> Total
     both.merge(backward);
     let [forward_ns, backward_ns] = sum.layer_ns.map(|ns| ns.clamp(0, u64::MAX.into()) as u64);
     let has_heap = rows.circumstances.counts_heap() && sum.calls > 0;
+    let (device_ns, device) = sum.device.into_records(sum.is_launch);
     record!(Totals {
         params: params.map(|size| size.count),
         param_bytes: params.and_then(|size| size.bytes),
@@ -60,6 +64,8 @@ pub(super) fn of(view: &View<'_>, rows: &Rows<'_>, weights: &Whole<'_>) -> Total
         total_ns: sum.total_ns,
         forward_ns: forward_ns,
         backward_ns: backward_ns,
+        device_ns: device_ns,
+        device: device,
         allocated_bytes: has_heap.then_some(sum.heap.allocated_bytes),
         other_thread_bytes: has_heap.then_some(sum.heap.other_thread_bytes),
         net_bytes: has_heap.then_some(sum.heap.net_bytes),
@@ -80,6 +86,11 @@ impl Sum {
         if is_row && !around.in_row {
             self.total_ns = self.total_ns.saturating_add(total_ns);
             self.heap.merge(&item.heap());
+            self.device.add(&item.device);
+            self.is_launch |= item.stats().launch_time;
+        }
+        if let Some(sums) = item.sums.filter(|_| is_row || around.in_row) {
+            self.device.add_self(sums);
         }
         if is_work && !around.in_work {
             self.work_ns = self.work_ns.saturating_add(total_ns);

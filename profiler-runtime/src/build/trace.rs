@@ -3,10 +3,10 @@
 use super::Circumstances;
 use super::layout::{Layout, Part};
 use super::view::Basis;
-use crate::tally::{Event, Ledger};
-use crate::tree::Role;
+use crate::tally::{Event, Ledger, QueueEvent};
+use crate::tree::{PlaceId, Role};
 use profiler_model::hash::FastMap;
-use profiler_model::profile::{SubjectKind, TensorShape, Trace, TraceEvent, TraceSubject};
+use profiler_model::profile::{DeviceEvent, SubjectKind, TensorShape, Trace, TraceEvent, TraceSubject};
 use profiler_model::sort::sort_by_key;
 
 pub(super) fn of(Basis { ledger, layout, .. }: Basis<'_>, circumstances: &Circumstances) -> Option<Trace> {
@@ -16,12 +16,7 @@ pub(super) fn of(Basis { ledger, layout, .. }: Basis<'_>, circumstances: &Circum
         return None;
     }
     let mut trace = record!(Trace { capacity: settings.max_trace_events as u64, dropped: events.dropped });
-    let has_row = |event: &&Event| {
-        layout
-            .placement(event.place)
-            .is_none_or(|placement| matches!(placement.part, Part::Whole | Part::Wrapper))
-    };
-    let mut in_order: Vec<_> = events.kept.iter().filter(has_row).collect();
+    let mut in_order: Vec<_> = events.kept.iter().filter(|event| has_events(layout, event.place)).collect();
     sort_by_key(&mut in_order, |event| event.start);
     let (mut subjects, mut threads) = (FastMap::default(), FastMap::default());
     for event in in_order {
@@ -43,7 +38,47 @@ pub(super) fn of(Basis { ledger, layout, .. }: Basis<'_>, circumstances: &Circum
             detached: event.is_detached,
         }));
     }
+    add_device_events(&mut trace, ledger, layout);
     Some(trace)
+}
+
+fn add_device_events(trace: &mut Trace, ledger: &Ledger, layout: &Layout) {
+    trace.dropped_device_events = ledger.activity.dropped_events;
+    let mut in_order = Vec::from_iter(&ledger.activity.events);
+    sort_by_key(&mut in_order, |event| event.start);
+    let (mut subjects, mut kernels) = (FastMap::default(), FastMap::default());
+    for &QueueEvent { place, ref name, queue: (device, stream), start, duration_ns } in in_order {
+        let subject = place.and_then(|place| {
+            *subjects.entry(place).or_insert_with(|| {
+                let mut around = ledger.rows.get(&place)?.place.ancestry();
+                let place = around.find(|place| has_events(layout, place.id))?.id;
+                trace.subjects.push(subject_of(ledger, layout, &Event { place, ..Event::default() })?);
+                Some(trace.subjects.len() as u32 - 1)
+            })
+        });
+        let kernel = name.as_deref().map(|name| {
+            *kernels.entry(name).or_insert_with(|| {
+                trace.kernels.push(name.into());
+                trace.kernels.len() as u32 - 1
+            })
+        });
+        let queue = stream.map_or_else(|| device.to_string(), |stream| format!("{device} stream {stream}"));
+        let queue = trace.queues.iter().position(|known| *known == queue).unwrap_or_else(|| {
+            trace.queues.push(queue);
+            trace.queues.len() - 1
+        });
+        trace.device_events.push(record!(DeviceEvent {
+            subject: subject,
+            kernel: kernel,
+            queue: queue as u32,
+            start_ns: start,
+            duration_ns: duration_ns,
+        }));
+    }
+}
+
+fn has_events(layout: &Layout, place: PlaceId) -> bool {
+    layout.placement(place).is_none_or(|placement| matches!(placement.part, Part::Whole | Part::Wrapper))
 }
 
 fn subject_of(ledger: &Ledger, layout: &Layout, event: &Event) -> Option<TraceSubject> {

@@ -1,5 +1,6 @@
 //! The places that have figures, and those above them, with what follows from their position.
 
+use super::device_time::Total;
 use super::layout::{Layout, Part};
 use super::work::{self, Work};
 use crate::site::Clues;
@@ -52,6 +53,7 @@ pub(super) struct Item<'a> {
     /// What other threads used of the heap while they worked at or below it.
     pub carried: Stats,
     pub work: Work,
+    pub device: Total,
     /// Then the calls below it need not have been made in it.
     pub is_interleaved: bool,
 }
@@ -131,6 +133,7 @@ impl<'a> View<'a> {
             first_start: u64::MAX,
             carried: Stats::default(),
             work: Work::default(),
+            device: Total::default(),
             is_interleaved: false,
         });
         position
@@ -139,6 +142,7 @@ impl<'a> View<'a> {
     fn fill(&mut self, position: usize, sums: &'a Sums) {
         let item = &mut self.items[position];
         item.sums = Some(sums);
+        item.device = Total::of(sums, &self.basis.ledger.activity);
         item.first_start = sums.times.first.map_or(u64::MAX, |(start, _)| start);
         item.carried = sums.rare().carried.only_heap();
         let is_its_holder =
@@ -156,7 +160,8 @@ impl<'a> View<'a> {
             let Some(parent) = child.parent else { continue };
             let first_start = child.first_start;
             let carried = if self.items[parent].is_stand_in() { child.heap() } else { child.carried };
-            let parent = &mut self.items[parent];
+            let Ok([parent, child]) = self.items.get_disjoint_mut([parent, position]) else { continue };
+            parent.device.add(&child.device);
             parent.first_start = parent.first_start.min(first_start);
             parent.carried.merge(&carried);
         }

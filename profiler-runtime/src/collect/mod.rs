@@ -21,7 +21,7 @@ use crate::options::{self, Stage};
 use crate::record::{self, registry};
 use crate::tally::{Lap, Named};
 use crate::tree::places;
-use crate::{clock, heap, native};
+use crate::{clock, device, heap, native};
 use periods::{Period, Periods};
 use profiler_model::hash::FastMap;
 use snapshots::Snapshots;
@@ -100,6 +100,7 @@ pub(crate) fn on_first_call(now_ns: u64) {
 
 impl Collector {
     fn drain(&mut self) {
+        device::resolve();
         self.read_heap(clock::now_ns());
         let options = options::now();
         let current = self.periods.current();
@@ -107,6 +108,7 @@ impl Collector {
         let ledger = if self.stage == Stage::WarmUp { &mut current.warmup } else { &mut current.ledger };
         registry::drain(|buffer| ledger.merge(&buffer.into_ledger(), &options.settings));
         native::drain(ledger);
+        device::drain(ledger, &options.settings);
     }
 
     /// Adds what has happened to the heap since the last reading to the period and the open checkpoints.

@@ -113,7 +113,7 @@ impl Recorder {
             return;
         }
         if health::is_on(&self.stack) {
-            self.health.read_outputs(&mut self.stack, &self.devices, frame.node, outputs);
+            self.health.read_outputs(&mut self.stack, &mut self.devices, frame.node, outputs);
         }
         let start = self.stack.list_outputs(outputs);
         // After a `return` among a call's operands, that call's words are in the way.
@@ -213,7 +213,7 @@ impl Recorder {
     fn notice(&mut self, call: &Ended, is_new: bool) {
         let has_met_device = is_new && self.devices.notice(&mut self.stack, call.node, call.words_start);
         self.generation.leave(&mut self.stack, call);
-        if self.generation.has_changed_its_mind() || has_met_device {
+        if self.generation.has_changed_its_mind() || has_met_device || self.stack.tensors.queues.has_news {
             self.choose_observers();
         }
     }

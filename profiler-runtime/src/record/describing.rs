@@ -24,7 +24,7 @@ impl Recorder {
         let callee = stack.nodes.hot[node as usize].callee;
         // Otherwise the callee, which knows better, is about to do it.
         if callee.site == 0 || callee.detail != instance.identity.type_key {
-            self.health.read_parameters(stack, &self.devices, node, instance.layer());
+            self.health.read_parameters(stack, &mut self.devices, node, instance.layer());
             let description = stack.describe(instance, None, "unknown");
             stack.publish(node, Description { is_closure: instance.is_closure_layer(), ..description });
         }
@@ -35,7 +35,7 @@ impl Recorder {
         let stack = &mut self.stack;
         let layer = callee.instance.layer();
         site.root_name.get_or_init(|| Box::new(callee.label(&self.name).name));
-        self.health.read_parameters(stack, &self.devices, node, layer);
+        self.health.read_parameters(stack, &mut self.devices, node, layer);
         let mut description = stack.describe(callee.instance, callee.given, site.bare_name());
         description.functions.push(site);
         if let Some(kind) = site.info.kind {

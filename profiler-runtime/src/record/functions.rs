@@ -275,6 +275,7 @@ impl Recorder {
         if label.role == Role::Op && callee.name_key != 0 && !is_surplus {
             // The function has a name of its own, and so a row.
             self.stack.dissolve_top();
+            self.devices.follow(&mut self.stack);
             return None;
         }
         if label.role == Role::Op {

@@ -28,14 +28,13 @@ impl Health {
     pub fn read_parameters(
         &mut self,
         stack: &mut Stack,
-        devices: &Devices,
+        devices: &mut Devices,
         node: NodeId,
         layer: Option<&dyn DynLayer>,
     ) {
         let Some(layer) = layer.filter(|_| is_on(stack)) else { return };
         let Some(place) = forward_layer(stack, node) else { return };
-        devices.drain(stack);
-        stack.discount(|stack| {
+        devices.read_values(stack, |stack| {
             let parameters = read_of(stack, &place, &|tensors| layer.parameters(tensors));
             let ids: FastMap<_, _> =
                 parameters.iter().filter_map(|parameter| Some((parameter.id?, ()))).collect();
@@ -48,11 +47,15 @@ impl Health {
     }
 
     /// Reads the result of a call of `node`, if that is a layer's forward call.
-    pub fn read_outputs(&mut self, stack: &mut Stack, devices: &Devices, node: NodeId, outputs: List<'_>) {
+    pub fn read_outputs(
+        &mut self,
+        stack: &mut Stack,
+        devices: &mut Devices,
+        node: NodeId,
+        outputs: List<'_>,
+    ) {
         let Some(place) = forward_layer(stack, node) else { return };
-        // Reading would wait for the layer's work, on time that belongs to no row.
-        devices.drain(stack);
-        stack.discount(|stack| {
+        devices.read_values(stack, |stack| {
             if let Some(position) = self.at_start.iter().position(|&(own, ..)| own == place.id) {
                 let (_, at, parameters) = self.at_start.remove(position);
                 add_values(stack, &place, TensorRole::Parameter, at, &parameters);
@@ -64,12 +67,11 @@ impl Health {
 }
 
 /// A store's gradients go to their parameters' layers, and plain tensors to the innermost open one.
-pub(super) fn read_gradients(stack: &mut Stack, devices: &Devices, gradients: List<'_>) {
+pub(super) fn read_gradients(stack: &mut Stack, devices: &mut Devices, gradients: List<'_>) {
     if !stack.settings().layers || stack.settings().health == Some(false) {
         return;
     }
-    devices.drain(stack);
-    stack.discount(|stack| {
+    devices.read_values(stack, |stack| {
         let mut found = read(stack, Readings::default(), gradients);
         let by_layer = if found.is_store {
             found = read(stack, Readings { owners: owners(stack), ..Readings::default() }, gradients);

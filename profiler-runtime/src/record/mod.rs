@@ -8,6 +8,7 @@
 mod backward;
 mod closing;
 mod describing;
+mod device_time;
 mod devices;
 mod frame;
 mod frames;
@@ -172,6 +173,9 @@ impl Recorder {
         if self.stack.is_open(frame.node) {
             frame.flags.set(Flags::RECURSIVE);
         }
+        if self.stack.tensors.queues.has_news {
+            self.choose_observers();
+        }
         self.open(frame)
     }
 
@@ -223,8 +227,13 @@ impl Recorder {
         self.devices.drain(&mut self.stack)
     }
 
+    /// Waits for the devices that time themselves too.
+    pub fn finish_devices(&mut self) {
+        self.devices.finish(&mut self.stack);
+    }
+
     pub fn read_gradients(&mut self, gradients: List<'_>) {
-        health::read_gradients(&mut self.stack, &self.devices, gradients);
+        health::read_gradients(&mut self.stack, &mut self.devices, gradients);
     }
 
     pub fn end_step(&mut self) -> Option<Lap> {

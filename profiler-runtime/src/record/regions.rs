@@ -102,6 +102,7 @@ impl Recorder {
         stack.top_mut().children.add(above.credit_so_far());
         self.close_from(position);
         self.stack.put_back(&mut above, true);
+        self.devices.follow(&mut self.stack);
     }
 
     /// A drain has taken the marks of the regions that are still open.

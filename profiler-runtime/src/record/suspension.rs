@@ -61,6 +61,7 @@ impl Recorder {
             self.stack.put_back(suspended, false);
             self.stack.tensors.words.extend(&suspended.words);
             suspended.words.clear();
+            self.devices.follow(&mut self.stack);
         }
         position
     }
@@ -77,6 +78,7 @@ impl Recorder {
         suspended.words_start = position.words;
         suspended.words.extend(stack.tensors.words.since(position.words).0);
         stack.tensors.words.truncate(position.words);
+        self.devices.follow(stack);
         self.generation.forget_suspended(stack);
         if self.generation.has_changed_its_mind() {
             self.choose_observers();

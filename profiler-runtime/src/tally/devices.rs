@@ -7,6 +7,8 @@ use profiler_model::profile::Pool;
 pub(crate) struct DeviceSums {
     pub pools: Vec<Pool>,
     pub failure: Option<String>,
+    /// How long threads were held for them.
+    pub wait_ns: u64,
 }
 
 impl DeviceSums {
@@ -25,6 +27,7 @@ impl DeviceSums {
         for pool in &later.pools {
             self.add_pool(pool.clone());
         }
+        self.wait_ns = self.wait_ns.saturating_add(later.wait_ns);
         self.failure = self.failure.take().or_else(|| later.failure.clone());
     }
 }

@@ -1,6 +1,7 @@
 //! Running sums, as plain data: a thread's [`Buffer`], and the [`Ledger`] that a drain makes of it.
 
 mod buffer;
+mod device_time;
 mod devices;
 mod events;
 mod generation;
@@ -12,6 +13,7 @@ mod samples;
 mod steps;
 
 pub(crate) use buffer::{Buffer, MAX_SIGNATURES_OF_THREADS, RowId, renew_allowances};
+pub(crate) use device_time::{Activity, PlaceWork, QueueEvent};
 pub(crate) use events::{Event, Events, claim_events};
 pub(crate) use generation::{Duty, Requests};
 pub(crate) use ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};

@@ -1,6 +1,6 @@
 //! What most calls leave alone.
 
-use super::{Named, add_functions};
+use super::{Named, PlaceWork, add_functions};
 use profiler_model::profile::NativeFunction;
 use profiler_model::rules::{sum, sum_known};
 use profiler_model::stats::Stats;
@@ -20,6 +20,7 @@ pub(crate) struct Rare {
     pub metrics: Named<MetricTally>,
     /// Where CPU time went while this place was the innermost.
     pub functions: Vec<NativeFunction>,
+    pub device: Option<Box<PlaceWork>>,
 }
 
 impl Rare {
@@ -30,6 +31,9 @@ impl Rare {
         sum_known(&mut self.idle_ns, other.idle_ns);
         self.carried.merge(&other.carried);
         add_functions(&mut self.functions, &other.functions);
+        if let Some(work) = &other.device {
+            self.device.get_or_insert_default().merge(work);
+        }
     }
 
     pub(super) fn add_unsigned(&mut self, work: Counts, ns: u64) {

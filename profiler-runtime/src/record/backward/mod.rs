@@ -45,9 +45,9 @@ impl Recorder {
     pub fn follow_backward(&mut self, tape: &Tape, event: Event, wait: &dyn Fn()) {
         let is_recording = self.refresh() && self.settings().layers;
         let passes = &mut self.backward.passes;
-        let Some(pass) = passes.hear(&mut self.stack, &self.devices, tape, event, wait, is_recording) else {
-            return;
-        };
+        let finished = passes.hear(&mut self.stack, &self.devices, tape, event, wait, is_recording);
+        self.devices.follow_stretch(&mut self.stack);
+        let Some(pass) = finished else { return };
         for (node, stats) in self.stack.discount(|stack| calls::record(stack, tape, pass)) {
             self.call_back(node, &stats);
         }
@@ -56,5 +56,6 @@ impl Recorder {
     /// Forgets a pass that an error has cut short.
     pub fn abandon_pass(&mut self, tape: &Tape) {
         self.backward.passes.abandon(&mut self.stack, tape);
+        self.devices.follow(&mut self.stack);
     }
 }

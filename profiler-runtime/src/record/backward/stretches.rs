@@ -82,7 +82,7 @@ impl Passes {
         let is_same =
             |open: &Stretch| open.tape == key && layer.is_some() && open.layers.first() == layer.as_ref();
         if !self.stretch.as_ref().is_some_and(is_same) {
-            if stack.settings().device_wait {
+            if stack.settings().device_wait && !crate::device::follows_all_calls() {
                 wait();
             }
             let is_launch = devices.drain(stack);

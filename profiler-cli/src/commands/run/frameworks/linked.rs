@@ -89,7 +89,9 @@ impl<'a> Instance<'a> {
         let mut crates: Vec<_> = self.parts.iter().map(|part| (part.name, part.package)).collect();
         if self.is_burn() {
             let below = program.linked_into(&[self.parts[0].package]);
-            crates.push(("burn_std", below.into_iter().find(|package| has_crate(package, "burn_std"))?));
+            for name in ["burn_backend", "burn_dispatch", "burn_std"] {
+                crates.push((name, below.iter().copied().find(|package| has_crate(package, name))?));
+            }
         }
         let framework =
             super::FRAMEWORKS.iter().find(|framework| framework.crates[0] == self.parts[0].name)?;
