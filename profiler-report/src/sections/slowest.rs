@@ -78,7 +78,8 @@ fn write_rates(context: &Context, rows: &[Row], out: &mut Document) {
         // A calibration measures only the CPU.
         let on_device = any_accelerator(&context.profile.layers, &context.profile.ops);
         let calibrate = if on_device { "" } else { "PROFILER_CALIBRATE=1, or " };
-        let hint = format!("For the roofline, set {calibrate}PROFILER_PEAK_FLOPS and PROFILER_PEAK_BANDWIDTH.");
+        let hint =
+            format!("For the roofline, set {calibrate}PROFILER_PEAK_FLOPS and PROFILER_PEAK_BANDWIDTH.");
         out.paragraph(Style::Faint, hint);
     }
 }
