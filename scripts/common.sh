@@ -24,6 +24,8 @@ missing() {
 }
 
 PYTHON_TOOLS=$PWD/target/python-tools
+# An environment with torch, for the recorder's tests.
+TORCH=$PWD/target/torch
 
 OLDEST_RUST=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
 OLDEST_RUST_FOLDER=$PWD/target/rust-$OLDEST_RUST
