@@ -1,6 +1,6 @@
 //! How a value tells the profiler about the tensors in it.
 
-use profiler_model::tensor::{Form, MAX_TENSORS, Moments};
+use profiler_model::tensor::{Form, MAX_TENSORS};
 use profiler_model::{Number, TensorInfo};
 use std::any::Any;
 
@@ -73,10 +73,11 @@ impl Tensors {
         self.list.push(tensor);
     }
 
-    /// Lists one tensor with its elements, which are read only for tensor health.
+    /// Lists one tensor with its elements, in row-major order. They are read only for tensor health
+    /// and for sketches.
     #[inline]
     pub fn push_with_values(&mut self, tensor: TensorInfo<'_>, values: impl IntoIterator<Item: Number>) {
-        self.list.push_reading(tensor, || Some(Moments::of(values.into_iter().map(Number::to_f64))));
+        self.list.push_reading(tensor, || Some(values.into_iter().map(Number::to_f64)));
     }
 
     /// The same, for elements of any type.
@@ -88,9 +89,15 @@ impl Tensors {
         I: Iterator<Item = &'a A>,
     {
         #[cfg(feature = "enabled")]
-        self.list.push_reading(tensor, || profiler_model::reflect::floats(elements()).map(Moments::of));
+        self.list.push_reading(tensor, || profiler_model::reflect::numbers(elements()));
         #[cfg(not(feature = "enabled"))]
         self.push(tensor);
+    }
+
+    /// Lists a layer's running statistics.
+    #[doc(hidden)]
+    pub fn add_buffers<T: TensorLike + ?Sized>(&mut self, value: &T) {
+        self.list.list_buffers(|list| describe(value, list));
     }
 }
 

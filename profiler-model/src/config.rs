@@ -113,6 +113,8 @@ settings! {
     /// Whether tensors' values are read. On, each layer's outputs and parameters are. Off, not even
     /// `profiler::gradients` reads any. By default only that call does.
     health(bool): Option<bool> = None, "PROFILER_HEALTH", OPTIONAL_SWITCH;
+    /// Keeps sketches of the weights and of the first calls' tensors, by which `diff` compares two runs.
+    values(bool): bool = false, "PROFILER_VALUES", SWITCH;
     /// Also measures how long each block of 16 KiB or more lives, at a clock read for each end.
     block_lifetimes(bool): bool = false, "PROFILER_BLOCK_LIFETIMES", SWITCH;
     /// Adds the process's CPU time to each row, at two system calls for each call.

@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use crate::tensor::Form;
-use crate::{DynLayer, Tensors};
+use crate::{DynLayer, Number, Tensors};
 use std::any::{TypeId, type_name};
 use std::mem::transmute;
 
@@ -23,7 +23,7 @@ macro_rules! lifetime_free {
     )*};
 }
 
-lifetime_free!(f32, f64, i32, i64, isize, usize);
+lifetime_free!(f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, bool);
 lifetime_free!((usize, usize), [usize; 1], [usize; 2], [usize; 3], Vec<usize>);
 
 #[inline(always)]
@@ -38,11 +38,18 @@ pub fn as_type<T: ?Sized, U: LifetimeFree>(value: &T) -> Option<&U> {
     is::<T, U>().then(|| unsafe { &*std::ptr::from_ref(value).cast::<U>() })
 }
 
-/// The values of `elements`, if they are `f32` or `f64`.
-pub fn floats<'a, A: 'a>(elements: impl Iterator<Item = &'a A>) -> Option<impl Iterator<Item = f64>> {
-    let value =
-        |element: &A| as_type::<A, f32>(element).map(|&single| single.into()).or(as_type(element).copied());
-    (is::<A, f32>() || is::<A, f64>()).then(|| elements.filter_map(value))
+/// The values of `elements`, if they are of a primitive type.
+pub fn numbers<'a, A: 'a>(elements: impl Iterator<Item = &'a A>) -> Option<impl Iterator<Item = f64>> {
+    macro_rules! of_types {
+        ($($type:ty),*) => {{
+            let value = |element: &A| {
+                let flag = as_type::<A, bool>(element).map(|&flag| f64::from(flag));
+                flag$(.or(as_type::<A, $type>(element).map(|&number| number.to_f64())))*
+            };
+            (is::<A, bool>() $(|| is::<A, $type>())*).then(|| elements.filter_map(value))
+        }};
+    }
+    of_types!(f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize)
 }
 
 /// Whether `T` is one of the common numbers, or as plainly neither a tensor nor a layer.

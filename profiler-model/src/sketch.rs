@@ -23,9 +23,31 @@ fn random(n: u64) -> u64 {
     word ^ word >> 31
 }
 
+/// A bit for the sign of each of a block's numbers, and the sum that its first one goes to.
+fn signs_and_turn(block: usize) -> (u64, usize) {
+    (random(2 * block as u64 + 1), (random(2 * block as u64 + 2) >> 58) as usize)
+}
+
+fn signed(value: f64, signs: u64, place: usize) -> f64 {
+    f64::from_bits(value.to_bits() ^ (signs >> place << 63))
+}
+
+/// Hands `values` to `add` a block at a time. The last may be short.
+fn in_blocks(values: impl Iterator<Item = f64>, add: &mut dyn FnMut(&mut [f64])) {
+    let mut block = [0.0; SUMS];
+    let count = values.fold(0, |count: usize, value| {
+        block[count % SUMS] = value;
+        if count % SUMS == SUMS - 1 {
+            add(&mut block);
+        }
+        count + 1
+    });
+    add(&mut block[..count % SUMS]);
+}
+
 /// A sketch in the making. Each total has a lane for each place in a block, so that the loop vectorises.
 struct Sketcher {
-    blocks: u64,
+    count: usize,
     /// Twice as long as the sums, so that a turned block need not wrap.
     sums: [f64; 2 * SUMS],
     totals: [[f64; SUMS]; 3],
@@ -34,49 +56,73 @@ struct Sketcher {
 }
 
 impl Sketcher {
-    fn add(&mut self, block: &mut [f64; SUMS]) {
+    fn new() -> Self {
+        Self { count: 0, sums: [0.0; 2 * SUMS], totals: [[0.0; SUMS]; 3], nans: 0, infinities: 0 }
+    }
+
+    /// Leaves 0 in place of what is not finite.
+    fn add(&mut self, block: &mut [f64]) {
         if !block.iter().fold(true, |all, value| all & (value.abs() < INFINITE)) {
             for value in block.iter_mut().filter(|value| value.is_nan() || value.abs() >= INFINITE) {
                 *if value.is_nan() { &mut self.nans } else { &mut self.infinities } += 1;
                 *value = 0.0;
             }
         }
-        let signs = random(2 * self.blocks + 1);
-        let turn = (random(2 * self.blocks + 2) >> 58) as usize;
-        self.blocks += 1;
-        for (place, &value) in block.iter().enumerate() {
-            self.sums[turn + place] += f64::from_bits(value.to_bits() ^ (signs >> place << 63));
+        let (signs, turn) = signs_and_turn(self.count / SUMS);
+        self.count += block.len();
+        for (place, &value) in (0..SUMS).zip(&*block) {
+            self.sums[turn + place] += signed(value, signs, place);
             self.totals[0][place] += value;
             self.totals[1][place] += value.abs();
             self.totals[2][place] += value * value;
         }
     }
 
-    fn finish(&self, count: u64) -> Sketch {
+    fn finish(&self) -> Sketch {
+        let &Self { count, nans, infinities, .. } = self;
         let [mean, mean_magnitude, mean_square] =
             self.totals.map(|lanes| lanes.iter().sum::<f64>() / count.max(1) as f64);
         let sums = (0..SUMS).map(|at| (self.sums[at] + self.sums[at + SUMS]) as f32).collect();
-        let &Self { nans, infinities, .. } = self;
-        Sketch { count, mean, mean_magnitude, rms: mean_square.sqrt(), nans, infinities, sums }
+        Sketch { count: count as u64, mean, mean_magnitude, rms: mean_square.sqrt(), nans, infinities, sums }
+    }
+}
+
+/// The sums of a matrix's transpose, taken row by row. Walking its columns would miss the cache at each step.
+struct Transposer {
+    rows: usize,
+    row: usize,
+    column: usize,
+    /// The signs and the turn of the block that each column has reached.
+    blocks: Vec<(u64, usize)>,
+    sums: [f64; SUMS],
+}
+
+impl Transposer {
+    fn add(&mut self, values: &[f64]) {
+        let (mut row, mut column) = (self.row, self.column);
+        for &value in values {
+            let index = column * self.rows + row;
+            let place = index % SUMS;
+            if row == 0 || place == 0 {
+                self.blocks[column] = signs_and_turn(index / SUMS);
+            }
+            let (signs, turn) = self.blocks[column];
+            self.sums[(turn + place) % SUMS] += signed(value, signs, place);
+            column += 1;
+            if column == self.blocks.len() {
+                (row, column) = (row + 1, 0);
+            }
+        }
+        (self.row, self.column) = (row, column);
     }
 }
 
 impl Sketch {
     /// The sketch of `values`, which for a tensor come in row-major order.
     pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
-        let mut sketcher =
-            Sketcher { blocks: 0, sums: [0.0; 2 * SUMS], totals: [[0.0; SUMS]; 3], nans: 0, infinities: 0 };
-        let mut block = [0.0; SUMS];
-        let count = values.into_iter().fold(0, |count: usize, value| {
-            block[count % SUMS] = value;
-            if count % SUMS == SUMS - 1 {
-                sketcher.add(&mut block);
-            }
-            count + 1
-        });
-        block[count % SUMS..].fill(0.0);
-        sketcher.add(&mut block);
-        sketcher.finish(count as u64)
+        let mut sketcher = Sketcher::new();
+        in_blocks(values.into_iter(), &mut |block| sketcher.add(block));
+        sketcher.finish()
     }
 
     /// The L2 norm of the numbers.
@@ -116,27 +162,72 @@ pub enum Usage {
 impl SketchedTensor {
     /// Sketches a tensor whose `elements` are in row-major order.
     pub fn of<T: Copy + Into<f64>>(shape: &[usize], dtype: String, elements: &[T], usage: Usage) -> Self {
-        let number = |&element: &T| element.into();
-        let mut tensor = Self {
-            shape: shape.iter().map(|&length| length as u64).collect(),
-            dtype,
-            whole: Sketch::of(elements.iter().map(number)),
-            ..Self::default()
-        };
+        Self::of_values(shape, dtype, elements.iter().map(|&element| element.into()), usage)
+    }
+
+    /// The same in one walk over `values`, of which it makes no copy.
+    pub fn of_values(
+        shape: &[usize],
+        dtype: String,
+        values: impl Iterator<Item = f64>,
+        usage: Usage,
+    ) -> Self {
+        let mut sketcher = TensorSketcher::new(shape, usage);
+        in_blocks(values, &mut |block| sketcher.add(block));
+        sketcher.finish(shape, dtype)
+    }
+}
+
+struct TensorSketcher {
+    whole: Sketcher,
+    /// The elements of one sequence, those before its last position, and the last positions so far.
+    last_position: Option<(usize, usize, Vec<f64>)>,
+    transposer: Option<Transposer>,
+}
+
+impl TensorSketcher {
+    fn new(shape: &[usize], usage: Usage) -> Self {
+        let mut sketcher = Self { whole: Sketcher::new(), last_position: None, transposer: None };
         match (usage, shape) {
             (Usage::Activation, &([positions, width] | [_, positions, width]))
                 if positions > 1 && width > 0 =>
             {
-                let rows = elements.chunks(width).skip(positions - 1).step_by(positions);
-                tensor.last_position = Some(Sketch::of(rows.flatten().map(number)));
+                sketcher.last_position = Some((positions * width, (positions - 1) * width, Vec::new()));
             }
-            (Usage::Weight, &[_, width]) => {
-                let columns = (0..width).flat_map(|column| elements.iter().skip(column).step_by(width));
-                tensor.transposed = Some(Sketch::of(columns.map(number)));
+            (Usage::Weight, &[rows, width]) if width > 0 => {
+                let blocks = vec![(0, 0); width];
+                sketcher.transposer = Some(Transposer { rows, row: 0, column: 0, blocks, sums: [0.0; SUMS] });
             }
             _ => {}
         }
-        tensor
+        sketcher
+    }
+
+    fn add(&mut self, block: &mut [f64]) {
+        if let Some((sequence, before, kept)) = &mut self.last_position {
+            let start = self.whole.count % *sequence;
+            if start + block.len() > *before {
+                let is_last = |&(at, _): &(usize, _)| at % *sequence >= *before;
+                kept.extend((start..).zip(&*block).filter(is_last).map(|(_, &value)| value));
+            }
+        }
+        self.whole.add(block);
+        if let Some(transposer) = &mut self.transposer {
+            transposer.add(block);
+        }
+    }
+
+    fn finish(self, shape: &[usize], dtype: String) -> SketchedTensor {
+        let whole = self.whole.finish();
+        let with_sums =
+            |sums: [f64; SUMS]| Sketch { sums: sums.map(|sum| sum as f32).into(), ..whole.clone() };
+        SketchedTensor {
+            shape: shape.iter().map(|&length| length as u64).collect(),
+            dtype,
+            last_position: self.last_position.map(|(.., kept)| Sketch::of(kept)),
+            transposed: self.transposer.map(|transposer| with_sums(transposer.sums)),
+            whole,
+        }
     }
 }
 

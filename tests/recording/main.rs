@@ -18,6 +18,7 @@ mod own_tensors;
 mod paths;
 mod rows;
 mod shapes;
+mod sketches;
 mod stealing;
 mod steps;
 mod support;

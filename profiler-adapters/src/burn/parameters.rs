@@ -1,10 +1,13 @@
 //! The parameters below any burn module.
 
 use super::tensors::dtype;
+use super::values::sketch_floats;
 use crate::Tensors;
 use burn_core::module::{self, Module, ModuleVisitor, Param};
 use burn_core::tensor::{Tensor, kind::Basic};
 use profiler_model::TensorInfo;
+use profiler_model::profile::SketchedTensor;
+use profiler_model::sketch::Usage;
 use profiler_model::tensor::{Parameter, Purpose};
 use std::any::Any;
 
@@ -13,25 +16,29 @@ use std::any::Any;
 pub fn module_parameters<M: Module>(module: &M, params: &mut Tensors) {
     // A visitor is shown a `RunningState` as a `Param` that is made for the occasion, and nothing
     // else tells the two apart. So a parameter is what two visits find at one address.
-    let [first, second] = [visit(module), visit(module)];
-    let lasting = first.iter().zip(&second).filter(|(first, second)| first.is_same_as(second));
-    let parameters = lasting.filter_map(|(_, second)| second.parameter.clone());
+    let [first, second] = [visit(module, params), visit(module, params)];
+    let (mut parameters, mut buffers) = (Vec::new(), Vec::new());
+    for (first, second) in first.iter().zip(&second) {
+        if first.is_same_as(second) { &mut parameters } else { &mut buffers }
+            .extend(second.parameter.clone());
+    }
     if params.list.purpose() == Purpose::Values {
-        let mut ids: Vec<_> = parameters.filter_map(|parameter| parameter.id).collect();
+        let mut ids: Vec<_> = parameters.iter().filter_map(|parameter| parameter.id).collect();
         ids.sort_unstable();
         super::values::read_parameters(module, &ids, params);
     } else {
         params.list.parameters.extend(parameters);
+        params.list.list_buffers(|list| list.parameters.extend(buffers));
     }
 }
 
-fn visit(module: &impl Module) -> Vec<Sighting> {
-    let mut visitor = Sightings(Vec::new());
+fn visit(module: &impl Module, params: &mut Tensors) -> Vec<Sighting> {
+    let mut visitor = Sightings(Vec::new(), params);
     module.visit(&mut visitor);
     visitor.0
 }
 
-struct Sightings(Vec<Sighting>);
+struct Sightings<'a>(Vec<Sighting>, &'a mut Tensors);
 
 struct Sighting {
     parameter: Option<Parameter>,
@@ -47,10 +54,11 @@ impl Sighting {
     }
 }
 
-impl ModuleVisitor for Sightings {
+impl ModuleVisitor for Sightings<'_> {
     fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
         let address = param.is_initialized().then(|| std::ptr::from_ref::<Tensor<D>>(param).addr());
-        self.0.push(Sighting { parameter: parameter(param), address, _held: Box::new(param.clone()) });
+        let parameter = parameter(param).map(|weight| weigh(weight, param, sketch_floats, self.1));
+        self.0.push(Sighting { parameter, address, _held: Box::new(param.clone()) });
     }
 }
 
@@ -64,4 +72,19 @@ where
     let bytes =
         param.is_initialized().then(|| TensorInfo::new(&shape, dtype(param.dtype())).bytes()).flatten();
     Some(Parameter { id: Some(param.id.val()), bytes, ..Parameter::counted(count) })
+}
+
+/// Gives `weight` its fingerprint, unless `param` is still lazy.
+pub(super) fn weigh<const D: usize, K: Basic>(
+    weight: Parameter,
+    param: &Param<Tensor<D, K>>,
+    sketch: fn(&Tensor<D, K>, Usage) -> Option<SketchedTensor>,
+    params: &mut Tensors,
+) -> Parameter
+where
+    Tensor<D, K>: module::Parameter,
+{
+    let sketches = &mut params.list.sketches;
+    sketches.has_lazy |= !param.is_initialized();
+    if param.is_initialized() { sketches.weigh(weight, |usage| sketch(param, usage)) } else { weight }
 }

@@ -3,7 +3,8 @@
 //! Nothing here clones a tensor: burn reuses a buffer in place only while it has one owner.
 
 use super::device::{DeviceQueue, locate};
-use super::parameters::parameter;
+use super::parameters::{parameter, weigh};
+use super::values::{sketch, sketch_floats};
 use crate::{TensorLike, Tensors};
 use burn_core::module::Param;
 use burn_core::tensor::kind::Basic;
@@ -11,7 +12,9 @@ use burn_core::tensor::quantization::QuantValue;
 use burn_core::tensor::{Bool, BoolStore, DType as BurnDType, Float, Int, Tensor};
 use burn_nn::attention::MhaOutput;
 use burn_nn::{LstmState, RnnState};
-use profiler_model::tensor::Purpose;
+use profiler_model::profile::SketchedTensor;
+use profiler_model::sketch::Usage;
+use profiler_model::tensor::{Parameter, Purpose};
 use profiler_model::{DType, Device, TensorInfo};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -30,13 +33,39 @@ trait WithoutAutodiff {
 impl<const D: usize> WithoutAutodiff for Tensor<D> {}
 
 #[inline]
-fn push<const D: usize, K: Basic>(tensor: &Tensor<D, K>, requires_grad: bool, tensors: &mut Tensors) {
+fn push<const D: usize, K: Basic>(
+    tensor: &Tensor<D, K>,
+    requires_grad: bool,
+    sketch: impl Fn(&Tensor<D, K>, Usage) -> Option<SketchedTensor>,
+    tensors: &mut Tensors,
+) {
     let (shape, handle) = (tensor.shape(), tensor.device());
     let device = locate(&handle);
     if device != Device::Cpu {
         tensors.list.queues.meet(device, &DeviceQueue(handle), DeviceQueue::is_same);
     }
-    tensors.push(TensorInfo::new(&shape, dtype(tensor.dtype())).device(device).requires_grad(requires_grad));
+    let info = TensorInfo::new(&shape, dtype(tensor.dtype())).device(device).requires_grad(requires_grad);
+    if tensors.list.purpose().is_signature() {
+        tensors.push(info);
+    } else {
+        examine(info, &|usage| sketch(tensor, usage), tensors);
+    }
+}
+
+#[cold]
+fn examine(info: TensorInfo<'_>, sketch: &dyn Fn(Usage) -> Option<SketchedTensor>, tensors: &mut Tensors) {
+    let list = &mut tensors.list;
+    match list.purpose() {
+        Purpose::Sketches => {
+            list.sketches.meet(("burn", None));
+            list.sketches.add(info, sketch);
+        }
+        Purpose::Parameters => {
+            list.parameters
+                .extend(Parameter::of(info).map(|weight| list.sketches.weigh_anew(weight, sketch)));
+        }
+        Purpose::Signature | Purpose::Values => {}
+    }
 }
 
 impl<const D: usize> TensorLike for Tensor<D> {
@@ -49,31 +78,32 @@ impl<const D: usize> TensorLike for Tensor<D> {
         if is_tracked && !SAW_AUTODIFF.load(Relaxed) {
             SAW_AUTODIFF.store(true, Relaxed);
         }
-        push(self, is_tracked, tensors);
+        push(self, is_tracked, sketch_floats, tensors);
     }
 }
 
 impl<const D: usize> TensorLike for Tensor<D, Int> {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
-        push(self, false, tensors);
+        push(self, false, sketch, tensors);
     }
 }
 
 impl<const D: usize> TensorLike for Tensor<D, Bool> {
     #[inline]
     fn describe(&self, tensors: &mut Tensors) {
-        push(self, false, tensors);
+        push(self, false, sketch, tensors);
     }
 }
 
 /// Dereferencing a lazy parameter would initialise it, and so move the program's random numbers.
 macro_rules! params {
-    ($($kind:ident $default_dtype:ident,)*) => {$(
+    ($($kind:ident $default_dtype:ident $sketch:ident,)*) => {$(
         impl<const D: usize> TensorLike for Param<Tensor<D, $kind>> {
             fn describe(&self, tensors: &mut Tensors) {
                 if tensors.list.purpose() == Purpose::Parameters {
-                    tensors.list.parameters.extend(parameter(self));
+                    let weight = parameter(self).map(|weight| weigh(weight, self, $sketch, tensors));
+                    tensors.list.parameters.extend(weight);
                 } else if self.is_initialized() {
                     tensors.add::<Tensor<D, $kind>>(self);
                 } else if tensors.list.purpose().is_signature() {
@@ -87,9 +117,9 @@ macro_rules! params {
 }
 
 params! {
-    Float float_dtype,
-    Int int_dtype,
-    Bool bool_dtype,
+    Float float_dtype sketch_floats,
+    Int int_dtype sketch,
+    Bool bool_dtype sketch,
 }
 
 impl<const D: usize> TensorLike for LstmState<D> {

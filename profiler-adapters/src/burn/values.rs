@@ -3,8 +3,11 @@
 use super::tensors::dtype;
 use crate::{TensorLike, Tensors};
 use burn_core::module::{Module, ModuleVisitor, Param};
-use burn_core::tensor::Tensor;
+use burn_core::tensor::kind::Basic;
+use burn_core::tensor::{DType, Tensor};
 use profiler_model::TensorInfo;
+use profiler_model::profile::SketchedTensor;
+use profiler_model::sketch::Usage;
 use profiler_model::tensor::Moments;
 use std::any::Any;
 
@@ -62,4 +65,20 @@ pub(super) fn read<const D: usize>(tensor: &Tensor<D>, id: Option<u64>, tensors:
     let info = TensorInfo::new(&shape, dtype(tensor.dtype()));
     let info = id.map_or(info, |id| info.id(id));
     tensors.list.readings.add(info, || Some(Moments::of(tensor.try_to_data().ok()?.iter::<f64>())));
+}
+
+pub(super) fn sketch<const D: usize, K: Basic>(
+    tensor: &Tensor<D, K>,
+    usage: Usage,
+) -> Option<SketchedTensor> {
+    let name = dtype(tensor.dtype()).to_string();
+    Some(SketchedTensor::of_values(&tensor.shape(), name, tensor.try_to_data().ok()?.iter::<f64>(), usage))
+}
+
+/// The data of a quantised tensor would give its integers.
+pub(super) fn sketch_floats<const D: usize>(tensor: &Tensor<D>, usage: Usage) -> Option<SketchedTensor> {
+    let DType::QFloat(scheme) = tensor.dtype() else { return sketch(tensor, usage) };
+    let mut sketch = sketch(&tensor.clone().dequantize(), usage)?;
+    sketch.dtype = format!("{:?}", scheme.value).to_lowercase();
+    Some(sketch)
 }

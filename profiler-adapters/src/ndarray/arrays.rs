@@ -12,6 +12,11 @@ macro_rules! array {
             #[inline]
             fn describe(&self, tensors: &mut Tensors) {
                 let info = TensorInfo::new(self.shape(), DType::of::<$element>()).strides(self.strides());
+                if !tensors.list.purpose().is_signature() {
+                    // Only under `run` is this source part of ndarray's own package.
+                    let version = cfg!(layer_profiler_run).then_some(env!("CARGO_PKG_VERSION"));
+                    tensors.list.sketches.meet(("ndarray", version));
+                }
                 tensors.push_elements(info.id(self.as_ptr().addr() as u64), || self.iter());
             }
 

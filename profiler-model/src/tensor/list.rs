@@ -1,6 +1,7 @@
 //! The list that values describe their tensors into.
 
-use super::{Fields, Moments, Parameter, Queues, Readings, TensorInfo};
+use super::{Fields, Moments, Parameter, Queues, Readings, Sketches, TensorInfo};
+use crate::profile::SketchedTensor;
 use crate::signature::Words;
 
 /// The most tensors that a signature keeps of one call's arguments, and of its result.
@@ -17,6 +18,8 @@ pub struct Tensors {
     pub fields: Fields,
     /// What a listing for [`Purpose::Values`] has found.
     pub readings: Readings,
+    /// What the `values` setting wants, and has found. It is boxed to keep the rest in few cache lines.
+    pub sketches: Box<Sketches>,
     /// The accelerators that the tensors have been on.
     pub queues: Queues,
     purpose: Purpose,
@@ -30,8 +33,10 @@ pub enum Purpose {
     Signature,
     /// A layer's parameters.
     Parameters,
-    /// The tensors' elements.
+    /// The tensors' elements, for their health.
     Values,
+    /// The same, for their sketches.
+    Sketches,
 }
 
 impl Purpose {
@@ -46,12 +51,16 @@ impl Tensors {
     /// Lists one tensor.
     #[inline(always)]
     pub fn push(&mut self, tensor: TensorInfo<'_>) {
-        self.push_reading(tensor, || None);
+        self.push_reading(tensor, || None::<std::iter::Empty<f64>>);
     }
 
     /// Lists one tensor. `read` runs only if its values are wanted.
     #[inline(always)]
-    pub fn push_reading(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
+    pub fn push_reading<I: Iterator<Item = f64>>(
+        &mut self,
+        tensor: TensorInfo<'_>,
+        read: impl FnOnce() -> Option<I>,
+    ) {
         if self.purpose.is_signature() {
             self.words.push_tensor(tensor);
         } else {
@@ -61,11 +70,25 @@ impl Tensors {
 
     #[cold]
     #[inline(never)]
-    fn examine(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<Moments>) {
+    fn examine<I: Iterator<Item = f64>>(&mut self, tensor: TensorInfo<'_>, read: impl FnOnce() -> Option<I>) {
         if self.purpose == Purpose::Values {
-            self.readings.add(tensor, read);
-        } else {
-            self.parameters.extend(Parameter::of(tensor));
+            return self.readings.add(tensor, || read().map(Moments::of));
+        }
+        let sketch =
+            |usage| Some(SketchedTensor::of_values(tensor.shape, tensor.dtype.to_string(), read()?, usage));
+        if self.purpose == Purpose::Sketches {
+            self.sketches.add(tensor, sketch);
+        } else if let Some(weight) = Parameter::of(tensor) {
+            self.parameters.push(self.sketches.weigh_anew(weight, sketch));
+        }
+    }
+
+    /// Takes the parameters that `list` lists for running statistics, which only fingerprints want.
+    pub fn list_buffers(&mut self, list: impl FnOnce(&mut Self)) {
+        if self.purpose == Purpose::Parameters && self.sketches.wants_weights {
+            let start = self.parameters.len();
+            list(self);
+            self.sketches.buffers.extend(self.parameters.drain(start..));
         }
     }
 

@@ -4,12 +4,14 @@ mod info;
 mod list;
 mod parameter;
 mod queue;
+mod sketches;
 mod values;
 
 pub use info::{DType, Device, TensorInfo};
 pub use list::{MAX_TENSORS, Purpose, Tensors};
 pub use parameter::{Fields, Making, Parameter, Source};
 pub use queue::{Queue, Queues};
+pub use sketches::{Fingerprint, Library, Sketches};
 pub use values::{Moments, Reading, Readings};
 
 /// What a value is to an operation.

@@ -1,6 +1,6 @@
 //! A layer's weights, and where they came from.
 
-use super::TensorInfo;
+use super::{Fingerprint, TensorInfo};
 use crate::hash::FastMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -32,6 +32,8 @@ pub struct Parameter {
     pub sources: Vec<Arc<Source>>,
     /// For a traced tensor that has none, the path of the first layer whose call reads it.
     pub reader: Option<Arc<OnceLock<Arc<str>>>>,
+    /// Its values, under the `values` setting.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 impl Parameter {
@@ -92,6 +94,8 @@ pub struct Source {
     pub reader: OnceLock<Arc<str>>,
     /// The program has copied its elements out, after which they cannot be followed.
     pub is_copied_out: AtomicBool,
+    /// Its values as they were loaded, under the `values` setting.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 impl PartialEq for Source {

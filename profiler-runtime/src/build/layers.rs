@@ -119,6 +119,12 @@ impl<'a> Branch<'a> {
         }
     }
 
+    pub fn buffers(&self) -> impl Iterator<Item = &'a Parameter> {
+        let described =
+            self.description.into_iter().chain(self.leaf.as_ref().and_then(|leaf| leaf.description));
+        described.filter(|_| !self.is_entry).flat_map(|known| &known.buffers)
+    }
+
     /// `None` where the layer does not expose them. Other origins add the tensors that have an identity.
     pub fn parameters(&self) -> Option<Vec<&'a Parameter>> {
         let main = self.description.and_then(|known| known.parameters.as_ref());
@@ -159,7 +165,7 @@ fn origin(place: &Place) -> u64 {
         .fold(0, |origin, key| key.below(origin))
 }
 
-fn depth_first(branches: &[Branch<'_>]) -> Vec<usize> {
+pub(super) fn depth_first(branches: &[Branch<'_>]) -> Vec<usize> {
     let mut in_order: Vec<usize> = (0..branches.len()).collect();
     sort_by_key(&mut in_order, |&position| branches[position].order);
     let (mut children, mut pending) = (vec![Vec::new(); branches.len()], Vec::new());

@@ -17,6 +17,7 @@ mod rows;
 mod run;
 mod samples;
 mod sites;
+mod sketches;
 mod totals;
 mod trace;
 mod unseen;
@@ -48,8 +49,8 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
     let layout = Layout::of(&View::of_all(basis));
     let view = View::of_all(Basis { layout: &layout, ..basis });
     let rows = Rows::of(&view, circumstances);
-    let (Phase { totals, layers, ops, scopes, .. }, gaps) = tables(&view, &rows);
-    let notes = notes::all(recorded, &view, circumstances, unseen::notes(&view, &totals, gaps));
+    let (Phase { totals, layers, ops, scopes, .. }, weights) = tables(&view, &rows);
+    let notes = notes::all(recorded, &view, circumstances, unseen::notes(&view, &totals, weights.gaps));
     let generation = generation::find(&view);
     let mut profile = record!(Profile {
         format_version: FORMAT_VERSION,
@@ -65,6 +66,7 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
         trace: trace::of(view.basis, circumstances),
         never_ran: crate::site::never_ran(),
         notes: notes,
+        weights: weights.fingerprints,
     });
     let [training, warmup] =
         [&recorded.ledger, &recorded.warmup].map(|ledger| ledger.training.renamed(&|path| layout.show(path)));
@@ -75,16 +77,17 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
         profile.system = system;
         profile.notes.extend(notes);
     }
+    sketches::add_calls(&mut profile, recorded, &layout);
     samples::add(&mut profile, &view);
     memory::add(&mut profile, gathered, &layout, circumstances);
     profile
 }
 
-/// Also gives the rows whose weights may be missing.
-fn tables<'a>(view: &View<'a>, rows: &Rows<'_>) -> (Phase, Vec<(&'a str, unseen::Gap)>) {
+/// Also gives what is known of the weights as a whole.
+fn tables<'a>(view: &View<'a>, rows: &Rows<'_>) -> (Phase, params::Whole<'a>) {
     let (layers, weights) = layers::list(view, rows);
     let totals = totals::of(view, rows, &weights);
-    (record!(Phase { totals: totals, layers: layers, ops: rows.ops(), scopes: rows.scopes() }), weights.gaps)
+    (record!(Phase { totals: totals, layers: layers, ops: rows.ops(), scopes: rows.scopes() }), weights)
 }
 
 fn phases<'a>(

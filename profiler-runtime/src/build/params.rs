@@ -3,9 +3,11 @@
 use super::checkpoint_names::Prefixes;
 use super::layers::Branch;
 use super::readers::Readers;
+use super::sketches;
 use super::unseen::Gap;
 use super::view::View;
 use profiler_model::hash::FastMap;
+use profiler_model::profile::Weight;
 use profiler_model::tensor::{Parameter, Source};
 
 #[derive(Debug, Clone, Copy)]
@@ -36,6 +38,7 @@ pub(super) struct Whole<'a> {
     pub loaded: Option<u64>,
     /// The rows, or the weights, that may be missing.
     pub gaps: Vec<(&'a str, Gap)>,
+    pub fingerprints: Vec<Weight>,
 }
 
 /// What a weight adds to a count or to a size, under an identity if it has one.
@@ -96,7 +99,9 @@ pub(super) fn count<'a>(view: &View<'a>, branches: &[Branch<'a>]) -> (Vec<Sizes>
     gaps.reverse();
     gaps.extend(copied_out.into_iter().map(|source| (&*source.name, Gap::CopiedOut)));
     let all = Sizes { with_children: all.map(|set| set.size), has_gap: !gaps.is_empty(), ..Sizes::default() };
-    (sizes, Whole { sizes: all, loaded: loaded(view, &listed), gaps })
+    let fingerprints =
+        if view.basis.settings.values { sketches::weights(branches, &listed, &read) } else { Vec::new() };
+    (sizes, Whole { sizes: all, loaded: loaded(view, &listed), gaps, fingerprints })
 }
 
 /// `None` where no checkpoint was seen, and no root lists its fields.

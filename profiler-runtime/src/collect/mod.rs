@@ -126,6 +126,7 @@ impl Collector {
     /// Adds a consumer of the calls that finish from now on.
     pub fn add(&mut self, key: u64) {
         self.drain();
+        record::restart_sketches();
         let mut consumer = Consumer { since: self.periods.cut(), ..Consumer::default() };
         consumer.open(clock::now_ns());
         self.consumers.insert(key, consumer);
@@ -175,6 +176,7 @@ impl Collector {
         }
         self.consumers.insert(FLUSH, consumer);
         record::forget_models();
+        record::restart_sketches();
         self.tidy();
         let options = options::now();
         if places::is_crowded(&options.settings) {

@@ -44,7 +44,7 @@ impl Progress {
     }
 
     #[inline(always)]
-    fn write(&mut self, describe: impl FnOnce(&mut Tensors)) {
+    fn write(&mut self, describe: impl Fn(&mut Tensors)) {
         if let State::Pending(operands) = self.0 {
             self.0 = write(operands, describe).map_or(State::Unrecorded, State::Pending);
         }
@@ -117,7 +117,7 @@ fn go_on_with(operands: Operands, last: Option<List<'_>>) -> Option<(Checkout, O
 }
 
 #[inline(never)]
-fn write(operands: Operands, describe: impl FnOnce(&mut Tensors)) -> Option<Operands> {
+fn write(operands: Operands, describe: impl Fn(&mut Tensors)) -> Option<Operands> {
     Some(go_on(operands)?.write_operand(operands, describe))
 }
 
@@ -277,7 +277,7 @@ impl OpCall {
     /// For a product inside the framework: a call that has begun, if it is in a layer and no call around
     /// it has a formula.
     #[inline]
-    pub fn unless_counted(site: &'static OpSite, operands: impl FnOnce(&mut Tensors)) -> Self {
+    pub fn unless_counted(site: &'static OpSite, operands: impl Fn(&mut Tensors)) -> Self {
         let recorder = Checkout::existing().filter(|recorder| recorder.is_in_uncounted_work());
         let started = recorder.and_then(|mut recorder| {
             recorder.refresh().then(|| {

@@ -71,8 +71,10 @@ fn list_erased(
 
 fn holds_weights(tensors: &mut Tensors, name: &'static str, list: &dyn Fn(&mut Tensors)) -> bool {
     let (purpose, start) = (tensors.purpose(), tensors.parameters.len());
+    let wants_weights = std::mem::take(&mut tensors.sketches.wants_weights);
     tensors.set_purpose(Purpose::Parameters);
     list(tensors);
+    tensors.sketches.wants_weights = wants_weights;
     tensors.set_purpose(purpose);
     let verdict = tensors.parameters.get(start).map_or(Some(false), |first| is_weight_in_field(first, name));
     tensors.parameters.truncate(start);

@@ -4,13 +4,15 @@
 //! inherits its operands'. So a weight is still known after it has been transposed, scaled, fused or
 //! quantized, and a rotary table or a cache is known to be none.
 
-use crate::inside::Side;
-use crate::record::Checkout;
+use crate::inside::{Side, shielded, unrecorded};
+use crate::options;
+use crate::record::{Checkout, aside};
 use crate::weights::is_buffer_in_checkpoint;
 use crate::weights::loaded::{self, Held};
 use once_cell::race::OnceBox;
 use profiler_model::hash::{FastMap, WordHasher};
-use profiler_model::tensor::{Making, Parameter, Source};
+use profiler_model::profile::SketchedTensor;
+use profiler_model::tensor::{Fingerprint, Making, Parameter, Source};
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -36,6 +38,8 @@ struct Lineage {
     steps: u8,
     /// The id of the tensor whose values it has.
     copy_of: Option<u64>,
+    /// It is the very tensor that its source gave.
+    is_loaded: bool,
 }
 
 impl Clone for Origin {
@@ -120,26 +124,43 @@ impl Origin {
             let copy_of = earlier.copy_of.or(id);
             self.set(
                 original.making(),
-                Some(Arc::new(Lineage { sources: earlier.sources.clone(), copy_of, ..*earlier })),
+                Some(Arc::new(Lineage {
+                    sources: earlier.sources.clone(),
+                    copy_of,
+                    is_loaded: false,
+                    ..*earlier
+                })),
             );
         }
     }
 
     /// The tensor is the entry `name` of the checkpoint that `loader` stands for.
-    pub fn loaded(&self, loader: u64, name: &str, tensor: &Parameter) {
+    pub fn loaded(
+        &self,
+        loader: u64,
+        name: &str,
+        tensor: &Parameter,
+        sketch: &dyn Fn() -> Option<SketchedTensor>,
+    ) {
         // One loader may hand on what another has loaded.
         if matches!(&self.sources()[..], [source] if source.count == tensor.count) {
             return;
         }
+        let is_buffer = tensor.is_integer || is_buffer_in_checkpoint(name);
+        // Now, since a weight that no field shows is never met again.
+        let wants_sketch = !is_buffer && unrecorded(|| options::now().settings.values);
+        let fingerprint = || aside(|| Some(Fingerprint(Arc::new(shielded(sketch)??))));
         let source = loaded::add(Source {
             key: WordHasher::of((loader, name)),
             name: name.into(),
             count: tensor.count,
             bytes: tensor.bytes,
-            is_buffer: tensor.is_integer || is_buffer_in_checkpoint(name),
+            is_buffer,
+            fingerprint: wants_sketch.then(fingerprint).flatten(),
             ..Source::default()
         });
-        self.set(Making::Given, Some(Arc::new(Lineage { sources: vec![source], ..Lineage::default() })));
+        let lineage = Lineage { sources: vec![source], is_loaded: true, ..Lineage::default() };
+        self.set(Making::Given, Some(Arc::new(lineage)));
     }
 
     /// The tensor's elements are being read.
@@ -180,7 +201,11 @@ impl Origin {
             self.is_unread.store(reader.get().is_none(), Relaxed);
             tensor.reader = Some(reader.clone());
         }
-        tensor.original = self.lineage().and_then(|lineage| lineage.copy_of);
+        let lineage = self.lineage();
+        tensor.original = lineage.as_ref().and_then(|lineage| lineage.copy_of);
+        if lineage.is_some_and(|lineage| lineage.is_loaded) && !is_variable {
+            tensor.fingerprint = tensor.sources.first().and_then(|source| source.fingerprint.clone());
+        }
         tensor
     }
 }

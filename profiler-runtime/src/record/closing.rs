@@ -115,6 +115,7 @@ impl Recorder {
         if health::is_on(&self.stack) {
             self.health.read_outputs(&mut self.stack, &self.devices, frame.node, outputs);
         }
+        self.sketches.read_outputs(&mut self.stack, &self.devices, token, outputs);
         let start = self.stack.list_outputs(outputs);
         // After a `return` among a call's operands, that call's words are in the way.
         let words = &mut self.stack.tensors.words;
@@ -204,6 +205,7 @@ impl Recorder {
         }
         if frame.flags.any(Flags::OBSERVED) {
             self.backward.leave(&self.stack, frame, extra.given.flops, words_start);
+            self.sketches.leave(&mut self.stack, frame);
             self.call_back(frame.node, &whole);
         }
     }

@@ -4,6 +4,7 @@ use super::Recorder;
 use super::functions::Callee;
 use super::nodes::NodeId;
 use super::sites::child_key;
+use super::sketches;
 use super::stack::Stack;
 use crate::inside::shielded;
 use crate::site::{ChildSite, Given, Indexes, Instance, short_type_name};
@@ -25,6 +26,7 @@ impl Recorder {
         // Otherwise the callee, which knows better, is about to do it.
         if callee.site == 0 || callee.detail != instance.identity.type_key {
             self.health.read_parameters(stack, &self.devices, node, instance.layer());
+            sketches::prepare_for_weights(stack, &self.devices);
             let description = stack.describe(instance, None, "unknown");
             stack.publish(node, Description { is_closure: instance.is_closure_layer(), ..description });
         }
@@ -36,6 +38,7 @@ impl Recorder {
         let layer = callee.instance.layer();
         site.root_name.get_or_init(|| Box::new(callee.label(&self.name).name));
         self.health.read_parameters(stack, &self.devices, node, layer);
+        sketches::prepare_for_weights(stack, &self.devices);
         let mut description = stack.describe(callee.instance, callee.given, site.bare_name());
         description.functions.push(site);
         if let Some(kind) = site.info.kind {
@@ -78,7 +81,7 @@ impl Stack {
         let earlier = &mut self.nodes.facts[node as usize].borrowed_at;
         if !earlier.contains(&at) && earlier.len() < MAX_BORROWED {
             earlier.push(at);
-            let weights = self.list_parameters(layer, false).unwrap_or_default();
+            let weights = self.list_own_parameters(layer).unwrap_or_default();
             self.amend(node, |description| description.borrowed.extend(weights));
         }
     }
@@ -98,15 +101,29 @@ impl Stack {
     ) -> Description {
         let layer = instance.layer();
         self.tensors.fields = Fields::default();
+        self.tensors.sketches.buffers.clear();
         let type_name = instance.type_name().filter(|_| !instance.is_tensor()).map(short_type_name);
         let kind = shielded(|| layer?.kind()).flatten().or(type_name).unwrap_or(otherwise).into();
         let parameters = match given.filter(|given| given.has_params()) {
             Some(given) => given_parameters(given),
-            None => layer.and_then(|layer| self.list_parameters(layer, false)),
+            None => layer.and_then(|layer| self.list_own_parameters(layer)),
         };
         let Fields { unsure, are_listed, covered, .. } = std::mem::take(&mut self.tensors.fields);
         let covered_fields = are_listed.then_some(covered);
-        Description { kind, parameters, unsure_field: unsure, covered_fields, ..Description::default() }
+        let buffers = std::mem::take(&mut self.tensors.sketches.buffers);
+        Description {
+            kind,
+            parameters,
+            buffers,
+            unsure_field: unsure,
+            covered_fields,
+            ..Description::default()
+        }
+    }
+
+    fn list_own_parameters(&mut self, layer: &dyn DynLayer) -> Option<Vec<Parameter>> {
+        let list = |stack: &mut Self| stack.list_parameters(layer, false);
+        if self.settings().values { self.discount(list) } else { list(self) }
     }
 
     /// `None` where the layer does not show them.

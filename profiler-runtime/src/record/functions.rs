@@ -2,6 +2,7 @@
 
 use super::frame::{Flags, Frame, Token};
 use super::nodes::{Node, NodeId};
+use super::sketches::Listed;
 use super::{List, Recorder};
 use crate::inside::{Loading, shielded};
 use crate::site::{Claim, FunctionRole, FunctionSite, Given, Instance, short_type_name};
@@ -222,7 +223,7 @@ impl Recorder {
         Frame {
             node,
             flags: flags.and(Flags::LAYER.when(!callee.site.info.is_op)),
-            words_start: self.stack.list(callee.inputs),
+            words_start: self.list(Listed::Call(node), callee.inputs),
             function: callee.function().site,
             identity: callee.instance.identity,
             ..Frame::default()
@@ -232,9 +233,9 @@ impl Recorder {
     /// Puts the callee's arguments in place of what the site saw of them.
     #[inline(always)]
     fn take_over(&mut self, callee: &Callee<'_>, function: usize) {
+        self.stack.tensors.words.truncate(self.stack.top().words_start as usize);
+        self.list(Listed::OpenCall, callee.inputs);
         let stack = &mut self.stack;
-        stack.tensors.words.truncate(stack.top().words_start as usize);
-        stack.list(callee.inputs);
         let words_end = stack.tensors.words.end() as u32;
         let top = stack.top_mut();
         top.flags.clear(Flags::CLAIMABLE.and(Flags::COUNTED));

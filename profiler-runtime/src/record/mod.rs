@@ -3,7 +3,8 @@
 //! `stack` is the machine: `push` a frame, `pop` it, `record` it. `functions`, `sites`, `regions` and
 //! `supplied` decide which node a call opens, and `closing` ends it. A warm call finds its node by
 //! prediction, reads the clock twice and adds to one row. `devices`, `health`, `backward`,
-//! `generation` and `timeline` are parts with a state of their own, which hear of a call only while they are on.
+//! `generation`, `sketches` and `timeline` are parts with a state of their own, which hear of a call only while
+//! they are on.
 
 mod backward;
 mod closing;
@@ -23,6 +24,7 @@ mod regions;
 pub(crate) mod registry;
 mod sharing;
 mod sites;
+mod sketches;
 mod stack;
 mod stealing;
 mod steps;
@@ -36,6 +38,7 @@ pub(crate) use frame::Token;
 pub(crate) use functions::Entered;
 pub(crate) use models::forget_models;
 pub(crate) use sites::{Operands, Target};
+pub(crate) use sketches::restart_sketches;
 pub(crate) use suspension::{Position, Suspended};
 pub(crate) use thread::Checkout;
 pub use thread::aside;
@@ -51,6 +54,7 @@ use profiler_model::Tensors;
 use profiler_model::config::Settings;
 use profiler_model::hash::WordHasher;
 use registry::Entry;
+use sketches::Listed;
 use stack::Stack;
 use std::fmt::{Display, Write};
 
@@ -73,12 +77,15 @@ pub(crate) struct Recorder {
     overhead: overhead::Overhead,
     /// Some part, or the program's callback, wants to hear of every call.
     is_observed: bool,
+    /// A call's arguments give their shapes, and nothing else.
+    lists_only_shapes: bool,
     is_exiting: bool,
     stack: Stack,
     devices: devices::Devices,
     health: health::Health,
     backward: backward::Backward,
     generation: generation::Generation,
+    sketches: sketches::Sketches,
     stealing: stealing::Stealing,
     ranges: ranges::Ranges,
     models: models::Models,
@@ -91,12 +98,14 @@ impl Recorder {
         Self {
             overhead: Default::default(),
             is_observed: false,
+            lists_only_shapes: true,
             is_exiting: false,
             stack: Stack::new(entry),
             devices: Default::default(),
             health: Default::default(),
             backward: Default::default(),
             generation: Default::default(),
+            sketches: Default::default(),
             stealing: Default::default(),
             ranges: Default::default(),
             models: Default::default(),
@@ -128,7 +137,9 @@ impl Recorder {
         let stack = &mut self.stack;
         let was_paused = std::mem::replace(&mut stack.stamp, stamp).is_paused();
         let changes_clock = stack.clock.follow_injected();
-        stack.reads_shapes = options.settings.shapes;
+        // An operand's sketch is known by the position of its words.
+        stack.reads_shapes = options.settings.shapes || options.settings.values;
+        self.lists_only_shapes = options.settings.shapes && !options.settings.values;
         stack.timeline.follow(&options.settings);
         let earlier = std::mem::replace(&mut stack.options, options);
         shielded(|| drop(earlier));
@@ -143,6 +154,7 @@ impl Recorder {
             let start = (!stamp.is_paused()).then(|| stack.clock.now());
             stack.step.restart(start);
         }
+        self.sketches.follow(stack);
         self.overhead.restart();
         self.models = Default::default();
         self.mark_interleaved_again();
@@ -154,7 +166,26 @@ impl Recorder {
             || self.stack.options.callback.is_some()
             || self.backward.is_taping()
             || self.generation.is_listening()
-            || health::is_on(&self.stack);
+            || health::is_on(&self.stack)
+            || self.settings().values;
+    }
+
+    /// Lets a call's arguments write words, and returns where they start.
+    #[inline(always)]
+    fn list(&mut self, listed: Listed, list: impl Fn(&mut Tensors)) -> u32 {
+        let start = self.stack.tensors.words.begin() as u32;
+        if self.lists_only_shapes {
+            shielded(|| list(&mut self.stack.tensors));
+        } else if self.stack.reads_shapes {
+            self.list_with_values(listed, start, &{ list });
+        }
+        start
+    }
+
+    #[cold]
+    fn list_with_values(&mut self, listed: Listed, start: u32, list: List<'_>) {
+        shielded(|| list(&mut self.stack.tensors));
+        self.sketches.read_inputs(&mut self.stack, &self.devices, listed, start, list);
     }
 
     /// Begins a call.
@@ -180,6 +211,7 @@ impl Recorder {
         self.stack.top_mut().flags.set(Flags::OBSERVED);
         self.follow_generation();
         self.backward.enter(&self.stack);
+        self.sketches.enter(&self.stack);
         self.devices.begin(&mut self.stack);
         self.stack.restart_clock();
     }

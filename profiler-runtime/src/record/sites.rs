@@ -6,6 +6,7 @@
 use super::Recorder;
 use super::frame::{Flags, Frame, Token};
 use super::nodes::NodeId;
+use super::sketches::Listed;
 use crate::inside::shielded;
 use crate::site::{ChildSite, Claim, Identity, Indexes, Instance, OpSite, short_type_name};
 use crate::stamp::Stamp;
@@ -36,8 +37,8 @@ pub(super) fn child_key(site: &'static ChildSite, indexes: Indexes, backward: bo
 
 impl Recorder {
     #[inline(always)]
-    pub fn write_operand(&mut self, operands: Operands, describe: impl FnOnce(&mut Tensors)) -> Operands {
-        let start = self.stack.list(describe);
+    pub fn write_operand(&mut self, operands: Operands, describe: impl Fn(&mut Tensors)) -> Operands {
+        let start = self.list(Listed::Operand, describe);
         Operands(operands.0 + u64::from(self.stack.tensors.words.end() as u32 - start))
     }
 
@@ -45,6 +46,7 @@ impl Recorder {
     pub fn abandon(&mut self, operands: Operands) {
         let start = self.start_of(operands);
         self.stack.tensors.words.truncate(start as usize);
+        self.sketches.forget_operands(start);
     }
 
     #[inline(always)]

@@ -254,17 +254,7 @@ impl Stack {
         }
     }
 
-    /// Lets `list` write words, and returns where they start.
-    #[inline(always)]
-    pub fn list(&mut self, list: impl FnOnce(&mut Tensors)) -> u32 {
-        let start = self.tensors.words.begin();
-        if self.reads_shapes {
-            shielded(|| list(&mut self.tensors));
-        }
-        start as u32
-    }
-
-    /// The same for a call's result.
+    /// Lets a call's result write words, and returns where they start.
     #[inline(always)]
     pub fn list_outputs(&mut self, outputs: List<'_>) -> u32 {
         let start = self.tensors.words.end();

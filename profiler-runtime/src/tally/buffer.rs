@@ -44,6 +44,7 @@ pub(crate) struct Buffer {
     pub devices: DeviceSums,
     pub generations: Generations,
     pub overhead_ns: u64,
+    pub sketches: super::SketchedCalls,
 }
 
 /// The calls of one place. What a warm call uses comes first.
@@ -239,8 +240,10 @@ impl Buffer {
             let words = words.map(|words| self.words[words.start as usize..words.end as usize].into());
             rows[row as usize].signatures.push(SignatureSums { hash, words, calls, total_ns });
         }
-        let Self { folded, events, training, devices, generations, overhead_ns, .. } = self;
-        Ledger::new(rows, folded, events, training, devices, generations, overhead_ns)
+        let Self { folded, events, training, devices, generations, overhead_ns, sketches, .. } = self;
+        let mut ledger = Ledger::new(rows, folded, events, training, devices, generations, overhead_ns);
+        ledger.sketches = sketches;
+        ledger
     }
 }
 

@@ -4,7 +4,7 @@ use super::devices::DeviceSums;
 use super::generation::Generations;
 use super::rare::Rare;
 use super::samples::Samples;
-use super::{Events, Folded, MAX_METRICS};
+use super::{Events, Folded, MAX_METRICS, SketchedCalls};
 use crate::training::Training;
 use crate::tree::{Description, Place, PlaceId};
 use profiler_model::config::Settings;
@@ -31,6 +31,7 @@ pub(crate) struct Ledger {
     pub generations: Generations,
     pub overhead_ns: u64,
     pub samples: Samples,
+    pub sketches: SketchedCalls,
 }
 
 /// The calls of one place.
@@ -106,6 +107,7 @@ impl Ledger {
         self.devices.merge(&later.devices);
         self.generations.merge(&later.generations);
         self.samples.merge(&later.samples);
+        self.sketches.merge(&later.sketches);
         sum(&mut self.overhead_ns, later.overhead_ns);
     }
 

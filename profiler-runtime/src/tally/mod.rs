@@ -9,6 +9,7 @@ mod named;
 mod octaves;
 mod rare;
 mod samples;
+mod sketches;
 mod steps;
 
 pub(crate) use buffer::{Buffer, MAX_SIGNATURES_OF_THREADS, RowId, renew_allowances};
@@ -18,6 +19,7 @@ pub(crate) use ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
 pub(crate) use named::Named;
 pub(crate) use rare::MetricTally;
 pub(crate) use samples::{Coverage, add_functions};
+pub(crate) use sketches::{PassId, Sketched, SketchedCalls};
 pub(crate) use steps::{Lap, MAX_NAMED_PARTS, Parts};
 
 /// The signatures that a row gets in each report, however many the others have.

@@ -26,6 +26,7 @@ pub(crate) enum Cause {
     Bypassed,
     Refused(Refusal),
     UnreadValues,
+    Unsketched,
     UnownedGradients,
 }
 
@@ -87,12 +88,16 @@ impl Cause {
                 "Tensor health leaves out some values of {places}. A tensor type of your own gives them with \
                  `Tensors::push_with_values`."
             ),
+            Self::Unsketched => format!(
+                "Some tensors of {places} did not give their values, and have no sketch. A tensor type of your own \
+                 gives them with `Tensors::push_with_values`."
+            ),
             Self::UnownedGradients => "Some gradients belong to no layer, and were not read. Give a store of \
                 them on the thread that ran the forward pass, whose layers must expose their parameters. Give \
                 plain tensors inside their layer's backward function."
                 .into(),
         };
-        let is_health = matches!(self, Self::UnreadValues | Self::UnownedGradients);
+        let is_health = matches!(self, Self::UnreadValues | Self::Unsketched | Self::UnownedGradients);
         Note::new(if is_health { NoteKind::Other } else { NoteKind::Autograd }, message)
     }
 }

@@ -216,6 +216,8 @@ pub(crate) struct Shown {
 pub(crate) struct Description {
     pub kind: Box<str>,
     pub parameters: Option<Vec<Parameter>>,
+    /// Its running statistics, under the `values` setting.
+    pub buffers: Vec<Parameter>,
     /// The weights of layers in its fields that it reads without calling them.
     pub borrowed: Vec<Parameter>,
     /// The annotated functions that have run in its row, its own first.

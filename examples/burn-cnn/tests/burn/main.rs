@@ -6,5 +6,7 @@ mod operations;
 mod parameters;
 #[cfg(feature = "profile")]
 mod report;
+#[cfg(feature = "profile")]
+mod sketches;
 mod support;
 mod tensors;

@@ -1,9 +1,12 @@
 //! candle's quantized matrix product.
 
-use super::bytes;
+use super::candle_core::Device;
 use super::candle_core::quantized::{QMatMul, QTensor};
+use super::{bytes, values};
 use profiler_adapters::{LayerLike, Tensors};
-use profiler_model::tensor::Parameter;
+use profiler_model::profile::SketchedTensor;
+use profiler_model::sketch::Usage;
+use profiler_model::tensor::{Parameter, Purpose};
 use profiler_model::work::{Formula, Work};
 
 pub(super) fn parameter(weight: &QTensor) -> Parameter {
@@ -18,10 +21,21 @@ pub(super) fn parameter(weight: &QTensor) -> Parameter {
     parameter
 }
 
+pub(super) fn sketch(weight: &QTensor, usage: Usage) -> Option<SketchedTensor> {
+    let mut sketch = values::sketch(&weight.dequantize(&Device::Cpu).ok()?, usage)?;
+    sketch.dtype = format!("{:?}", weight.dtype()).to_lowercase();
+    Some(sketch)
+}
+
 impl LayerLike for QMatMul {
     fn parameters(&self, params: &mut Tensors) {
         match self {
-            Self::QTensor(weight) => params.list.parameters.push(parameter(weight)),
+            Self::QTensor(_) if params.list.purpose() != Purpose::Parameters => {}
+            Self::QTensor(weight) => {
+                let weight =
+                    params.list.sketches.weigh_anew(parameter(weight), |usage| sketch(weight, usage));
+                params.list.parameters.push(weight);
+            }
             Self::Tensor(weight) | Self::TensorF16(weight) => params.add(weight),
         }
     }

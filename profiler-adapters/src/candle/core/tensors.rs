@@ -1,6 +1,7 @@
 //! candle's tensors.
 
 use super::candle_core::{self, DeviceLocation, Tensor, Var};
+use super::values::{LIBRARY, sketch};
 use profiler_adapters::{TensorLike, Tensors};
 use profiler_model::tensor::{Parameter, Purpose, Queue};
 use profiler_model::{DType, Device, TensorInfo};
@@ -96,7 +97,16 @@ fn examine(tensor: &Tensor, tensors: &mut Tensors) {
             tensors.list.queues.meet(device(handle), &DeviceQueue(handle.clone()), DeviceQueue::is_same);
             tensors.push(info(tensor));
         }
-        Purpose::Parameters => tensors.list.parameters.extend(parameter(tensor)),
+        Purpose::Parameters => {
+            let sketches = &mut tensors.list.sketches;
+            let weight =
+                parameter(tensor).map(|weight| sketches.weigh(weight, |usage| sketch(tensor, usage)));
+            tensors.list.parameters.extend(weight);
+        }
+        Purpose::Sketches => {
+            tensors.list.sketches.meet(LIBRARY);
+            tensors.list.sketches.add(info(tensor), |usage| sketch(tensor, usage));
+        }
         Purpose::Values => super::values::read(tensor, tensor.id(), tensors),
     }
 }
@@ -156,7 +166,7 @@ fn usual_dtype(dtype: candle_core::DType) -> Option<DType> {
 }
 
 #[inline]
-fn dtype(dtype: candle_core::DType) -> DType {
+pub(super) fn dtype(dtype: candle_core::DType) -> DType {
     // The rest go by name, since they came in a patch release.
     usual_dtype(dtype).unwrap_or_else(|| match dtype.as_str() {
         "i16" => DType::I16,

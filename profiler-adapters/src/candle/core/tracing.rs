@@ -3,12 +3,14 @@
 
 use super::candle_core::quantized::QTensor;
 use super::candle_core::{Result, Tensor};
-use super::{number_of, quantized, tensors};
+use super::{number_of, quantized, tensors, values};
 use layer_profiler_shim::__private::{
     self as runtime, Call, FunctionInfo, FunctionRole, FunctionSite, Loops,
 };
 use layer_profiler_shim::__private::{Formula, OpCall, OpSite, Operand, Work};
 use profiler_adapters::describe;
+use profiler_model::profile::SketchedTensor;
+use profiler_model::sketch::Usage;
 use profiler_model::tensor::Parameter;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -34,6 +36,9 @@ pub trait Traced {
     fn number(&self) -> Option<u64>;
 
     fn parameter(&self) -> Option<Parameter>;
+
+    /// `None` for a variable, whose values may yet be set.
+    fn sketch(&self) -> Option<SketchedTensor>;
 }
 
 impl Traced for Tensor {
@@ -50,6 +55,10 @@ impl Traced for Tensor {
     fn parameter(&self) -> Option<Parameter> {
         tensors::parameter(self)
     }
+
+    fn sketch(&self) -> Option<SketchedTensor> {
+        self.number().and_then(|_| values::sketch(self, Usage::Weight))
+    }
 }
 
 impl Traced for QTensor {
@@ -63,6 +72,10 @@ impl Traced for QTensor {
 
     fn parameter(&self) -> Option<Parameter> {
         Some(quantized::parameter(self))
+    }
+
+    fn sketch(&self) -> Option<SketchedTensor> {
+        quantized::sketch(self, Usage::Weight)
     }
 }
 
@@ -88,7 +101,9 @@ pub fn copied<'a, T: Traced + 'a>(copy: impl IntoIterator<Item = &'a T>, origina
 /// `loader` tells one checkpoint from another.
 pub fn loaded<'a, T: Traced + 'a>(tensor: impl IntoIterator<Item = &'a T>, loader: u64, name: &str) {
     for tensor in tensor {
-        tensor.parameter().into_iter().for_each(|parameter| tensor.origin().loaded(loader, name, &parameter));
+        if let Some(parameter) = tensor.parameter() {
+            tensor.origin().loaded(loader, name, &parameter, &|| tensor.sketch());
+        }
     }
 }
 

@@ -85,6 +85,7 @@ impl LayerLike for RmsNorm {
 impl LayerLike for BatchNorm {
     fn parameters(&self, params: &mut Tensors) {
         params.add(&self.weight_and_bias());
+        params.add_buffers(&(self.running_mean(), self.running_var()));
     }
 
     fn work(&self) -> Option<Work> {
