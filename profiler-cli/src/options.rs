@@ -2,12 +2,32 @@
 
 use std::fmt::Debug;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::anyhow;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use profiler_report::runs::LayerMap;
 use profiler_report::{Group, Report, Sort, View, no_such_phase};
+
+/// Which layers of two runs belong together.
+#[derive(clap::Args)]
+pub struct MapFile {
+    /// A TOML file of layers to pair, in lines such as "h.*.ln_1" = "blocks.*.norm"
+    #[arg(long, value_name = "FILE")]
+    map: Option<PathBuf>,
+}
+
+impl MapFile {
+    /// Refuses a map that the command's output would replace.
+    pub fn load(&self, output: Option<&Path>) -> anyhow::Result<LayerMap> {
+        let Some(map) = &self.map else { return Ok(LayerMap::default()) };
+        if let Some(output) = output {
+            crate::output::ensure_distinct(output, map)?;
+        }
+        Ok(LayerMap::load(map)?)
+    }
+}
 
 /// Which part of a run to use.
 #[derive(clap::Args)]
@@ -155,4 +175,10 @@ pub fn share(text: &str) -> Result<f64, &'static str> {
     let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
     let percent = percent.filter(|percent| percent.is_finite() && *percent >= 0.0);
     Ok(percent.ok_or("write a percentage with its sign, such as 10%")? / 100.0)
+}
+
+/// `1e-4`, or the same as `0.01%`.
+pub fn relative_error(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().parse::<f64>().ok().filter(|error| error.is_finite() && *error >= 0.0);
+    number.or(share(text).ok()).ok_or("write a relative error, such as 1e-4 or 0.5%")
 }

@@ -7,7 +7,7 @@ use profiler_report::Report;
 use profiler_report::runs::{self, Budgets, Check, Verdict};
 
 use crate::context::Context;
-use crate::options::{Part, share};
+use crate::options::{MapFile, Part, relative_error, share};
 use crate::output::{self, Destination};
 
 const EXAMPLES: &str = "\
@@ -16,10 +16,11 @@ Examples:
   layer-profiler check base-runs/ new-runs/      Every run in each folder
   layer-profiler check --base a.json b.json --new c.json d.json
   layer-profiler check latest --budgets budgets.toml
+  layer-profiler check torch rust --max-error 1e-4
 
 Exit status: 0 passed, 1 failed, 2 too little data to judge, or bad input.";
 
-/// Fail if a layer or the whole got slower, or is over its budget
+/// Fail if a layer or the whole got slower, is over its budget, or gives other values
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, override_usage = "\
 layer-profiler check [OPTIONS] <BASE> <NEW>
@@ -38,6 +39,9 @@ pub struct Options {
     /// How much slower each layer, and the whole, may get [default: 10%]
     #[arg(long, value_name = "PERCENT", value_parser = share)]
     max_regression: Option<f64>,
+    /// The relative error that a layer's output may have; times then count only with --max-regression
+    #[arg(long, value_name = "ERROR", value_parser = relative_error)]
+    max_error: Option<f64>,
     /// A TOML file of absolute limits for the new runs
     #[arg(long, visible_alias = "budget", value_name = "FILE")]
     budgets: Option<PathBuf>,
@@ -54,6 +58,8 @@ pub struct Options {
     destination: Destination,
     #[command(flatten)]
     part: Part,
+    #[command(flatten)]
+    map: MapFile,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,15 +76,16 @@ pub fn run(options: &Options, context: &Context) -> Result<ExitCode> {
         given @ 1..=2 => options.sides.split_at(given - 1),
         _ => bail!("with several runs a side, give their folders or use --base RUN... --new RUN..."),
     };
-    if new.is_empty() || (base.is_empty() && (options.budgets.is_none() || options.max_regression.is_some()))
-    {
+    let needs_base = options.budgets.is_none() || options.max_regression.or(options.max_error).is_some();
+    if new.is_empty() || (base.is_empty() && needs_base) {
         bail!("give a BASE and a NEW run, or a NEW run with only --budgets");
     }
     context.protect(&[base, new].concat(), options.destination.file())?;
     if let Some((file, budgets)) = options.destination.file().zip(options.budgets.as_ref()) {
         output::ensure_distinct(file, budgets)?;
     }
-    let mut check = Check::new();
+    let mut check = Check::new().map(options.map.load(options.destination.file())?);
+    check = options.max_error.into_iter().fold(check, Check::max_error);
     check = options.max_regression.into_iter().fold(check, Check::max_regression);
     check = options.min_share.into_iter().fold(check, Check::min_share);
     check = options.run_noise.into_iter().fold(check, Check::run_noise);

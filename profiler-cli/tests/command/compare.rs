@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use crate::support::{Project, parse, profile};
 
 fn project() -> Project {
@@ -54,4 +56,34 @@ fn check_holds_budgets_with_or_without_a_base() {
     project.says("check same.json --budgets budgets.toml", 0, "Passed.");
     project.says("check slow.json slow.json --budgets budgets.toml", 1, "1 budget exceeded");
     project.says("check same.json --budgets missing.toml", 2, "missing.toml");
+}
+
+/// The run under other names, with the sketch of a `head` whose output is one number.
+fn port(root: &str, head: &str, output: f64) -> String {
+    let tensor = |value: f64| {
+        let mut sums = [0.0; 64];
+        sums[0] = value;
+        json!([{ "shape": [1], "dtype": "f32", "whole": { "count": 1, "rms": value, "sums": &sums[..] } }])
+    };
+    let mut run = profile(2);
+    run["sketched_calls"] = json!([{ "layer": "Net.head", "began": 0, "ended": 1, "inputs": tensor(1.0), "outputs": tensor(output) }]);
+    run.to_string().replace(".head", head).replace("Net", root)
+}
+
+#[test]
+fn a_map_pairs_the_layers_whose_values_check_gates() {
+    let project = project();
+    project.write("torch.json", port("Net", ".head", 4.0)).write("rust.json", port("Port", ".last", 3.0));
+    project.write("map.toml", "head = \"last\"");
+    let diff = parse(&project.run("diff torch.json rust.json --map map.toml --format json", 0));
+    let first = ["base", "new", "error"].map(|field| diff["first_divergence"][field].clone());
+    assert_eq!(first, [json!("Net.head"), json!("Port.last"), json!(0.25)]);
+
+    project.says("check torch.json rust.json --map map.toml --max-error 0.2", 1, "`Port.last`");
+    project.says("check torch.json rust.json --map map.toml --max-error 30%", 0, "Passed.");
+    project.says("check base.json same.json --max-error 1e-4", 2, "PROFILER_VALUES=1");
+    project.says("check torch.json rust.json --max-error tiny", 2, "such as 1e-4");
+    project.says("diff torch.json rust.json --map missing.toml", 2, "missing.toml");
+    project.run("diff torch.json rust.json --map map.toml --output map.toml", 2);
+    assert_eq!(project.read("map.toml"), "head = \"last\"");
 }

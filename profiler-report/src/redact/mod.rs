@@ -44,10 +44,7 @@ impl Redacted {
         each_text(&mut profile, &mut |field, text| match field {
             Field::Name => redactor.name(text),
             Field::Prose => redactor.prose(text),
-            Field::Source => {
-                *text = paths::shareable_source(text, &redactor.users);
-                redactor.words(text);
-            }
+            Field::Source => redactor.source(text),
         });
         Self(profile)
     }
@@ -150,6 +147,11 @@ impl Redactor {
         if namesakes > 0 {
             *name += &format!(" ({})", namesakes + 1);
         }
+    }
+
+    pub(crate) fn source(&self, file: &mut String) {
+        *file = paths::shareable_source(file, &self.users);
+        self.words(file);
     }
 
     pub(crate) fn prose(&self, text: &mut String) {

@@ -13,11 +13,15 @@ use crate::units::{counted, percent};
 /// Where the layers in common have less of each run's time, the models only happen to share some names.
 const LEAST_SHARED_TIME: f64 = 0.1;
 
-pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
-    let differing = |what: &str, of: fn(&Profile) -> Option<String>| {
-        let (base, new) = of(base).zip(of(new)).filter(|(base, new)| base != new)?;
-        Some(format!("The {what} differ: {base} in the base, {new} in the new run."))
-    };
+pub(super) fn differing(what: &str, [base, new]: [Option<String>; 2]) -> Option<String> {
+    let (base, new) = base.zip(new).filter(|(base, new)| base != new)?;
+    Some(format!("The {what} differ: {base} in the base, {new} in the new run."))
+}
+
+/// A port is another program with other layers. What makes it unlike its original is for `ports` to say.
+pub(super) fn warnings(base: &Profile, new: &Profile, is_port: bool) -> Vec<String> {
+    let differing = |what: &str, of: fn(&Profile) -> Option<String>| differing(what, [base, new].map(of));
+    let in_one_program = |warning: Option<String>| warning.filter(|_| !is_port);
     let unfinished = [("base", base), ("new", new)].map(|(side, profile)| {
         profile.run.in_progress.then(|| format!("The {side} run is a save of a job that had not finished."))
     });
@@ -25,9 +29,9 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
         Some(format!("Do not trust the times of the {side} run: {}.", Crowding::of(profile)?.describe()))
     });
     let warnings = [
-        other_layers(base, new),
-        differing("programs", |profile| profile.run.program.clone()),
-        differing("models", |profile| profile.run.model.clone()),
+        in_one_program(other_layers(base, new)),
+        in_one_program(differing("programs", |profile| profile.run.program.clone())),
+        in_one_program(differing("models", |profile| profile.run.model.clone())),
         differing("modes", |profile| profile.run.mode.clone()),
         differing("phases", |profile| Some(profile.run.phase.as_deref().unwrap_or("the whole run").into())),
         differing("batch sizes", |profile| Some(profile.run.batch_size?.to_string())),
@@ -38,16 +42,20 @@ pub(super) fn warnings(base: &Profile, new: &Profile) -> Vec<String> {
         differing("longest contexts", |profile| {
             Some(counted(profile.generation.as_ref()?.longest_context, "token"))
         }),
-        differing("builds", |profile| Some(if profile.run.debug_build { "debug" } else { "release" }.into())),
+        in_one_program(differing("builds", |profile| {
+            Some(if profile.run.debug_build { "debug" } else { "release" }.into())
+        })),
         differing("machines", |profile| profile.run.host.clone()),
         differing("machines' processors", |profile| profile.run.cpu.clone()),
-        differing("machines' thread counts", |profile| Some(profile.run.threads?.to_string())),
+        in_one_program(differing("machines' thread counts", |profile| {
+            Some(profile.run.threads?.to_string())
+        })),
         differing("machines' GPUs", gpus),
         differing("times' meanings", |profile| {
             let launch_time = profile.layers.iter().flat_map(Layer::passes).any(|pass| pass.launch_time);
             Some(if launch_time { "launch time" } else { "time to completion" }.into())
         }),
-        other_shapes(base, new),
+        in_one_program(other_shapes(base, new)),
         new.first_non_finite.as_ref().filter(|_| base.first_non_finite.is_none()).map(|first| {
             format!("Only the new run has values that are not finite. {}", first_non_finite(first))
         }),

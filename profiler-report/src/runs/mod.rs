@@ -19,11 +19,12 @@ mod history;
 mod listing;
 mod load;
 mod merge;
+mod ports;
 mod stats;
 mod words;
 
 pub use check::{Budgets, Check, Outcome, Overrun, Slowdown, Verdict};
-pub use diff::{Change, Diff, Figures, Whole, diff};
+pub use diff::{Change, Diff, Figures, Whole, diff, diff_with_map};
 pub use error::Error;
 pub use history::{find, newest};
 #[doc(hidden)]
@@ -33,3 +34,7 @@ pub use load::load;
 #[doc(hidden)]
 pub use load::profile_file;
 pub use merge::{Merger, merge};
+pub use ports::{
+    Cause, Comparison, Divergence, Errors, Evidence, KindTime, LayerError, LayerMap, Operation, Pair,
+    Unmatched,
+};

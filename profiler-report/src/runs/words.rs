@@ -33,6 +33,15 @@ pub(super) fn from_to<T>(base: Option<T>, new: Option<T>, unit: impl Fn(T) -> St
     }
 }
 
+/// A relative error, such as `4.9e-4` or `0.31`.
+pub(super) fn error(error: f64) -> String {
+    match error {
+        0.0 => "0".into(),
+        0.1.. => format!("{error:.2}"),
+        _ => format!("{error:.1e}"),
+    }
+}
+
 pub(super) fn shapes(shapes: &[Vec<u64>]) -> String {
     if shapes.is_empty() {
         return "none".into();

@@ -6,9 +6,7 @@ use toml::{Table, Value};
 
 use super::quantity::{PEAK_HEAP, QUANTITIES, Quantity, Unit, named};
 use crate::runs::Error;
-use crate::runs::load::{read, text};
-
-const LARGEST_FILE: u64 = 1 << 20;
+use crate::runs::load::toml_file;
 
 /// Absolute limits on latency and memory, from a TOML file.
 ///
@@ -61,21 +59,14 @@ impl Budgets {
     ///
     /// If it cannot be read, is not TOML, sets no budget, or has a key or value that means nothing.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let load = || {
-            let bytes = read(path.as_ref(), LARGEST_FILE)?;
-            let text = text::decode(&bytes)?;
-            Self::parse(&text::trim(&text).replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
-        };
-        load().map_err(|cause| Error::new(path.as_ref(), cause))
+        toml_file(path.as_ref())
+            .and_then(|file| Self::of(&file))
+            .map_err(|cause| Error::new(path.as_ref(), cause))
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
-        let file: Table = text.parse().map_err(|error: toml::de::Error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            format!("line {} is not valid TOML: {}", 1 + before.matches('\n').count(), error.message())
-        })?;
+    fn of(file: &Table) -> Result<Self, String> {
         let mut budgets = Self { limits: Vec::new() };
-        for (name, entries) in &file {
+        for (name, entries) in file {
             match (SECTIONS.iter().find(|(known, _)| known == name), entries) {
                 (Some(&(_, section)), Value::Table(entries)) => budgets.add(section, &[name], entries)?,
                 _ => {

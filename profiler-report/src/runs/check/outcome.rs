@@ -8,6 +8,7 @@ use super::sections;
 use crate::View;
 use crate::document;
 use crate::redact::Redactor;
+use crate::runs::{Divergence, LayerError};
 
 /// What a [`Check`](super::Check) found.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -36,10 +37,18 @@ pub struct Outcome {
     pub suspects: Vec<Slowdown>,
     /// The budgets that were exceeded.
     pub overruns: Vec<Overrun>,
+    /// The limit on values, if there was one.
+    pub max_error: Option<f64>,
+    /// The output that is furthest from the base's. `None` without that limit.
+    pub largest_error: Option<LayerError>,
+    /// Where the values first differ by more than rounding. It fails nothing while all errors are within the limit.
+    pub first_divergence: Option<Divergence>,
     /// What could not be judged, and why.
     pub doubts: Vec<String>,
     /// Where the machines, builds or shapes differ.
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub(super) judges_times: bool,
     #[serde(skip)]
     pub(super) redactor: Redactor,
 }
@@ -51,7 +60,7 @@ pub struct Outcome {
 pub enum Verdict {
     /// Nothing is past a limit.
     Passed,
-    /// A layer or the whole regressed, or a budget was exceeded.
+    /// A layer or the whole regressed, a budget was exceeded, or values differ.
     Failed,
     /// Nothing failed, but something that matters could not be judged.
     #[default]
@@ -121,6 +130,12 @@ impl Outcome {
         let slowdowns = outcome.regressions.iter_mut().chain(&mut outcome.suspects).map(|row| &mut row.name);
         for name in slowdowns.chain(outcome.overruns.iter_mut().map(|row| &mut row.name)) {
             outcome.redactor.name(name);
+        }
+        if let Some(largest) = &mut outcome.largest_error {
+            outcome.redactor.name(&mut largest.new);
+        }
+        if let Some(first) = &mut outcome.first_divergence {
+            first.redact(&mut outcome.redactor);
         }
         sections::document(&outcome).markdown()
     }

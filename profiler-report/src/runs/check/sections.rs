@@ -4,7 +4,8 @@ use super::quantity::named;
 use super::{Outcome, Overrun, Slowdown, Verdict};
 use crate::document::Document;
 use crate::document::Style;
-use crate::runs::words::{change, from_to, row_name, signed, time};
+use crate::runs::ports::sections::divergence;
+use crate::runs::words::{change, error, from_to, row_name, signed, time};
 use crate::units::{counted, percent};
 
 pub(super) fn document(outcome: &Outcome) -> Document {
@@ -12,6 +13,9 @@ pub(super) fn document(outcome: &Outcome) -> Document {
     let (limit, judged) = (percent(outcome.max_regression), counted(outcome.judged, "layer"));
     let caption = match (outcome.base_runs, counted(outcome.new_runs, "new run")) {
         (0, new) => format!("budgets of {new}"),
+        (base, new) if !outcome.judges_times => {
+            format!("values of {new} against {}", counted(base, "base run"))
+        }
         (base, new) => format!("{new} against {}, limit {limit}, {judged} judged", counted(base, "base run")),
     };
     out.heading("Check", caption);
@@ -19,6 +23,16 @@ pub(super) fn document(outcome: &Outcome) -> Document {
     for (what, &Slowdown { base_ns, new_ns, .. }) in outcome.wholes() {
         let times = from_to(Some(base_ns), Some(new_ns), time);
         out.paragraph(Style::Plain, format!("{what} takes {times} ({}).", change(new_ns / base_ns)));
+    }
+    if let Some((limit, largest)) = outcome.max_error.zip(outcome.largest_error.as_ref()) {
+        let (size, limit) = (error(largest.error), error(limit));
+        out.paragraph(
+            Style::Plain,
+            format!("The largest error is {size}, in `{}`. The limit is {limit}.", largest.new),
+        );
+    }
+    if let Some(first) = &outcome.first_divergence {
+        divergence(first, &mut out);
     }
     outcome.doubts.iter().for_each(|doubt| out.paragraph(Style::Warning, doubt));
     out.warnings(&outcome.warnings);
@@ -52,6 +66,7 @@ fn headline(outcome: &Outcome) -> String {
         regressed(&outcome.whole, "the whole pass"),
         regressed(&outcome.first_token, "the time to the first token"),
         regressed(&outcome.between_tokens, "the time between tokens"),
+        outcome.values_failed().then(|| "values differ from the base's".into()),
         (overruns > 0).then(|| format!("{} exceeded", counted(overruns, "budget"))),
     ];
     match outcome.verdict {

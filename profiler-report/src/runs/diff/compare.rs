@@ -9,7 +9,8 @@ use crate::Report;
 use crate::redact::Redactor;
 use crate::rows::backward_is_partial;
 use crate::runs::differences::warnings;
-use crate::runs::halves::{halves, model_passes, outer_calls};
+use crate::runs::halves::{halves, outer_calls};
+use crate::runs::ports::{Comparison, LayerMap};
 use crate::runs::stats::median;
 use crate::save::timestamp::folder_name;
 
@@ -19,21 +20,33 @@ const FEWEST_COMMON_LAYERS: usize = 5;
 
 /// Compares two runs row by row.
 pub fn diff(base: &Report, new: &Report) -> Diff {
+    diff_with_map(base, new, &LayerMap::default())
+}
+
+/// Compares two runs, with the pairs of the map in place of those that would be found.
+pub fn diff_with_map(base: &Report, new: &Report, map: &LayerMap) -> Diff {
     let (base, new) = (base.profile(), new.profile());
-    let passes = model_passes(&[base, new]);
+    let comparison = Comparison::of([base, new], map);
+    let renamed = comparison.renamed(base);
+    let (base, passes) = (renamed.as_ref().unwrap_or(base), comparison.passes);
     let changes = |rows: fn(&Profile, f64) -> Vec<Row<'_>>| pair(rows(base, passes[0]), rows(new, passes[1]));
-    let (layers, base_whole) = (changes(layers), whole(base, passes[0]));
+    let layers = changes(layers);
+    let [mut base_whole, mut new_whole] = [whole(base, passes[0]), whole(new, passes[1])];
+    if comparison.is_port {
+        [base_whole.time_ns, new_whole.time_ns] = comparison.pass_ns();
+    }
     Diff {
         common_ratio: common_ratio(&layers, base_whole.time_ns),
         base: base_whole,
-        new: whole(new, passes[1]),
-        warnings: warnings(base, new),
+        new: new_whole,
+        warnings: [comparison.warnings.clone(), warnings(base, new, comparison.is_port)].concat(),
         layers,
         ops: changes(|run, passes| run.ops.iter().map(|op| flat(&op.name, &op.pass, passes)).collect()),
         scopes: changes(|run, passes| {
             run.scopes.iter().map(|scope| flat(&scope.name, &scope.pass, passes)).collect()
         }),
         phases: changes(phases),
+        comparison,
         redactor: Redactor::of(&[base, new]),
     }
 }

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use super::{Change, Figures};
 use crate::document::html;
 use crate::rows::below;
+use crate::runs::ports::Comparison;
 use crate::runs::words::{change, from_to, signed, time};
 
 /// Narrower frames are left out, which bounds the page for a model of any size.
@@ -18,6 +19,26 @@ const FULL_COLOUR: f64 = 1.0 / 3.0;
 const HEADING: &str = "<h2>Flame graph <small>width is time in a pass, in the slower run; red got slower and \
     blue faster, in its own time; grey is within the noise; click to zoom</small></h2>\n\
     <p><button id=\"reset\" disabled>Reset zoom</button></p>";
+
+/// A port's graph has a frame for each pair, and one for each layer whose time is in none.
+pub(super) fn of_pairs(comparison: &Comparison) -> String {
+    let frame = |name: &str, parent: Option<String>, own_ns: [Option<f64>; 2]| {
+        let [base, new] =
+            own_ns.map(|ns| Some(Figures { calls_per_pass: 1.0, own_ns: ns?, ..Figures::default() }));
+        let effect_ns = own_ns[1].unwrap_or(0.0) - own_ns[0].unwrap_or(0.0);
+        Change { name: name.into(), backward: false, parent, base, new, effect_ns, within_noise: false }
+    };
+    let pairs = comparison.pairs.iter();
+    let mut layers: Vec<_> = pairs
+        .map(|pair| frame(&pair.new, pair.parent.clone(), [pair.base_ns, pair.new_ns].map(Some)))
+        .collect();
+    for (side, unmatched) in [&comparison.unmatched_base, &comparison.unmatched_new].into_iter().enumerate() {
+        for layer in unmatched.iter().filter(|layer| layer.counted_in.is_none()) {
+            layers.push(frame(&layer.path, None, [0, 1].map(|of| (of == side).then_some(layer.own_ns))));
+        }
+    }
+    graph(&layers)
+}
 
 pub(super) fn graph(layers: &[Change]) -> String {
     let tree = Tree::of(layers);

@@ -8,7 +8,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-pub use self::compare::diff;
+pub use self::compare::{diff, diff_with_map};
+pub(super) use self::sections::Tables;
+use super::ports::{Comparison, plot};
 use crate::View;
 use crate::document::{self, Document};
 use crate::redact::Redactor;
@@ -36,6 +38,10 @@ pub struct Diff {
     pub scopes: Vec<Change>,
     /// Each phase, likewise. Its own time is all of its wall time.
     pub phases: Vec<Change>,
+    /// The layers as pairs, whatever their names, and where their values first differ. In JSON, its fields
+    /// stand beside the others.
+    #[serde(flatten)]
+    pub comparison: Comparison,
     #[serde(skip)]
     redactor: Redactor,
 }
@@ -107,7 +113,7 @@ pub struct Change {
 
 /// One row in one run. Figures are for one call, and `own` leaves out child layers, or for an
 /// operation or scope all that it calls.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Figures {
     /// Calls in a pass.
@@ -166,9 +172,14 @@ impl Diff {
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <title>Diff: {title}</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n{style}</style>\n\
-             <main>\n{}{}{}</main>\n<script>\n{script}</script>\n</html>\n",
+             <main>\n{}{}{}{}</main>\n<script>\n{script}</script>\n</html>\n",
             summary.html(),
-            flame::graph(&diff.layers),
+            plot::errors(&diff.comparison),
+            if diff.comparison.is_port {
+                flame::of_pairs(&diff.comparison)
+            } else {
+                flame::graph(&diff.layers)
+            },
             tables.html(),
         )
     }
@@ -178,6 +189,7 @@ impl Diff {
         for warning in &mut diff.warnings {
             diff.redactor.prose(warning);
         }
+        diff.comparison.redact(&mut diff.redactor);
         for side in [&mut diff.base, &mut diff.new] {
             diff.redactor.prose(&mut side.label);
             if let Some(phase) = &mut side.phase {

@@ -18,3 +18,6 @@ if (flame) {
   flame.addEventListener("focusin", describe);
   document.addEventListener("keydown", (event) => event.key === "Escape" && zoom(0, 1));
 }
+document.getElementById("errors")?.addEventListener("pointerover", ({ target }) => {
+  if (target.matches("circle")) document.getElementById("output").textContent = target.textContent;
+});

@@ -8,6 +8,7 @@ use crate::View;
 use crate::document::{Document, Style, Text};
 use crate::rows::is_partial;
 use crate::rows::pattern::occurs_in;
+use crate::runs::ports::sections::{time_verdict, values_verdict};
 use crate::runs::words::{change, from_to, shapes, signed, time};
 use crate::units::{amount, at_least, bytes, counted, exact};
 
@@ -28,6 +29,11 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
     }
     // They come before the figures that they put in doubt.
     out.warnings(&diff.warnings);
+    let comparison = &diff.comparison;
+    if let Some(verdict) = time_verdict(comparison).filter(|_| comparison.is_port) {
+        out.paragraph(Style::Strong, verdict);
+    }
+    values_verdict(comparison, out);
     type Total = fn(&Whole) -> Option<f64>;
     let count = |name: &str, figure: Total, unit: fn(f64) -> String, complete: [Option<bool>; 2]| {
         let (base, new) = (figure(base), figure(new));
@@ -40,7 +46,8 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
         let text = |figure: Option<f64>, is_partial| {
             figure.map_or("–".into(), |figure| at_least(unit(figure), is_partial))
         };
-        base.or(new)
+        // Two frameworks do not measure the same things.
+        if comparison.is_port { base.and(new) } else { base.or(new) }
             .map(|_| [name.into(), text(base, partial[0]), text(new, partial[1]), ratio.unwrap_or_default()])
     };
     let row = |name: &str, figure: Total, unit: fn(f64) -> String| count(name, figure, unit, [None; 2]);
@@ -75,6 +82,9 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
         );
     }
 
+    if comparison.is_port {
+        return;
+    }
     let any_is_shared = diff.layers.iter().any(|layer| layer.both().is_some());
     if let Some(largest) = diff.layers.first().filter(|layer| any_is_shared && layer.effect_ns != 0.0) {
         let (effect, total) = (signed(largest.effect_ns, time), signed(new.time_ns - base.time_ns, time));
@@ -94,17 +104,32 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
 }
 
 pub(super) fn tables(diff: &Diff, view: &View, out: &mut Document) {
-    let wanted = |row: &&Change| view.filter.as_deref().is_none_or(|pattern| occurs_in(pattern, &row.name));
+    let is_wanted = |name: &str| view.filter.as_deref().is_none_or(|pattern| occurs_in(pattern, name));
+    let wanted = |row: &&Change| is_wanted(&row.name);
     let [ops, scopes] = [&diff.ops, &diff.scopes].map(|rows| rows.iter().filter(wanted).collect());
     let kinds = [with_descendants(&diff.layers, wanted), ops, scopes];
     let ([layers, ops, scopes], all) = (&kinds, kinds.concat());
-    if let Some(pattern) = view.filter.as_ref().filter(|_| all.is_empty()) {
+    let is_empty = all.is_empty() && !diff.comparison.pairs.iter().any(|pair| is_wanted(&pair.base));
+    if let Some(pattern) = view.filter.as_ref().filter(|_| is_empty) {
         return out.paragraph(Style::Plain, format!("No row matches {pattern:?}."));
     }
     let limit = view.top.unwrap_or(if view.full { usize::MAX } else { SHORT_ROWS });
     let mut tables = Tables { out, limit };
+    if diff.comparison.is_port {
+        tables.port(&diff.comparison, is_wanted);
+        // Two frameworks split the same work into other operations.
+        if diff.comparison.is_one_framework {
+            tables.times("Operations", "operation", ops);
+        }
+        return tables.times(
+            "Phases",
+            "phase",
+            &diff.phases.iter().filter(|phase| phase.both().is_some()).filter(wanted).collect::<Vec<_>>(),
+        );
+    }
     tables.times("Layers", "layer", layers);
     tables.added_and_removed(layers);
+    tables.renamed(&diff.comparison, is_wanted);
     tables.times("Operations", "operation", ops);
     tables.times("Scopes", "scope", scopes);
     tables.times("Phases", "phase", &diff.phases.iter().filter(wanted).collect::<Vec<_>>());
@@ -124,18 +149,19 @@ fn with_descendants(layers: &[Change], wanted: impl Fn(&&Change) -> bool) -> Vec
     layers.iter().filter(is_kept).collect()
 }
 
-struct Tables<'a> {
-    out: &'a mut Document,
-    limit: usize,
+/// Writes tables of at most `limit` rows.
+pub(in crate::runs) struct Tables<'a> {
+    pub out: &'a mut Document,
+    pub limit: usize,
 }
 
 impl Tables<'_> {
-    fn section<const N: usize>(
+    pub fn section<T, const N: usize>(
         &mut self,
         (title, caption): (&'static str, &str),
         headers: [&'static str; N],
-        rows: &[&Change],
-        cells: impl Fn(&Change) -> [String; N],
+        rows: &[&T],
+        cells: impl Fn(&T) -> [String; N],
     ) {
         if !rows.is_empty() {
             self.out.heading(title, caption);
@@ -144,7 +170,7 @@ impl Tables<'_> {
         }
     }
 
-    fn cut_notice(&mut self, rows: usize) {
+    pub fn cut_notice(&mut self, rows: usize) {
         if rows > self.limit {
             let cut = counted(rows - self.limit, "more row");
             self.out.paragraph(Style::Faint, format!("{cut} not shown. --full shows everything."));

@@ -3,7 +3,7 @@
 //! Both encodings go through the one tree, so a `Profile`'s deserializer is compiled once.
 
 mod migrate;
-pub(super) mod text;
+mod text;
 mod tree;
 mod validate;
 
@@ -54,7 +54,19 @@ pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
     FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
 }
 
-pub(super) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
+/// A file of settings, as editors save it.
+pub(super) fn toml_file(path: &Path) -> Result<toml::Table, String> {
+    const LARGEST_FILE: u64 = 1 << 20;
+    let bytes = read(path, LARGEST_FILE)?;
+    let text =
+        text::trim(&text::decode(&bytes)?).replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    text.parse().map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        format!("line {} is not valid TOML: {}", 1 + before.matches('\n').count(), error.message())
+    })
+}
+
+fn read(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     let too_large = || format!("the file is larger than the limit of {} MiB", limit >> 20);
     let file = File::open(path).map_err(|cause| cause.to_string())?;
     let size = file.metadata().map_or(0, |metadata| metadata.len());

@@ -7,7 +7,7 @@ use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 pub(super) const CUT_OFF: &str = "the file is cut off; copy or save it again";
 
 /// Decodes UTF-8 or UTF-16.
-pub(in crate::runs) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     // A byte-order mark overrides this.
     let unmarked = match bytes {
         [_, 0, ..] => UTF_16LE,
@@ -28,6 +28,6 @@ pub(in crate::runs) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
 }
 
 /// Without repeated byte-order marks, and the padding that old tools append.
-pub(in crate::runs) fn trim(text: &str) -> &str {
+pub(super) fn trim(text: &str) -> &str {
     text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}'])
 }

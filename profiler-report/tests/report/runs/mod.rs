@@ -7,6 +7,7 @@ mod loading;
 mod merge;
 mod partial;
 mod paths;
+mod ports;
 mod simulate;
 mod training;
 
