@@ -131,14 +131,20 @@ impl Devices {
     }
 
     /// Runs `read`, which fetches values. Neither its time nor its work on a device belongs to a row.
-    pub fn read_values(&mut self, stack: &mut Stack, read: impl FnOnce(&mut Stack)) {
+    pub fn read_values<T>(&mut self, stack: &mut Stack, read: impl FnOnce(&mut Stack) -> T) -> T {
+        self.paused(stack, |stack| stack.discount(read))
+    }
+
+    /// Runs `read` with the queues empty and no window open.
+    pub fn paused<T>(&mut self, stack: &mut Stack, read: impl FnOnce(&mut Stack) -> T) -> T {
         self.cross(stack, Boundary::Pause);
         // Reading would wait for the layer's work, on time that belongs to no row.
         if self.has_queue(stack) && stack.settings().device_wait {
             self.wait(stack, Among::All);
         }
-        stack.discount(read);
+        let result = read(stack);
         self.follow(stack);
+        result
     }
 
     /// Catches up after frames have come or gone other than by a call's start or end.

@@ -4,7 +4,7 @@ use super::devices::DeviceSums;
 use super::generation::Generations;
 use super::rare::Rare;
 use super::samples::Samples;
-use super::{Activity, Events, Folded, MAX_METRICS};
+use super::{Activity, Events, Folded, MAX_METRICS, SketchedCalls};
 use crate::training::Training;
 use crate::tree::{Description, Place, PlaceId};
 use profiler_model::config::Settings;
@@ -32,6 +32,7 @@ pub(crate) struct Ledger {
     pub overhead_ns: u64,
     pub samples: Samples,
     pub activity: Activity,
+    pub sketches: SketchedCalls,
 }
 
 /// The calls of one place.
@@ -108,6 +109,7 @@ impl Ledger {
         self.generations.merge(&later.generations);
         self.samples.merge(&later.samples);
         self.activity.merge(&later.activity, settings.max_trace_events);
+        self.sketches.merge(&later.sketches);
         sum(&mut self.overhead_ns, later.overhead_ns);
     }
 
