@@ -59,6 +59,8 @@ record! {
         pub name: String,
         /// NVML's index, as in `nvidia-smi`. CUDA may count in another order.
         pub index: u32,
+        /// The `N` of `cuda:N` in this process. `None` where CUDA hides it, or its order is not certain.
+        pub cuda_index: Option<u32>,
         /// The id that NVML and CUDA agree on.
         pub uuid: Option<String>,
         /// Its memory.

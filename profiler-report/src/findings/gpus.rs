@@ -1,10 +1,9 @@
 //! GPUs that are idle, slowed down or nearly full.
 
-use profiler_model::profile::{FindingKind, FindingRule, Gpu, Severity, ThrottleCause, Unit};
+use profiler_model::profile::{FindingKind, FindingRule, Gpu, Pass, Profile, Severity, TensorShape, ThrottleCause, Unit};
 
 use super::draft::Draft;
 use super::facts::Facts;
-use crate::rows::Row;
 use crate::slices::{heaviest, pick};
 use crate::units::{bytes, percent};
 
@@ -12,13 +11,24 @@ const MOSTLY_IDLE: f64 = 0.5;
 const OFTEN_THROTTLED: f64 = 0.1;
 const NEARLY_FULL: f64 = 0.95;
 
-/// The GPUs that this process may have used. In a container the driver often cannot tell.
+/// The GPUs that this process has certainly used. In a container the driver lists it under another id, so its
+/// tensors have to tell.
 fn in_use<'a>(facts: &Facts<'a>) -> Vec<&'a Gpu> {
     let all = &facts.profile.system.gpus;
-    let ours = pick(all, |gpu| (gpu.usage.process_memory_bytes.peak > Some(0.0)).then_some(gpu));
-    let shows_tensors = |row: &Row| row.pass.signatures.iter().any(|signature| !signature.inputs.is_empty());
-    let is_on_cpu = !facts.any_accelerator && facts.rows.layer_passes().iter().any(shows_tensors);
-    if ours.is_empty() && !is_on_cpu { pick(all, Some) } else { ours }
+    let has_tensors = |gpu: &Gpu| match gpu.cuda_index {
+        Some(index) => shows_device(facts.profile, &|device| device == format!("cuda:{index}")),
+        None => all.len() == 1 && shows_device(facts.profile, &|device| device.starts_with("cuda:")),
+    };
+    pick(all, |gpu| (gpu.usage.process_memory_bytes.peak > Some(0.0) || has_tensors(gpu)).then_some(gpu))
+}
+
+fn shows_device(profile: &Profile, is_meant: &dyn Fn(&str) -> bool) -> bool {
+    let shows = |pass: &Pass| {
+        let is_on_it = |tensors: &[_]| tensors.iter().any(|tensor: &TensorShape| is_meant(&tensor.device));
+        pass.signatures.iter().any(|signature| is_on_it(&signature.inputs) || is_on_it(&signature.outputs))
+    };
+    profile.layers.iter().any(|layer| layer.forward.as_ref().is_some_and(shows))
+        || profile.ops.iter().any(|op| shows(&op.pass))
 }
 
 /// The GPU in use with the highest figure.
@@ -40,12 +50,11 @@ pub(super) fn idle(facts: &Facts) -> Option<Draft> {
     let (gpu, busy) =
         highest(facts, |gpu| gpu.usage.utilization.average).filter(|&(_, busy)| busy < MOSTLY_IDLE)?;
     let idle = facts.notable((1.0 - busy) * facts.whole_ns)?;
-    let message = format!(
-        "{} ran a kernel for only {} of the time, and so waits for the host. Waiting for it after each layer, as \
-         the profiler does by default, adds to this.",
-        name(gpu),
-        percent(busy)
-    );
+    let mut message =
+        format!("{} ran a kernel for only {} of the time, and so waits for the host.", name(gpu), percent(busy));
+    if facts.profile.device_time.is_none() && facts.rows.layer_passes().iter().any(|row| !row.pass.launch_time) {
+        message += " The profiler waited for it after each layer, which adds to this.";
+    }
     let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleGpu, "Idle GPU", message)
         .share(1.0 - busy)
         .evidence("utilisation", busy, Unit::Share);

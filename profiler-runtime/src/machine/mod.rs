@@ -20,6 +20,7 @@ mod tally;
 mod tests;
 mod timeline;
 mod usage_meter;
+mod visible;
 mod window;
 
 use std::path::PathBuf;

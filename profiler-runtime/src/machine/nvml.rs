@@ -7,6 +7,7 @@ use nvml_wrapper::bitmasks::device::ThrottleReasons;
 use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
 use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::error::NvmlError;
+use nvml_wrapper::struct_wrappers::device::ProcessInfo;
 use nvml_wrapper::{Device, Nvml};
 use profiler_model::profile::{Gpu, ThrottleCause};
 
@@ -176,13 +177,9 @@ impl Card {
 
     /// In a container the driver lists the host's process ids, so no match does not mean no memory.
     fn process_memory_bytes(&mut self) -> Option<u64> {
-        let processes = self.ask(Query::ProcessMemory, Device::running_compute_processes)?;
-        let ours = processes.into_iter().filter(|process| process.pid == std::process::id());
-        let sizes = ours.filter_map(|process| match process.used_gpu_memory {
-            UsedGpuMemory::Used(bytes) => Some(bytes),
-            UsedGpuMemory::Unavailable => None,
-        });
-        let bytes = sizes.reduce(u64::saturating_add);
+        let computing = self.ask(Query::ProcessMemory, Device::running_compute_processes)?;
+        // A program on Vulkan, as under wgpu, is listed with those that draw.
+        let bytes = own_bytes(computing).or_else(|| own_bytes(self.device.as_ref()?.running_graphics_processes().ok()?));
         if bytes.is_none() {
             let reason = "the driver gives none for this process id, as for an unused GPU or in a container";
             self.status.refusals[Query::ProcessMemory as usize] =
@@ -190,6 +187,15 @@ impl Card {
         }
         bytes
     }
+}
+
+fn own_bytes(processes: Vec<ProcessInfo>) -> Option<u64> {
+    let ours = processes.into_iter().filter(|process| process.pid == std::process::id());
+    let sizes = ours.filter_map(|process| match process.used_gpu_memory {
+        UsedGpuMemory::Used(bytes) => Some(bytes),
+        UsedGpuMemory::Unavailable => None,
+    });
+    sizes.reduce(u64::saturating_add)
 }
 
 fn watts(milliwatts: u32) -> f64 {

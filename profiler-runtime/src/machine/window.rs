@@ -8,7 +8,7 @@ use profiler_model::profile::{Gpu, Note, Sampling, System};
 use super::reading::Reading;
 use super::shared::{Shared, State};
 use super::tally::Tally;
-use super::{SHARED, fragmentation, gaps};
+use super::{SHARED, fragmentation, gaps, visible};
 
 /// The longest that reading a window waits for the GPUs' energy counters.
 const ENERGY_GRACE: Duration = Duration::from_millis(25);
@@ -84,6 +84,7 @@ impl Window {
         for gpu in &mut system.gpus {
             gpu.energy_per_sample = energy_per_item(gpu, system.usage.duration_ns, items);
         }
+        visible::number(&mut system.gpus, |name| std::env::var(name).ok());
         gaps::explain(&mut system, &status, items);
         match fragmentation::measure(&options, &last) {
             Ok(fragmentation) => system.fragmentation = Some(fragmentation),

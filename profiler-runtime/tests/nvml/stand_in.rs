@@ -6,6 +6,7 @@
 //! - `lost`: the first GPU falls off the bus after three samples.
 //! - `stuck`: the first GPU's fourth sample never returns.
 //! - `forbidden`: the first GPU cannot be opened.
+//! - `vulkan`: this process draws on the second GPU.
 //! - `mismatch`: the library does not match the driver.
 
 #![allow(non_snake_case)]
@@ -138,6 +139,18 @@ pub unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v3(
     let pid = if device == FIRST { std::process::id() } else { u32::MAX - 1 };
     let process = |pid, bytes| Process { pid, bytes, instances: [u32::MAX; 2] };
     unsafe { out.cast::<[Process; 2]>().write([process(u32::MAX - 2, 1 << 29), process(pid, 1 << 30)]) };
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nvmlDeviceGetGraphicsRunningProcesses_v3(device: Device, count: &mut u32, out: *mut Process) -> Status {
+    let drawing = u32::from(is("vulkan") && device != FIRST);
+    if std::mem::replace(count, drawing) < drawing {
+        return INSUFFICIENT_SIZE;
+    }
+    if drawing > 0 {
+        unsafe { out.write(Process { pid: std::process::id(), bytes: 1 << 28, instances: [u32::MAX; 2] }) };
+    }
     SUCCESS
 }
 

@@ -224,6 +224,7 @@ merge_table! {
     Gpu key(name: String) {
         name: first,
         index: first,
+        cuda_index: if_same,
         uuid: if_same,
         memory_total_bytes: if_same,
         power_limit_watts: if_same,

@@ -171,6 +171,35 @@ fn throttling_is_named_with_its_cause_unless_the_gpu_is_someone_elses() {
     assert_eq!(rules(on_cpu), []);
 }
 
+/// A node of three as a container sees it, with no process id. The first is someone else's, and in trouble.
+fn on_shared_node(device: &str, cuda_indexes: [Option<u32>; 3]) -> Profile {
+    let mut profile = on_gpu(|usage| {
+        (usage.utilization, usage.throttled, usage.memory_bytes) = (level(0.1), Some(0.9), level(23.9e9));
+    });
+    forward(&mut profile, 1).signatures[0].inputs[0].device = device.into();
+    profile.system.gpus.extend([on_gpu(|_| ()), on_gpu(|_| ())].map(|mut healthy| healthy.system.gpus.remove(0)));
+    for (gpu, cuda_index) in profile.system.gpus.iter_mut().zip(cuda_indexes) {
+        gpu.cuda_index = cuda_index;
+    }
+    profile
+}
+
+#[test]
+fn only_a_gpu_that_holds_the_programs_tensors_or_lists_its_id_is_judged() {
+    let of_gpus = [FindingRule::IdleGpu, FindingRule::GpuThrottling, FindingRule::MemoryPressure];
+    let found = |profile| rules(profile).into_iter().filter(|rule| of_gpus.contains(rule)).count();
+    assert_eq!(found(on_shared_node("cuda:0", [Some(0), Some(1), Some(2)])), 3);
+    assert_eq!(found(on_shared_node("cuda:1", [Some(1), Some(0), None])), 3);
+    assert_eq!(found(on_shared_node("cuda:1", [Some(0), Some(1), Some(2)])), 0);
+    assert_eq!(found(on_shared_node("cuda:0", [None, None, Some(0)])), 0);
+    assert_eq!(found(on_shared_node("cuda:0", [None; 3])), 0, "it is unclear which is meant");
+
+    let mut on_wgpu = on_shared_node("accelerator:0", [Some(0), Some(1), Some(2)]);
+    assert_eq!(found(on_wgpu.clone()), 0, "wgpu counts in its own way");
+    on_wgpu.system.gpus[0].usage.process_memory_bytes = level(1e9);
+    assert_eq!(found(on_wgpu), 3);
+}
+
 #[test]
 fn a_gpu_that_is_nearly_full_is_named() {
     let run = |full| on_gpu(|usage| usage.memory_bytes = level(if full { 23.5e9 } else { 12e9 }));

@@ -65,6 +65,13 @@ fn each_of_two_gpus_gives_what_it_supports() {
 }
 
 #[test]
+fn a_program_on_vulkan_is_found_among_those_that_draw() {
+    let (running, _library) = start("vulkan", OFTEN);
+    let (system, _) = running.read_when(|system, _| system.usage.samples > 0);
+    assert_level(system.gpus[1].usage.process_memory_bytes, GIB / 4.0, GIB / 4.0);
+}
+
+#[test]
 fn energy_is_read_at_both_ends_of_a_run_too_short_to_sample() {
     let (running, _library) = start("", NEVER);
     let (system, _) =
