@@ -33,5 +33,8 @@ fn the_report_keeps_the_calls_and_names_the_missing_adapter() {
     assert_eq!(report.totals().flops, None);
     // With the adapter on, only the full name of one of its types shows a second version.
     let note = report.profile().notes.iter().find(|note| note.kind == NoteKind::MissingAdapter);
-    assert_eq!(note.is_some_and(|note| note.message.contains("Add \"burn\"")), !cfg!(feature = "burn"));
+    assert_eq!(
+        note.is_some_and(|note| note.message.contains("of the launches. Add \"burn\"")),
+        !cfg!(feature = "burn")
+    );
 }

@@ -121,7 +121,8 @@ settings! {
     cpu_time(bool): bool = false, "PROFILER_CPU_TIME", SWITCH;
     /// Samples which native functions each row's CPU time goes to. It needs Linux, and uses SIGURG.
     sample_cpu(bool): bool = false, "PROFILER_SAMPLE_CPU", SWITCH;
-    /// Whether devices time their own work, and so are not waited for. By default burn's do.
+    /// Whether devices time their own work, and so are not waited for. By default burn's do. On, so
+    /// does CUDA under any other framework, through CUPTI.
     device_time(bool): Option<bool> = None, "PROFILER_DEVICE_TIME", OPTIONAL_SWITCH;
     /// Stops burn from fusing across rows, so that each has exactly its own device time.
     device_exact(bool): bool = false, "PROFILER_DEVICE_EXACT", SWITCH;
@@ -179,6 +180,12 @@ settings! {
     /// NVIDIA's management library, where the system does not find it itself. `off` leaves GPUs
     /// alone. It is read when sampling starts.
     nvml_path(impl Into<PathBuf>): PathBuf = PathBuf::new(), "PROFILER_NVML_PATH", LIBRARY;
+    /// NVIDIA's CUPTI, where neither the system nor CUDA's toolkit has it. It is read once.
+    cupti_path(impl Into<PathBuf>): PathBuf = PathBuf::new(), "PROFILER_CUPTI_PATH", FILE;
+    /// Gives each row's calls an NVTX range, so that Nsight Systems shows the layers.
+    nvtx(bool): bool = false, "PROFILER_NVTX", SWITCH;
+    /// NVIDIA's NVTX library, where neither the system nor CUDA's toolkit has it. It is read once.
+    nvtx_path(impl Into<PathBuf>): PathBuf = PathBuf::new(), "PROFILER_NVTX_PATH", FILE;
 }
 
 impl Settings {
@@ -208,6 +215,8 @@ const FOLDER: Rule<PathBuf> = Rule {
 };
 
 const LIBRARY: Rule<PathBuf> = Rule { expects: "a library's path or off", ..FOLDER };
+
+const FILE: Rule<PathBuf> = Rule { expects: "a file's path", ..FOLDER };
 
 const INTERVAL: Rule<Duration> = Rule {
     expects: "off or a time from 1ms to 24h, such as 250ms or 2s",

@@ -1,7 +1,7 @@
 //! What begins with the first recorded call, so that a program needs no call to set it up.
 
 use crate::record::{self, FirstCall};
-use crate::{clock, collect, heap, inside, machine, native, options, regions};
+use crate::{clock, collect, device, heap, inside, machine, native, options, regions};
 use profiler_model::config::Settings;
 
 /// Work of a crate above this one. It runs at the first recorded call, and after each later change
@@ -38,5 +38,6 @@ fn start_services(settings: &Settings) {
         phase: regions::latest_phase,
     });
     native::configure(settings);
+    device::cupti::configure(settings);
     inventory::iter::<Service>().for_each(|service| service.0(settings));
 }

@@ -5,6 +5,8 @@
 
 mod checkpoints;
 mod cpu;
+#[cfg(target_os = "linux")]
+mod cuda;
 mod device_time;
 mod devices;
 mod leaks;
@@ -33,6 +35,14 @@ fn main() -> ExitCode {
     let all = [
         checkpoints::ALL,
         cpu::ALL,
+        #[cfg(target_os = "linux")]
+        cuda::capture::ALL,
+        #[cfg(target_os = "linux")]
+        cuda::cupti::ALL,
+        #[cfg(target_os = "linux")]
+        cuda::nvtx::ALL,
+        #[cfg(target_os = "linux")]
+        cuda::unread::ALL,
         device_time::ALL,
         devices::ALL,
         leaks::ALL,

@@ -10,12 +10,16 @@ pub const MB: usize = 1_000_000;
 
 static NOW: AtomicU64 = AtomicU64::new(0);
 
+pub fn now() -> u64 {
+    NOW.load(SeqCst)
+}
+
 pub fn spend(ns: u64) {
     NOW.fetch_add(ns, SeqCst);
 }
 
 pub fn configure(change: impl FnOnce(Config) -> Config) {
-    profiler::__private::set_clock(Some(|| NOW.load(SeqCst)));
+    profiler::__private::set_clock(Some(now));
     profiler::configure(change(Config::new().sample_interval(Duration::ZERO)));
 }
 

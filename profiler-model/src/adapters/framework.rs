@@ -108,6 +108,18 @@ impl Framework {
         if is_held { Form::Holder } else { framework.form }
     }
 
+    /// Whether the program has tensors that could not be read, of a framework that has GPUs.
+    pub fn has_unread_tensors() -> bool {
+        let is_unread =
+            |it: &Self| it.met_without_adapter.load(Relaxed) || it.met_other_version.load(Relaxed);
+        Self::all().any(|framework| framework.form == Form::Tensor && is_unread(framework))
+    }
+
+    /// What else is lost with its tensors.
+    fn unseen_devices(&self) -> &'static str {
+        if self.form == Form::Tensor { " On a GPU, times are then only those of the launches." } else { "" }
+    }
+
     /// The cause and the fix, for each framework whose tensors could not be read.
     pub fn notes() -> impl Iterator<Item = Note> {
         let mut frameworks = Vec::from_iter(Self::all());
@@ -127,7 +139,8 @@ impl Framework {
         let older = older.unwrap_or_default();
         let message = format!(
             "The program uses {name} tensors, but their adapter is off, so shapes, parameters and FLOPs are \
-             missing. Add \"{name}\" to the features of layer-profiler in Cargo.toml{older}."
+             missing.{} Add \"{name}\" to the features of layer-profiler in Cargo.toml{older}.",
+            self.unseen_devices()
         );
         Note::new(NoteKind::MissingAdapter, message)
     }
@@ -144,9 +157,10 @@ impl Framework {
             None => "Use".into(),
         };
         let message = format!(
-            "The program uses a second version of {package}, so its shapes, parameters and FLOPs are missing. \
+            "The program uses a second version of {package}, so its shapes, parameters and FLOPs are missing.{} \
              {fix} {package} {version} from the same source as layer-profiler does; `cargo tree --duplicates` \
-             shows both copies."
+             shows both copies.",
+            self.unseen_devices()
         );
         Note::new(NoteKind::FrameworkVersion, message)
     }

@@ -177,7 +177,7 @@ names! {
         Sampler,
         /// A GPU was lost, or its driver could not be used.
         Gpu,
-        /// A device that queues its work could not be waited for.
+        /// A device that queues its work could not be waited for, or waiting has changed the run.
         DeviceWait,
         /// Device time is missing in whole or in part, or its method blurs the rows.
         DeviceTime,

@@ -14,6 +14,16 @@ pub trait Queue: Any + Send {
     /// Returns once the device has done all that was queued.
     fn wait(&self) -> Result<(), String>;
 
+    /// Whether its work is being captured as a graph, which a wait or a copy to the host would spoil.
+    fn is_capturing(&self) -> bool {
+        false
+    }
+
+    /// Sentences for the report: what else waiting costs, and how to do without.
+    fn cost_of_waiting(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The state of the device's memory pool, where the framework exposes one.
     fn pool(&self) -> Option<Pool> {
         None
@@ -56,8 +66,8 @@ pub struct Queues {
     pub uses_windows: bool,
     /// Such a queue has been met that the recorder has yet to hear of.
     pub has_news: bool,
-    /// The recorder does not wait at boundaries yet, so whoever meets a queue does.
-    pub waits_when_met: bool,
+    /// The recorder does not wait at boundaries yet, so whoever meets a queue does, through this.
+    pub wait_when_met: Option<fn(&dyn Queue) -> bool>,
     /// Whether that has happened, and without a failure.
     pub has_waited_when_met: bool,
 }
@@ -73,8 +83,8 @@ impl Queues {
             self.has_news |= self.takes_windows(queue);
             self.known.push((device, Box::new(queue.clone())));
         }
-        if self.waits_when_met && !self.takes_windows(queue) {
-            self.has_waited_when_met = queue.wait().is_ok();
+        if let Some(wait) = self.wait_when_met.filter(|_| !self.takes_windows(queue)) {
+            self.has_waited_when_met = wait(queue);
         }
     }
 

@@ -1,6 +1,8 @@
 //! GPUs that are idle, slowed down or nearly full.
 
-use profiler_model::profile::{FindingKind, FindingRule, Gpu, Pass, Profile, Severity, TensorShape, ThrottleCause, Unit};
+use profiler_model::profile::{
+    FindingKind, FindingRule, Gpu, Pass, Profile, Severity, TensorShape, ThrottleCause, Unit,
+};
 
 use super::draft::Draft;
 use super::facts::Facts;
@@ -50,9 +52,14 @@ pub(super) fn idle(facts: &Facts) -> Option<Draft> {
     let (gpu, busy) =
         highest(facts, |gpu| gpu.usage.utilization.average).filter(|&(_, busy)| busy < MOSTLY_IDLE)?;
     let idle = facts.notable((1.0 - busy) * facts.whole_ns)?;
-    let mut message =
-        format!("{} ran a kernel for only {} of the time, and so waits for the host.", name(gpu), percent(busy));
-    if facts.profile.device_time.is_none() && facts.rows.layer_passes().iter().any(|row| !row.pass.launch_time) {
+    let mut message = format!(
+        "{} ran a kernel for only {} of the time, and so waits for the host.",
+        name(gpu),
+        percent(busy)
+    );
+    if facts.profile.device_time.is_none()
+        && facts.rows.layer_passes().iter().any(|row| !row.pass.launch_time)
+    {
         message += " The profiler waited for it after each layer, which adds to this.";
     }
     let draft = Draft::new(FindingKind::Synchronization, FindingRule::IdleGpu, "Idle GPU", message)

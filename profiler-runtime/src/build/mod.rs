@@ -6,6 +6,7 @@
 mod checkpoint_names;
 mod device_time;
 mod generation;
+mod gpus;
 mod layers;
 mod layout;
 mod memory;
@@ -40,6 +41,8 @@ use view::{Basis, View};
 
 pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) -> Profile {
     let Gathered { recorded, consumer, .. } = gathered;
+    let hidden_gpu_api = gpus::hidden_api(&recorded.ledger, circumstances);
+    let circumstances = &Circumstances { hidden_gpu_api, ..circumstances.clone() };
     let (clues, as_recorded) = (Clues::now(), Layout::default());
     let basis = Basis {
         ledger: &recorded.ledger,
@@ -80,6 +83,7 @@ pub(crate) fn profile(gathered: &Gathered<'_>, circumstances: &Circumstances) ->
     }
     device_time::add(&mut profile, &view);
     sketches::add_calls(&mut profile, recorded, &layout);
+    profile.notes.extend(gpus::notes(&recorded.ledger, circumstances));
     samples::add(&mut profile, &view);
     memory::add(&mut profile, gathered, &layout, circumstances);
     profile

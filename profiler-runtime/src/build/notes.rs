@@ -146,7 +146,8 @@ fn advise_without_features(note: &mut Note) {
         }
         NoteKind::MissingAdapter | NoteKind::FrameworkVersion => {
             "Shapes, parameters and FLOPs are missing: the tensors are of a framework version or fork that the \
-             adapter does not fit, or of a framework that no annotated crate depends on."
+             adapter does not fit, or of a framework that no annotated crate depends on. On a GPU, times are then \
+             only those of the launches."
         }
         _ => return,
     };

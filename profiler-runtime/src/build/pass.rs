@@ -132,6 +132,7 @@ impl Circumstances {
         if stats.timed_calls() == 0 {
             stats = stats.with_cpu(None);
         }
+        stats.launch_time |= self.hidden_gpu_api.is_some();
         let mean_ns = stats.total_ns.checked_div(stats.timed_calls()).unwrap_or(0);
         let mut pass =
             record!(Pass { latency: times.latency(), too_short: mean_ns < self.shortest_reliable_ns() });

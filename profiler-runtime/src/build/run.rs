@@ -17,12 +17,15 @@ const RANK_VARIABLES: &[&str] = &["RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"
 const SIZE_VARIABLES: &[&str] = &["WORLD_SIZE", "SLURM_NTASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"];
 const JOB_VARIABLES: &[&str] = &["TORCHELASTIC_RUN_ID", "SLURM_JOB_ID", "PMIX_NAMESPACE"];
 
+#[derive(Clone)]
 pub(crate) struct Circumstances {
     pub now_ns: u64,
     pub(super) options: Arc<Options>,
     pub(super) has_allocator: bool,
     /// `None` under an injected clock, on which recording takes no time.
-    reading_ns: Option<f64>,
+    pub(super) reading_ns: Option<f64>,
+    /// Any call may have queued work through it.
+    pub(super) hidden_gpu_api: Option<&'static str>,
 }
 
 impl Circumstances {
@@ -32,6 +35,7 @@ impl Circumstances {
             options: options::now(),
             has_allocator: crate::heap::is_counted(),
             reading_ns: (!clock::is_injected()).then(clock::reading_ns),
+            hidden_gpu_api: None,
         }
     }
 

@@ -2,16 +2,22 @@
 //!
 //! While a source is on, each open call is an [`Origin`]. The source keeps the innermost one with whatever it
 //! has yet to hear of, and later hands both to [`add`]. So a place gets only its own work, and `build` sums the
-//! tree. The sources are `windows`, which any [`Queue`](profiler_model::tensor::Queue) may offer, and one that
-//! records every launch, which begins with [`follow_all_calls`]. A drain takes what is `pending`.
+//! tree. The sources are `windows`, which any [`Queue`](profiler_model::tensor::Queue) may offer, and `cupti`,
+//! which records every launch. A drain takes what is `pending`.
 
-mod capture;
+pub(crate) mod capture;
+pub(crate) mod cupti;
+mod libraries;
+mod nvtx;
 mod origin;
 mod pending;
 pub(crate) mod windows;
 
+pub(crate) use capture::{Captured, sparing_others};
+pub(crate) use libraries::gpu_api_in_use;
+pub(crate) use nvtx::Nvtx;
 pub(crate) use origin::Origin;
-pub(crate) use pending::{Kind, Work, add, add_allocation, lose, note_method};
+pub(crate) use pending::{Kind, Work, add, add_allocation, forget_latest_work, lose, note_method};
 
 use crate::fork::PerProcess;
 use crate::stamp::Stamp;
@@ -38,6 +44,7 @@ pub(crate) fn follows_all_calls() -> bool {
 /// heard all of, since only that ends their calls.
 pub(crate) fn resolve() {
     windows::resolve();
+    cupti::resolve();
 }
 
 /// Adds the work of the places that have a row in `ledger`. That of the others waits for their calls to end.
@@ -45,5 +52,6 @@ pub(crate) fn drain(ledger: &mut Ledger, settings: &Settings) {
     if follows_all_calls() {
         note_method(DeviceMethod::Cupti);
     }
+    cupti::drain(ledger, settings);
     pending::hand_to(ledger, settings);
 }

@@ -1,6 +1,6 @@
 //! A call, for as long as it is open or a device may have work of it.
 
-use super::pending;
+use super::{Captured, capture, pending};
 use crate::tree::PlaceId;
 use std::cell::Cell;
 use std::sync::Arc;
@@ -24,10 +24,28 @@ struct Call {
     /// It was followed from its start to its end.
     is_whole: AtomicBool,
     has_lost_work: AtomicBool,
+    captured: Option<Arc<Captured>>,
 }
 
 impl Origin {
     pub fn new(place: PlaceId, parent: Option<Self>, start: u64) -> Self {
+        let captured = capture::is_on_this_thread().then(|| {
+            Arc::new(Captured {
+                parent: parent.as_ref().and_then(Self::captured).cloned(),
+                ended: Default::default(),
+            })
+        });
+        Self::with(place, parent, start, captured)
+    }
+
+    /// A captured call, as one replay of its graph repeats it.
+    pub(super) fn replayed(place: PlaceId, parent: Option<Self>) -> Self {
+        let origin = Self::with(place, parent, crate::clock::now_ns(), None);
+        origin.mark_whole();
+        origin
+    }
+
+    fn with(place: PlaceId, parent: Option<Self>, start: u64, captured: Option<Arc<Captured>>) -> Self {
         Self(Arc::new(Call {
             place: AtomicU64::new(place),
             parent,
@@ -35,6 +53,7 @@ impl Origin {
             ns: AtomicU64::new(0),
             is_whole: AtomicBool::new(false),
             has_lost_work: AtomicBool::new(false),
+            captured,
         }))
     }
 
@@ -54,6 +73,11 @@ impl Origin {
 
     pub fn place(&self) -> PlaceId {
         self.0.place.load(Relaxed)
+    }
+
+    /// `None` unless it began during a capture.
+    pub fn captured(&self) -> Option<&Arc<Captured>> {
+        self.0.captured.as_ref()
     }
 
     pub fn move_to(&self, place: PlaceId) {

@@ -83,6 +83,11 @@ pub(crate) fn lose(origin: Option<&Origin>, count: u64, cause: &str) {
     }
 }
 
+/// The devices have done work that is left out, so the gap before the next is no idle time.
+pub(crate) fn forget_latest_work() {
+    lock().busy_until.clear();
+}
+
 pub(crate) fn note_method(method: DeviceMethod) {
     highest(&mut lock().activity.method, Some(method));
 }

@@ -143,7 +143,6 @@ impl Resolver {
     }
 
     fn serve(&self) {
-        super::capture::spare_captures();
         let mut outstanding = self.lock();
         loop {
             let Some(Closed { origin, track, opened_ns, is_first, answer }) = outstanding.windows.pop_front()
@@ -154,7 +153,7 @@ impl Resolver {
             outstanding.awaited = Some(origin);
             drop(outstanding);
             // The framework frees blocks that were counted when it made them.
-            let answer = hosted(|| shielded(answer));
+            let answer = super::sparing_others(|| hosted(|| shielded(answer)));
             let answered_ns = clock::now_ns();
             outstanding = self.lock();
             let is_after_gap = track.has_gap.swap(true, Relaxed) || is_first;

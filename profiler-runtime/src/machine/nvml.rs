@@ -179,7 +179,8 @@ impl Card {
     fn process_memory_bytes(&mut self) -> Option<u64> {
         let computing = self.ask(Query::ProcessMemory, Device::running_compute_processes)?;
         // A program on Vulkan, as under wgpu, is listed with those that draw.
-        let bytes = own_bytes(computing).or_else(|| own_bytes(self.device.as_ref()?.running_graphics_processes().ok()?));
+        let bytes = own_bytes(computing)
+            .or_else(|| own_bytes(self.device.as_ref()?.running_graphics_processes().ok()?));
         if bytes.is_none() {
             let reason = "the driver gives none for this process id, as for an unused GPU or in a container";
             self.status.refusals[Query::ProcessMemory as usize] =

@@ -7,11 +7,14 @@ pub fn number(gpus: &mut [Gpu], variable: impl Fn(&str) -> Option<String>) {
     // NVML counts along the bus. CUDA puts the fastest first unless it is told otherwise, and leaves out a GPU
     // that cannot be opened, which has no name here.
     let is_by_bus = variable("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID");
-    let is_same_order = gpus.iter().all(|gpu| !gpu.name.is_empty() && (is_by_bus || gpu.name == gpus[0].name));
+    let is_same_order =
+        gpus.iter().all(|gpu| !gpu.name.is_empty() && (is_by_bus || gpu.name == gpus[0].name));
     let all = || Vec::from_iter((0..gpus.len()).map(|index| index.to_string())).join(",");
     let visible = variable("CUDA_VISIBLE_DEVICES").unwrap_or_else(all);
     for (entry, cuda_index) in visible.split(',').map(str::trim).zip(0..) {
-        let has_uuid = |gpu: &Gpu| entry.starts_with("GPU-") && gpu.uuid.as_ref().is_some_and(|id| id.starts_with(entry));
+        let has_uuid = |gpu: &Gpu| {
+            entry.starts_with("GPU-") && gpu.uuid.as_ref().is_some_and(|id| id.starts_with(entry))
+        };
         let position = match entry.parse::<usize>() {
             Ok(index) if index < gpus.len() => is_same_order.then_some(index),
             // A slice of some GPU.
@@ -32,10 +35,15 @@ mod tests {
 
     fn numbers(names: [&str; 3], variables: &[(&str, &str)]) -> [Option<u32>; 3] {
         let gpu = |index: usize| {
-            record!(Gpu { name: names[index].into(), uuid: Some(["GPU-a1", "GPU-a2", "GPU-b3"][index].into()) })
+            record!(Gpu {
+                name: names[index].into(),
+                uuid: Some(["GPU-a1", "GPU-a2", "GPU-b3"][index].into())
+            })
         };
         let mut gpus = [0, 1, 2].map(gpu);
-        number(&mut gpus, |name| variables.iter().find(|(key, _)| *key == name).map(|(_, text)| text.to_string()));
+        number(&mut gpus, |name| {
+            variables.iter().find(|(key, _)| *key == name).map(|(_, text)| text.to_string())
+        });
         gpus.map(|gpu| gpu.cuda_index)
     }
 

@@ -9,6 +9,7 @@ use crate::device::windows::{self, Closed, Track};
 use crate::device::{self, Origin};
 use crate::fork;
 use crate::inside::{hosted, shielded};
+use crate::tally::EndedCall;
 use crate::tree::Role;
 use profiler_model::Device;
 use profiler_model::profile::DeviceMethod;
@@ -85,6 +86,9 @@ impl Follower {
         let may_blur = !stack.settings().device_exact;
         stack.tensors.queues.uses_windows = stack.settings().device_time != Some(false);
         let queues = &stack.tensors.queues;
+        if queues.with_windows().next().is_some() {
+            device::cupti::give_way();
+        }
         let was_on = self.is_on;
         self.is_on = device::follows_all_calls() || queues.with_windows().next().is_some();
         self.blurs = may_blur && queues.with_windows().any(|(.., queue)| ask(|| queue.fuses()) == Some(true));
@@ -123,7 +127,10 @@ impl Follower {
             && call.is_from_start
             && !top.flags.any(Flags::RECURSIVE)
         {
-            call.origin.mark_whole();
+            match call.origin.captured() {
+                Some(captured) => _ = captured.ended.set(ended_call(stack)),
+                None => call.origin.mark_whole(),
+            }
         }
         self.match_frames(stack, depth, if boundary == Boundary::Start { top.token } else { Token::NONE });
         let innermost = self.calls.last().filter(|_| boundary != Boundary::Pause);
@@ -200,6 +207,20 @@ impl Follower {
             });
             self.windows.push(Open { window, track, at_ns, is_first });
         }
+    }
+}
+
+/// The top frame, whose result has been read.
+fn ended_call(stack: &Stack) -> EndedCall {
+    let top = stack.top();
+    let facts = &stack.nodes.facts[top.node as usize];
+    let words = &stack.tensors.words;
+    let start = if top.flags.any(Flags::REGION) { words.end() } else { top.words_start as usize };
+    EndedCall {
+        place: facts.place.clone(),
+        description: facts.description.clone(),
+        words: words.since(start).0.into(),
+        given: stack.extra(stack.frames.len() - 1).map(|extra| extra.given).unwrap_or_default(),
     }
 }
 

@@ -5,12 +5,14 @@ use super::closing::End;
 use super::device_time::{Boundary, Follower, is_timed};
 use super::frame::{Flags, Token};
 use super::nodes::NodeId;
+use super::nvtx::Ranges;
 use super::stack::Stack;
 use crate::device::{self, Origin};
 use crate::inside::{hosted, shielded};
 use crate::tree::Role;
 use profiler_model::Device;
 use profiler_model::stats::Stats;
+use profiler_model::tensor::Queue;
 use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Default)]
@@ -20,6 +22,7 @@ pub(super) struct Devices {
     /// The latest call that had a tensor on one. Tokens rise, so the calls around it have lower ones.
     last_on_device: Token,
     follower: Follower,
+    ranges: Ranges,
     /// The outermost layers that have ended on a device.
     passes: u64,
 }
@@ -30,13 +33,15 @@ impl Devices {
     }
 
     fn bounds_calls(&self, stack: &Stack) -> bool {
-        self.has_queue(stack) || stack.settings().cpu_time
+        self.has_queue(stack) || self.ranges.are_on() || stack.settings().cpu_time
     }
 
     /// Follows a change of the settings, or of the devices in use. Says whether it must hear of calls.
     pub fn prepare(&mut self, stack: &mut Stack) -> bool {
         self.follower.prepare(stack);
-        stack.tensors.queues.waits_when_met = stack.settings().device_wait && !self.has_queue(stack);
+        self.ranges.prepare(stack);
+        let waits_when_met = stack.settings().device_wait && !self.has_queue(stack);
+        stack.tensors.queues.wait_when_met = waits_when_met.then_some(wait_when_met);
         self.bounds_calls(stack)
     }
 
@@ -131,8 +136,8 @@ impl Devices {
     }
 
     /// Runs `read`, which fetches values. Neither its time nor its work on a device belongs to a row.
-    pub fn read_values<T>(&mut self, stack: &mut Stack, read: impl FnOnce(&mut Stack) -> T) -> T {
-        self.paused(stack, |stack| stack.discount(read))
+    pub fn read_values<T: Default>(&mut self, stack: &mut Stack, read: impl FnOnce(&mut Stack) -> T) -> T {
+        if is_capturing(stack) { T::default() } else { self.paused(stack, |stack| stack.discount(read)) }
     }
 
     /// Runs `read` with the queues empty and no window open.
@@ -142,7 +147,7 @@ impl Devices {
         if self.has_queue(stack) && stack.settings().device_wait {
             self.wait(stack, Among::All);
         }
-        let result = read(stack);
+        let result = device::sparing_others(|| read(stack));
         self.follow(stack);
         result
     }
@@ -157,8 +162,14 @@ impl Devices {
     pub fn follow_stretch(&mut self, stack: &mut Stack) {
         self.follow(stack);
         let owner = stack.entry.open.load(Relaxed);
-        if self.follower.is_on() && stack.top().flags.any(Flags::TRANSPARENT) && owner != stack.place().id {
+        if !stack.top().flags.any(Flags::TRANSPARENT) || owner == stack.place().id {
+            return;
+        }
+        if self.follower.is_on() {
             Origin::set_current(Some(Origin::new(owner, Origin::current(), 0)));
+        }
+        if let Some(layer) = self.ranges.are_on().then(|| stack.node_with(owner)).flatten() {
+            self.ranges.follow_stretch(stack, layer);
         }
     }
 
@@ -166,6 +177,9 @@ impl Devices {
     fn cross(&mut self, stack: &mut Stack, boundary: Boundary) {
         if self.follower.is_on() {
             held(stack, |stack| self.follower.cross(stack, boundary));
+        }
+        if self.ranges.are_on() {
+            self.ranges.follow(stack, stack.frames.len() - usize::from(boundary == Boundary::End));
         }
     }
 
@@ -189,8 +203,17 @@ impl Devices {
             stack.write(|buffer| _ = buffer.devices.failure.get_or_insert_with(|| reason.to_string()));
             false
         };
+        let is_waited_for = |device, queue| among == Among::All || !is_timed(stack, device, Some(queue));
+        if (hook.is_some() || queues.iter().any(|(device, queue)| is_waited_for(device, queue)))
+            && is_capturing(stack)
+        {
+            let is_idle = fail(format_args!("a graph was being captured, which a wait would spoil"));
+            return Waits { has_waited: false, is_idle };
+        }
         // Waiting may run the queued work, whose allocations and frees are the program's.
-        let wait = |wait: &dyn Fn() -> Result<(), String>| match hosted(|| shielded(wait)) {
+        let wait = |wait: &dyn Fn() -> Result<(), String>| match device::sparing_others(|| {
+            hosted(|| shielded(wait))
+        }) {
             Some(Ok(())) => true,
             Some(Err(cause)) => {
                 fail(format_args!("waiting for it failed: {cause}"));
@@ -205,9 +228,14 @@ impl Devices {
                 Ok(())
             })
         });
+        // CUPTI follows work that no tensor has shown.
+        is_idle &= hook.is_some() || queues.iter().next().is_some() || !device::follows_all_calls();
         let mut has_waited = hook.is_some();
         for (device, queue) in queues.iter() {
-            let waits = among == Among::All || !is_timed(stack, device, Some(queue));
+            let waits = is_waited_for(device, queue);
+            if let Some(cost) = queue.cost_of_waiting().filter(|_| waits && among == Among::Untimed) {
+                stack.write(|buffer| _ = buffer.devices.cost_of_waiting.get_or_insert((device, cost)));
+            }
             has_waited |= waits;
             is_idle &= waits && wait(&|| queue.wait());
         }
@@ -241,6 +269,16 @@ fn held(stack: &mut Stack, work: impl FnOnce(&mut Stack) -> bool) {
         stack.apart_ns = stack.apart_ns.wrapping_add(1);
         stack.write(|buffer| buffer.devices.wait_ns = buffer.devices.wait_ns.saturating_add(ns));
     }
+}
+
+/// Whether this thread's work goes into a graph, so that nothing may wait for a device or read from one.
+pub(super) fn is_capturing(stack: &Stack) -> bool {
+    let captures = |(_, queue): (_, &dyn Queue)| hosted(|| shielded(|| queue.is_capturing())) != Some(false);
+    device::capture::is_on_this_thread() || stack.tensors.queues.iter().any(captures)
+}
+
+fn wait_when_met(queue: &dyn Queue) -> bool {
+    !queue.is_capturing() && device::sparing_others(|| shielded(|| queue.wait().is_ok())) == Some(true)
 }
 
 fn waits_around(stack: &Stack, node: NodeId) -> bool {

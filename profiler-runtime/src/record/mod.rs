@@ -19,6 +19,7 @@ mod health;
 mod mentions;
 mod models;
 mod nodes;
+mod nvtx;
 mod overhead;
 mod ranges;
 mod regions;

@@ -1,5 +1,6 @@
 //! What waiting for devices has found out.
 
+use profiler_model::Device;
 use profiler_model::profile::Pool;
 
 /// The pools of the devices, and the first reason for which a device was not waited for.
@@ -9,6 +10,8 @@ pub(crate) struct DeviceSums {
     pub failure: Option<String>,
     /// How long threads were held for them.
     pub wait_ns: u64,
+    /// The first device that was waited for at a row's edge and has more to say of that.
+    pub cost_of_waiting: Option<(Device, &'static str)>,
 }
 
 impl DeviceSums {
@@ -28,6 +31,7 @@ impl DeviceSums {
             self.add_pool(pool.clone());
         }
         self.wait_ns = self.wait_ns.saturating_add(later.wait_ns);
+        self.cost_of_waiting = self.cost_of_waiting.or(later.cost_of_waiting);
         self.failure = self.failure.take().or_else(|| later.failure.clone());
     }
 }

@@ -13,6 +13,7 @@ use profiler_model::hash::FastMap;
 use profiler_model::rules::sum;
 use profiler_model::signature::Packed;
 use profiler_model::stats::Stats;
+use profiler_model::work::Counts;
 use std::sync::Arc;
 
 /// Bounds a report's memory where every row sees new shapes, as with a growing cache.
@@ -53,6 +54,15 @@ pub(crate) struct SignatureSums {
     pub(super) words: Option<Arc<[usize]>>,
     pub calls: u64,
     pub total_ns: u64,
+}
+
+/// What it takes to count a call again.
+pub(crate) struct EndedCall {
+    pub place: Arc<Place>,
+    pub description: Option<Arc<Description>>,
+    pub words: Arc<[usize]>,
+    /// What the `flops` and `bytes` options gave.
+    pub given: Counts,
 }
 
 impl SignatureSums {
@@ -111,6 +121,21 @@ impl Ledger {
         self.activity.merge(&later.activity, settings.max_trace_events);
         self.sketches.merge(&later.sketches);
         sum(&mut self.overhead_ns, later.overhead_ns);
+    }
+
+    /// Adds the times that a graph has repeated `call` at `place`, none of which took the host any time.
+    pub fn add_replays(&mut self, place: Arc<Place>, call: &EndedCall, calls: u64, settings: &Settings) {
+        let hash = Packed(&call.words).hash(place.id);
+        let rare = || Box::new(Rare { given: call.given.times(calls), ..Rare::default() });
+        let sums = Sums {
+            place,
+            description: call.description.clone(),
+            stats: Stats { calls, launch_time: true, ..Stats::default() },
+            times: Distribution::default(),
+            signatures: vec![SignatureSums { hash, words: Some(call.words.clone()), calls, total_ns: 0 }],
+            rare: (!call.given.is_empty()).then(rare),
+        };
+        self.add(&sums, settings);
     }
 
     fn add(&mut self, later: &Sums, settings: &Settings) {

@@ -17,7 +17,7 @@ pub(crate) use buffer::{Buffer, MAX_SIGNATURES_OF_THREADS, RowId, renew_allowanc
 pub(crate) use device_time::{Activity, PlaceWork, QueueEvent};
 pub(crate) use events::{Event, Events, claim_events};
 pub(crate) use generation::{Duty, Requests};
-pub(crate) use ledger::{Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
+pub(crate) use ledger::{EndedCall, Ledger, MAX_SIGNATURES_IN_ALL, SignatureSums, Sums};
 pub(crate) use named::Named;
 pub(crate) use rare::MetricTally;
 pub(crate) use samples::{Coverage, add_functions};

@@ -1,5 +1,6 @@
 //! The adapter for candle-core. The module around it gives that crate the name `candle_core`.
 
+mod devices;
 #[cfg(any(feature = "enabled", layer_profiler_run))]
 mod join;
 mod quantized;

@@ -2,6 +2,7 @@
 
 use super::candle_core::Device;
 use super::candle_core::quantized::{QMatMul, QTensor};
+use super::devices::is_capturing;
 use super::{bytes, values};
 use profiler_adapters::{LayerLike, Tensors};
 use profiler_model::profile::SketchedTensor;
@@ -22,6 +23,9 @@ pub(super) fn parameter(weight: &QTensor) -> Parameter {
 }
 
 pub(super) fn sketch(weight: &QTensor, usage: Usage) -> Option<SketchedTensor> {
+    if is_capturing(&weight.device()) {
+        return None;
+    }
     let mut sketch = values::sketch(&weight.dequantize(&Device::Cpu).ok()?, usage)?;
     sketch.dtype = format!("{:?}", weight.dtype()).to_lowercase();
     Some(sketch)

@@ -1,10 +1,11 @@
 //! candle's tensors.
 
-use super::candle_core::{self, DeviceLocation, Tensor, Var};
+use super::candle_core::{self, Tensor, Var};
+use super::devices::{DeviceQueue, locate};
 use super::values::{LIBRARY, sketch};
 use profiler_adapters::{TensorLike, Tensors};
-use profiler_model::tensor::{Parameter, Purpose, Queue};
-use profiler_model::{DType, Device, TensorInfo};
+use profiler_model::tensor::{Parameter, Purpose};
+use profiler_model::{DType, TensorInfo};
 use std::any::Any;
 use std::hash::{Hash, Hasher};
 
@@ -24,21 +25,6 @@ impl TensorLike for Tensor {
 
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
         visit(self);
-    }
-}
-
-#[derive(Clone)]
-struct DeviceQueue(candle_core::Device);
-
-impl DeviceQueue {
-    fn is_same(&self, other: &Self) -> bool {
-        self.0.same_device(&other.0)
-    }
-}
-
-impl Queue for DeviceQueue {
-    fn wait(&self) -> Result<(), String> {
-        self.0.synchronize().map_err(|cause| cause.to_string())
     }
 }
 
@@ -85,7 +71,7 @@ fn on_cpu(tensor: &Tensor) -> TensorInfo<'_> {
 }
 
 pub(super) fn info(tensor: &Tensor) -> TensorInfo<'_> {
-    on_cpu(tensor).device(device(tensor.device()))
+    on_cpu(tensor).device(locate(tensor.device()))
 }
 
 #[inline(never)]
@@ -94,7 +80,7 @@ fn examine(tensor: &Tensor, tensors: &mut Tensors) {
         Purpose::Signature if tensor.device().is_cpu() => tensors.push(on_cpu(tensor)),
         Purpose::Signature => {
             let handle = tensor.device();
-            tensors.list.queues.meet(device(handle), &DeviceQueue(handle.clone()), DeviceQueue::is_same);
+            tensors.list.queues.meet(locate(handle), &DeviceQueue(handle.clone()), DeviceQueue::is_same);
             tensors.push(info(tensor));
         }
         Purpose::Parameters => {
@@ -176,13 +162,4 @@ pub(super) fn dtype(dtype: candle_core::DType) -> DType {
         "f4" => DType::F4,
         _ => DType::Other(dtype.size_in_bytes() as u8),
     })
-}
-
-fn device(device: &candle_core::Device) -> Device {
-    let index = |gpu_id: usize| u8::try_from(gpu_id).unwrap_or(u8::MAX);
-    match device.location() {
-        DeviceLocation::Cpu => Device::Cpu,
-        DeviceLocation::Cuda { gpu_id } => Device::Cuda(index(gpu_id)),
-        DeviceLocation::Metal { gpu_id } => Device::Metal(index(gpu_id)),
-    }
 }

@@ -2,6 +2,7 @@
 
 use super::candle_core::backprop::GradStore;
 use super::candle_core::{CpuStorage, DType, Device, Result, Storage, Tensor, TensorId};
+use super::devices::is_capturing;
 use super::tensors::{dtype, info, number_of};
 use profiler_adapters::{TensorLike, Tensors};
 use profiler_model::profile::SketchedTensor;
@@ -29,7 +30,13 @@ impl TensorLike for GradStore {
 }
 
 pub(super) fn read(tensor: &Tensor, id: TensorId, tensors: &mut Tensors) {
-    tensors.list.readings.add(info(tensor).id(number_of(id)), || moments(tensor).ok());
+    let read = || fetchable(tensor).and_then(|tensor| moments(tensor).ok());
+    tensors.list.readings.add(info(tensor).id(number_of(id)), read);
+}
+
+/// A copy to the host would spoil the capture of a graph.
+fn fetchable(tensor: &Tensor) -> Option<&Tensor> {
+    (!is_capturing(tensor.device())).then_some(tensor)
 }
 
 fn moments(tensor: &Tensor) -> Result<Moments> {
@@ -44,7 +51,14 @@ pub(super) fn sketch(tensor: &Tensor, usage: Usage) -> Option<SketchedTensor> {
     let name = dtype(tensor.dtype()).to_string();
     // A copy would raise the process's peak, and change how the allocator serves the program afterwards.
     sketch_in_place(tensor, tensor.dims(), &name, usage).or_else(|| {
-        let flat = tensor.detach().flatten_all().ok()?.contiguous().ok()?.to_device(&Device::Cpu).ok()?;
+        let flat = fetchable(tensor)?
+            .detach()
+            .flatten_all()
+            .ok()?
+            .contiguous()
+            .ok()?
+            .to_device(&Device::Cpu)
+            .ok()?;
         sketch_in_place(&flat, tensor.dims(), &name, usage)
             .or_else(|| sketch_in_place(&flat.to_dtype(DType::F64).ok()?, tensor.dims(), &name, usage))
     })

@@ -177,7 +177,10 @@ fn on_shared_node(device: &str, cuda_indexes: [Option<u32>; 3]) -> Profile {
         (usage.utilization, usage.throttled, usage.memory_bytes) = (level(0.1), Some(0.9), level(23.9e9));
     });
     forward(&mut profile, 1).signatures[0].inputs[0].device = device.into();
-    profile.system.gpus.extend([on_gpu(|_| ()), on_gpu(|_| ())].map(|mut healthy| healthy.system.gpus.remove(0)));
+    profile
+        .system
+        .gpus
+        .extend([on_gpu(|_| ()), on_gpu(|_| ())].map(|mut healthy| healthy.system.gpus.remove(0)));
     for (gpu, cuda_index) in profile.system.gpus.iter_mut().zip(cuda_indexes) {
         gpu.cuda_index = cuda_index;
     }

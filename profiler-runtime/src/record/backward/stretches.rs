@@ -6,7 +6,7 @@
 use super::Tape;
 use super::calls::backward_root;
 use crate::record::closing::stats_of;
-use crate::record::devices::Devices;
+use crate::record::devices::{Devices, is_capturing};
 use crate::record::frame::{Token, Used};
 use crate::record::stack::{Popped, Stack};
 use profiler_model::autograd::{Event, next_tensor_id};
@@ -82,8 +82,8 @@ impl Passes {
         let is_same =
             |open: &Stretch| open.tape == key && layer.is_some() && open.layers.first() == layer.as_ref();
         if !self.stretch.as_ref().is_some_and(is_same) {
-            if stack.settings().device_wait && !crate::device::follows_all_calls() {
-                wait();
+            if stack.settings().device_wait && !crate::device::follows_all_calls() && !is_capturing(stack) {
+                crate::device::sparing_others(wait);
             }
             let is_launch = devices.drain(stack);
             self.end_stretch(stack, is_launch);
