@@ -45,12 +45,14 @@ pub(super) fn with_context(whole: &Profile, view: &View, write: &mut dyn FnMut(C
 }
 
 /// What a report with many sections gives up to keep to its lines.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Room {
     Ample,
     /// Lists are half as long.
     Tight,
-    /// The sections that only add detail to another are left out too.
+    /// The tables that only add detail to another are left out too.
+    Short,
+    /// So are the shapes.
     Least,
 }
 

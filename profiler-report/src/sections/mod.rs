@@ -65,7 +65,7 @@ fn whole_report(whole: &Profile, view: &View, height: Height) -> Document {
             return write_empty(&context, &mut out);
         }
         let is_limited = view.cuts_tree() && view.top.is_none() && view.group.is_none();
-        for room in [Room::Ample, Room::Tight, Room::Least] {
+        for room in [Room::Ample, Room::Tight, Room::Short, Room::Least] {
             context.room = room;
             out = Document::default();
             summary::write_title(&whole.run, &mut out);
@@ -139,8 +139,9 @@ fn write_details(context: &Context, out: &mut Document) {
     spread::write(context, out);
     lists::write_never_ran(context, out);
     lists::write_notes(context.profile, out);
-    if context.room == Room::Least {
-        lists::cut_notice("Rates, shapes and the sizes of layers are left out to fit.", out);
+    if context.room >= Room::Short {
+        let shapes = if context.room == Room::Least { ", shapes" } else { "" };
+        lists::cut_notice(&format!("Rates{shapes} and the sizes of layers are left out to fit."), out);
     }
     findings::write_critical_path(context, out);
 }

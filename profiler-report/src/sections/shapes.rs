@@ -2,7 +2,7 @@
 
 use profiler_model::profile::{OTHER, Pass, Signature, TensorShape};
 
-use super::{Context, MATTERS, cells, ops};
+use super::{Context, MATTERS, Room, cells, ops};
 use crate::document::{Document, Elide, SPARE, Style, Table, Text};
 use crate::rows::{Row, Series, Sums, join_passes, series};
 use crate::slices::{pick, sort_falling, sum};
@@ -11,7 +11,7 @@ use crate::units;
 const SUBJECTS: usize = 5;
 /// Once the subjects cover this share of the time, the minor ones are no news.
 const COVERED: f64 = 0.9;
-/// A subject with this share of the time is shown even where room is short.
+/// A subject with this share of the time is shown even where room is tight.
 const MAJOR: f64 = 0.05;
 const SHAPES: usize = 2;
 /// From this share of the time on, a subject has twice the shapes.
@@ -57,7 +57,7 @@ fn subjects<'a>(context: &Context<'a>) -> Vec<Vec<Row<'a>>> {
         let Some(first) = rows.first() else { continue };
         let is_top_op = first.op().is_some() && !has_op;
         let is_wanted = if share >= MAJOR {
-            subjects.len() < SUBJECTS
+            subjects.len() < if context.room < Room::Short { SUBJECTS } else { context.limit(SUBJECTS) }
         } else {
             share >= MATTERS && covered < COVERED && subjects.len() < context.limit(SUBJECTS)
         };

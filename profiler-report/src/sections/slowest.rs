@@ -57,7 +57,7 @@ pub(super) fn write<'a>(context: &Context<'a>, rows: &[Row<'a>], out: &mut Docum
         return;
     }
     out.section("Slowest layers", "by own time, with the spread of their whole calls", table);
-    if context.room != Room::Least {
+    if context.room < Room::Short {
         write_rates(context, &[rows, &ops::top(context)].concat(), out);
     }
 }

@@ -181,3 +181,17 @@ fn long_names_on_one_line_give_way_alike() {
         "{text}"
     );
 }
+
+#[test]
+fn a_crowded_report_gives_up_its_rates_before_its_shapes() {
+    let mut stages = Vec::new();
+    let mut profile = bert();
+    for note in 0..25 {
+        // Each takes two lines.
+        profile.notes.push(Note::new(NoteKind::Other, format!("Note {note}. ").repeat(15)));
+        let text = render(&profile, View::new());
+        stages.push(["Rates ·", "By shape ·"].map(|title| text.contains(title)));
+    }
+    stages.dedup();
+    assert_eq!(stages, [[true, true], [false, true], [false, false]]);
+}

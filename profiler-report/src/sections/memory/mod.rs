@@ -22,7 +22,7 @@ pub(super) fn write(context: &Context, out: &mut Document) {
     let mut fields = fields(memory);
     let has_sizes = |layer: &Layer| layer.activation_bytes.or(layer.gradient_bytes).is_some();
     let layers = pick(&context.joined.layers, |row| {
-        (context.room != Room::Least && has_sizes(row.layer)).then_some(row.layer)
+        (context.room < Room::Short && has_sizes(row.layer)).then_some(row.layer)
     });
     if fields.blocks.is_empty() && layers.is_empty() {
         return;
