@@ -25,6 +25,9 @@ record! {
         pub share: f64,
         /// The slowest outermost layer, then its slowest callee, and so on. Empty outside layers.
         pub chain: Vec<Link>,
+        /// These layers also ran outside the steps, or on other threads. The times of `chain` are then
+        /// those of all calls, scaled down to the stage.
+        pub estimated: bool,
     }
 }
 
@@ -35,7 +38,7 @@ record! {
         pub name: String,
         /// Which of the three it is.
         pub row: LinkRow,
-        /// The time of its calls from the link before, with children included.
+        /// The time of its calls from the link before, with children included. It is at most that link's.
         pub total_ns: u64,
         /// That time as a share of all recorded time.
         pub share: f64,

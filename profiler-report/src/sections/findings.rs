@@ -114,7 +114,10 @@ pub(super) fn path_caption(path: &CriticalPath) -> String {
     let total = units::time(path.total_ns);
     match path.steps {
         Some(steps) => {
-            format!("{total} in {}, with the slowest callee at each level", units::counted(steps, "step"))
+            let is_estimated = path.stages.iter().any(|stage| stage.estimated);
+            let estimate = if is_estimated { ", estimated from calls in and outside the steps" } else { "" };
+            let steps = units::counted(steps, "step");
+            format!("{total} in {steps}, with the slowest callee at each level{estimate}")
         }
         None => format!("{total} in all, with the slowest callee at each level"),
     }

@@ -32,6 +32,33 @@ fn with_steps_it_holds_what_the_stepping_thread_did() {
 }
 
 #[test]
+fn calls_outside_the_steps_are_not_charged_to_them() {
+    let stepped = |forward_ms| {
+        let mut profile = with_steps(model(), &[], 0);
+        profile.steps.as_mut().unwrap().split.forward_ns = forward_ms * MS;
+        profile
+    };
+    let is_estimated = |profile| analysed(profile).critical_path.unwrap().stages[0].estimated;
+    assert_eq!(
+        outline(stepped(45)),
+        ["forward 1 > Net 45 > Net.body 25 > Net.body.attention 15 > matmul 10"]
+    );
+    assert!(is_estimated(stepped(45)) && !is_estimated(stepped(90)));
+
+    let mut evaluated = stepped(90);
+    evaluated.layers.push(make!(Layer { path: "Judge".into(), forward: Some(timed(500 * MS)) }));
+    assert_eq!(outline(evaluated.clone()), outline(stepped(90)));
+    assert!(!is_estimated(evaluated));
+}
+
+#[test]
+fn a_callee_on_several_threads_is_no_longer_than_its_caller() {
+    let mut profile = model();
+    profile.layers[1].forward = Some(timed(300 * MS));
+    assert_eq!(outline(profile)[0], "forward 0.9 > Net 90 > Net.head 90");
+}
+
+#[test]
 fn the_backward_pass_has_its_own_chain_which_ends_at_a_layers_own_work() {
     let mut profile = model();
     profile.layers[0].backward = Some(make!(Pass { calls: 1, total_ns: 300 * MS }));
