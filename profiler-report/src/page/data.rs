@@ -7,10 +7,12 @@
 use profiler_model::profile::{Layer, NativeFunction, OTHER, Profile, Signature, TensorShape, Totals};
 use serde::Serialize;
 
-use super::roofline::Roofline;
+use super::generation::Panel;
+use super::roofline::{self, Roofline};
+use super::twins;
 use crate::document::phrases::{OTHER_HOLDERS, other_threads};
-use crate::rows::{Crowding, LayerRow, Row, Rows, Sums, backward_is_partial, bound, heap, native};
-use crate::slices::{pick, sort_falling};
+use crate::rows::{Crowding, Row, Rows, Sums, backward_is_partial, bound, heap, native};
+use crate::slices::{Groups, pick, sort_falling, sum};
 use crate::units;
 
 /// A row can have a thousand signatures. The page lists the slowest.
@@ -34,6 +36,7 @@ pub(super) fn of(profile: &Profile) -> impl Serialize {
         whole: tables(profile.run.phase.as_deref(), &profile.totals, &profile.layers, &Rows::of(profile)),
         phases: pick(&profile.phases, |of| Some(tables(Some(&of.name), &of.totals, &of.layers, &Rows::of_phase(of)))),
         distrust: Crowding::of(profile).map(Crowding::warning),
+        generation: Panel::of(profile),
         analysed: profile.thresholds.is_some(),
         findings: &profile.findings,
         critical_path: &profile.critical_path,
@@ -59,40 +62,74 @@ fn tables<'a>(
     layers: &[Layer],
     rows: &Rows<'a>,
 ) -> impl Serialize + use<'a> {
+    let mut layer_rows = Vec::new();
+    for (position, row) in rows.layers.iter().enumerate() {
+        layer_rows.push(layer(rows, &[position], row.layer.path.clone(), row.name));
+    }
     object! {
         phase: phase,
         totals: totals,
         backward_partial: backward_is_partial(totals, layers),
         heap_caveat: heap::other_thread_bytes(totals, rows).map(other_threads),
         whole_ns: rows.whole_ns,
-        layers: pick(&rows.layers, |row| Some(layer(row))),
+        layers: layer_rows,
+        folds: folds(rows),
         operations: pick(rows.ops_and_scopes(), |row| Some(operation(row, rows))),
         rooflines: pick(&CHOICES, |&backward| Some(Roofline::new(rows, backward))),
     }
 }
 
-fn layer<'a>(row: &LayerRow<'a>) -> impl Serialize + use<'a> {
+/// The tree with twins folded. A fold of one layer only refers to it.
+fn folds<'a>(rows: &Rows<'a>) -> impl Serialize + use<'a> {
+    let folds = rows.folded();
+    let mut paths = twins::paths(rows, &folds).into_iter();
+    pick(&folds, |fold| {
+        let path = paths.next()?;
+        Some(object! {
+            layers: fold.layers.clone(),
+            parent: fold.parent,
+            repeats: fold.repeats,
+            together: (fold.layers.len() > 1).then(|| layer(rows, &fold.layers, path, &fold.name)),
+        })
+    })
+}
+
+/// One layer, or several twins together.
+fn layer<'a>(rows: &Rows<'a>, members: &[usize], path: String, label: &str) -> impl Serialize + use<'a> {
+    let first = &rows.layers[members[0]];
+    let only = Some(first.layer).filter(|_| members.len() == 1);
+    let both = rows.sums(members, &[]);
+    let mut passes = Vec::new();
     // A choice has sums of its own where they are not those of the one pass that it shows.
-    let sums = |backward: Option<bool>| match backward {
-        None if matches!(&row.passes[..], [only] if only.own_ns == row.sums.own_ns) => None,
-        None => Some(row.sums),
-        Some(backward) if row.passes.iter().any(|pass| pass.backward == backward) => None,
-        Some(backward) => Some(Sums { own_ns: row.own_ns[usize::from(backward)], ..Sums::default() }),
-    };
-    let says_anything = |sums: &Sums| sums.finished || sums.own_ns > 0;
+    let mut sums = [Some(both), None, None];
+    for backward in [false, true] {
+        let members = pick(members, |&member| rows.layers.get(member));
+        let of = pick(&members, |member| member.passes.iter().find(|row| row.backward == backward).copied());
+        let own_ns = sum(&members, |member| member.own_ns[usize::from(backward)]);
+        if of.is_empty() {
+            sums[1 + usize::from(backward)] = Some(Sums { own_ns, ..Sums::default() });
+            continue;
+        }
+        passes.push(pass(&of));
+        if own_ns == both.own_ns && first.passes.len() == 1 {
+            sums[0] = None;
+        }
+    }
+    let says_anything = |sums: &&Sums| sums.finished || sums.own_ns > 0;
+    let outputs = pick(members, |&member| rows.layers[member].layer.activation_bytes);
     object! {
-        name: &row.layer.path,
-        label: row.name,
-        parent: row.parent,
-        kind: &row.layer.kind,
-        params: row.sums.params,
-        params_partial: row.sums.params_partial,
-        checkpoint_name: &row.layer.checkpoint_name,
-        activation_bytes: row.layer.activation_bytes,
-        health: &row.layer.health,
-        source: &row.layer.source,
-        passes: pick(&row.passes, |row| Some(pass(row))),
-        sums: pick(&CHOICES, |&choice| Some(sums(choice).filter(says_anything).as_ref().map(figures))),
+        name: path,
+        label: label.to_owned(),
+        parent: first.parent,
+        kind: &first.layer.kind,
+        params: both.params,
+        params_partial: both.params_partial,
+        checkpoint_name: only.map(|layer| &layer.checkpoint_name),
+        activation_bytes: sum(&outputs, |&bytes| bytes),
+        health: only.map(|layer| &layer.health),
+        source: &first.layer.source,
+        passes: passes,
+        sums: pick(&sums, |sums| Some(sums.as_ref().filter(says_anything).map(figures))),
     }
 }
 
@@ -126,31 +163,52 @@ fn operation<'a>(row: &Row<'a>, rows: &Rows) -> impl Serialize + use<'a> {
         is_scope: row.op().is_none(),
         kind: row.kind().unwrap_or(row.type_name()),
         moves_data: row.only_moves_data(),
-        pass: pass(row),
+        pass: pass(&[*row]),
         callers: callers,
         sums: pick(&CHOICES, |choice| Some(choice.and_then(part))),
     }
 }
 
-fn pass<'a>(row: &Row<'a>) -> impl Serialize + use<'a> {
-    let pass = row.pass;
-    let mut slowest = pick(&pass.signatures, Some);
-    sort_falling(&mut slowest, |signature| signature.total_ns as f64);
-    slowest.truncate(MOST_SHAPES);
+/// One row, or the same pass of several twins.
+fn pass(rows: &[Row]) -> impl Serialize + use<> {
+    let pooled = (rows.len() > 1).then(|| twins::pooled(rows));
+    let pass = pooled.as_ref().unwrap_or(rows[0].pass);
+    let mut sums = Sums::default();
+    for row in rows {
+        sums.add(&row.sums());
+    }
+    let mut shapes = shapes(&pass.signatures);
+    let more_shapes = shapes.len().saturating_sub(MOST_SHAPES);
+    shapes.truncate(MOST_SHAPES);
     object! {
-        title: row.direction().unwrap_or("all calls"),
-        figures: figures(&row.sums()),
+        title: rows[0].direction().unwrap_or("all calls"),
+        figures: figures(&sums),
         supplied_calls: pass.supplied_calls,
         net_bytes: pass.net_bytes,
-        roofline_share: pass.rates.as_ref().and_then(|rates| rates.roofline_share),
-        bound: bound(pass),
-        latency: &pass.latency,
-        outputs: &pass.output_shapes,
-        shapes: pick(&slowest, |signature| Some((describe(signature), signature.calls, signature.total_ns))),
-        more_shapes: pass.signatures.len() - slowest.len(),
-        metrics: &pass.metrics,
-        functions: functions(&pass.functions, pass.self_ns),
+        roofline_share: roofline::share(rows),
+        bound: bound(rows[0].pass),
+        latency: pass.latency.clone(),
+        outputs: pass.output_shapes.clone(),
+        shapes: shapes,
+        more_shapes: more_shapes,
+        metrics: pass.metrics.clone(),
+        functions: functions(&pass.functions, sums.self_ns),
     }
+}
+
+/// Each with its calls and their time, the slowest first.
+fn shapes(signatures: &[Signature]) -> Vec<(String, u64, u64)> {
+    let texts = pick(signatures, |signature| Some(describe(signature)));
+    let mut alike = Groups::default();
+    for (position, text) in texts.iter().enumerate() {
+        alike.add(text, position);
+    }
+    let mut shapes = pick(&alike.members, |members| {
+        let calls = sum(members, |&member| signatures[member].calls);
+        Some((texts[members[0]].clone(), calls, sum(members, |&member| signatures[member].total_ns)))
+    });
+    sort_falling(&mut shapes, |&(.., total_ns)| total_ns as f64);
+    shapes
 }
 
 /// Each with its CPU time, and its part of `self_ns`.

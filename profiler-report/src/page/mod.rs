@@ -1,7 +1,9 @@
 //! `report.html`: the data as JSON, and a script that draws it. Nothing else is loaded.
 
 mod data;
+mod generation;
 mod roofline;
+mod twins;
 
 use std::io::{self, Write};
 
@@ -25,14 +27,20 @@ const STYLE: &str = files![
 const SCRIPT: &str = files![
     "script/units.js",
     "script/dom.js",
+    "script/search.js",
     "script/view.js",
+    "script/address.js",
     "script/grid.js",
     "script/chart.js",
+    "script/generation.js",
     "script/summary.js",
     "script/findings.js",
+    "script/frames.js",
     "script/flame.js",
     "script/columns.js",
     "script/details.js",
+    "script/tree.js",
+    "script/links.js",
     "script/layers.js",
     "script/operations.js",
     "script/roofline.js",

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::rows::{Row, Rows, Sums};
-use crate::slices::{Groups, pick, sort_falling};
+use crate::slices::{Groups, pick, sort_falling, total};
 
 const MOST_DOTS: usize = 400;
 const MOST_KINDS: usize = 12;
@@ -15,6 +15,7 @@ pub(super) struct Roofline {
     dots: Vec<Dot>,
     /// The layers of one kind, or one operation, together. Each refers to its slowest row.
     kinds: Vec<Dot>,
+    more_kinds: usize,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -31,12 +32,12 @@ struct Dot {
 
 impl Roofline {
     /// Of one direction, or of both.
-    pub(super) fn new(rows: &Rows, backward: Option<bool>) -> Self {
+    pub(super) fn new<'a>(rows: &Rows<'a>, backward: Option<bool>) -> Self {
         let is_chosen = |row: &Row| backward.is_none_or(|backward| row.is_all_in(backward));
         let mut placed = Vec::new();
-        let mut place = |position: usize, row| {
-            if let Some(dot) = dot(position, &[row]).filter(|_| is_chosen(row)) {
-                placed.push((dot, row));
+        let mut place = |position: usize, row: &Row<'a>| {
+            if let Some(dot) = dot(position, &[*row]).filter(|_| is_chosen(row)) {
+                placed.push((dot, *row));
             }
         };
         for (position, layer) in rows.layers.iter().enumerate() {
@@ -60,21 +61,18 @@ impl Roofline {
             dot(placed[members[0]].0.row, &pick(members, |&member| Some(placed[member].1)))
         });
         sort_falling(&mut kinds, |dot| dot.total_ns as f64);
+        let more_kinds = kinds.len().saturating_sub(MOST_KINDS);
         kinds.truncate(MOST_KINDS);
         let dots = pick(&placed[..placed.len().min(MOST_DOTS)], |(dot, _)| Some(*dot));
-        Self { count: placed.len(), dots, kinds }
+        Self { count: placed.len(), dots, kinds, more_kinds }
     }
 }
 
 #[inline(never)]
-fn dot(position: usize, rows: &[&Row]) -> Option<Dot> {
+fn dot(position: usize, rows: &[Row]) -> Option<Dot> {
     let mut sums = Sums::default();
-    // The least time that the machine's peaks allow.
-    let mut least_ns = Some(0.0);
     for Row { pass, .. } in rows {
         sums.add(&Sums::of(pass));
-        let share = pass.rates.as_ref().and_then(|rates| rates.roofline_share);
-        least_ns = least_ns.zip(share).map(|(ns, share)| ns + share * pass.total_ns as f64);
     }
     let flops = sums.all_flops().filter(|&flops| flops > 0);
     Some(Dot {
@@ -84,6 +82,15 @@ fn dot(position: usize, rows: &[&Row]) -> Option<Dot> {
         intensity: sums.per_byte(flops)?,
         flop_rate: sums.per_second(flops)?,
         flops_partial: sums.flops_partial,
-        roofline_share: least_ns.map(|ns| ns / sums.total_ns as f64),
+        roofline_share: share(rows),
     })
+}
+
+/// The least time that the machine's peaks allow the rows, against the time that they took.
+pub(super) fn share(rows: &[Row]) -> Option<f64> {
+    let mut least_ns = 0.0;
+    for Row { pass, .. } in rows {
+        least_ns += pass.rates.as_ref()?.roofline_share? * pass.total_ns as f64;
+    }
+    Some(least_ns / total(rows, |row| row.pass.total_ns as f64))
 }

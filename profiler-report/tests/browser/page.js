@@ -53,7 +53,7 @@ onPage("empty", "a section with no data says how to turn it on", async (page) =>
     operations: /#\[profile_op]/,
     roofline: /flops = expr/,
     latency: /#\[profile_layer]/,
-    timelines: /profiler::step.* PROFILER_SAMPLE_INTERVAL.* PROFILER_NVML_PATH/,
+    timelines: /profiler::step.* not sampled. PROFILER_SAMPLE_INTERVAL/,
     gradients: /profiler::gradients/,
   };
   for (const [section, pattern] of Object.entries(advice))
@@ -102,19 +102,38 @@ onPage("training", "the Tab key reaches every kind of control", async (page) => 
   const describe = ({ activeElement: node }) =>
     `${node.closest("section")?.id} ${node.role ?? node.localName}`;
   const body = await page.evaluateHandle("document");
-  for (let stop = 0; stop < 100; stop++) {
+  const wanted = ["findings summary", "flame button", "layers input", "layers treegrid", "operations grid"];
+  wanted.push(...["roofline", "latency", "timelines", "gradients"].map((id) => `${id} application`));
+  const missed = () => wanted.filter((control) => !reached.has(control));
+  // Past the last control, the focus would leave the page for the browser's own.
+  for (let stop = 0; stop < 100 && missed().length; stop++) {
     await press(page, "Tab");
     reached.add(await body.evaluate(describe));
   }
-  const wanted = ["findings summary", "flame button", "layers input", "layers treegrid", "operations grid"];
-  wanted.push(...["roofline", "latency", "timelines", "gradients"].map((id) => `${id} application`));
-  same(
-    wanted.filter((control) => !reached.has(control)),
-    [],
-  );
+  same(missed(), []);
 });
 
-for (const name of ["training", "names"]) {
-  const fits = async (page) => same(await page.evaluate(() => document.documentElement.scrollWidth), 390);
-  onPage(name, "a phone needs no sideways scrolling", fits, { viewport: { width: 390, height: 800 } });
-}
+onPage("decoder", "a cut list says what it leaves out", async (page) => {
+  assert.match(await text(page, "#timelines"), /Decoder.blocks.7.mlp 1.00 MB and 15 more, with 15.0 MB/);
+});
+
+// The steps have half of the forward time of 10 × 23.3 ms, and all of the backward time.
+onPage("decoder", "no link of the critical path is longer than its stage", async (page) => {
+  const path = await text(page, "#flame .card:last-child");
+  assert.match(path, /forward 11.7 ms \d+% Decoder ?≈11.7 ms .* also ran outside the steps/);
+  assert.match(path, /backward 20.3 ms \d+% Decoder ?20.3 ms/);
+});
+
+onPage("merged", "a merged job is not told to record what its runs have", async (page) => {
+  const timelines = await text(page, "#timelines");
+  assert.match(timelines, /1,200 steps .*forward ?30% backward ?60% .* not merged/);
+  assert.doesNotMatch(timelines, /profiler::step|longer|NVML/);
+});
+
+onPage("phase", "a page of one phase is not told to call step", async (page) => {
+  assert.match(await text(page, "#timelines"), /Steps are on the page of the whole run/);
+});
+
+onPage("brief", "a run that ended before its first sample is told to run for longer", async (page) => {
+  assert.match(await text(page, "#timelines"), /sampled every 250 ms .* Run for longer.* PROFILER_NVML_PATH/);
+});

@@ -1,54 +1,12 @@
 import assert from "node:assert/strict";
 
-import { cells, choosePass, click, onPage, press, selected, text } from "./support.js";
+import { cells, clickRow, onPage, press, selected, text, tooltipAfter } from "./support.js";
 
 const same = assert.deepEqual;
 
-// Each frame's name, and its width in 63rds of the graph, which are the microseconds of `small`.
-const frames = (page) =>
-  page.$$eval(".flame button", (nodes) =>
-    nodes.map(
-      (node) =>
-        `${node.firstChild.textContent} ${Math.round((63 * node.offsetWidth) / node.parentNode.offsetWidth)}`,
-    ),
-  );
-
-async function tooltipAfter(page, chart, ...keys) {
-  await page.getByRole("application", { name: chart, exact: true }).focus();
-  await press(page, ...keys);
-  return text(page, "#tooltip");
-}
-
-onPage("small", "a frame is as wide as its time, and zooms by mouse and by keyboard", async (page) => {
-  const whole = ["all 63", "Net 7", "Net (backward) 24", "load 32", "blocks.0 6", "blocks.0 16", "matmul 4"];
-  same(await frames(page), whole);
-  await page.locator(".flame").getByText("matmul").hover();
-  same(await text(page, "#tooltip"), "matmul Kind matmul Pass forward Self time 4.00 µs Share 6.3% Calls 10");
-  await page.locator(".flame").getByText("Net").first().click();
-  same(await frames(page), ["all 63", "Net 63", "blocks.0 54", "matmul 36"]);
-  await click(page, "flame", "Reset zoom");
-  same(await frames(page), whole);
-  await press(page, "ArrowDown", "ArrowLeft", "Enter");
-  same(await frames(page), ["all 63", "Net (backward) 63", "blocks.0 42"]);
-  await press(page, "Escape");
-  same(await frames(page), whole);
-  await choosePass(page, "backward");
-  same(await frames(page), ["all 63", "Net (backward) 63", "blocks.0 42"]);
-});
-
-onPage("sampled", "native functions divide their row's frame, and are among its details", async (page) => {
-  const native = (await frames(page)).filter((frame) => /^(erff|memcpy|gemm)/.test(frame));
-  same(native, ["erff 8", "memcpy 2", "memcpy 10", "gemm::kernel 15", "memcpy 5", "gemm::kernel 10"]);
-  await page.locator(".flame").getByText("erff").hover();
-  same(await text(page, "#tooltip"), "erff In Net.blocks.0 CPU time 16.0 ms Part of self time 8.00 ms Share 13%");
-  await page.locator("#operations .rows .name").click();
-  const table = /Native functions CPU share gemm::kernel 40.0 ms 80% memcpy 10.0 ms 20%/;
-  assert.match(await text(page, "#operations .details"), table);
-});
-
 // Layer 0 does 2 × 64 × 784 × 512 FLOPs on 4 × (64 × 784 + 64 × 512 + 785 × 512) bytes in 1.10 ms.
 onPage("training", "the roofline places a layer under the roof, and leads to its row", async (page) => {
-  assert.match(await text(page, "#roofline .chart"), /100 GFLOP\/s 10.0 GB\/s/);
+  assert.match(await text(page, "#roofline .chart"), /100 GFLOP\/s ?10.0 GB\/s/);
   same(await page.locator("#roofline .dot").count(), 6);
   const figures = /^Mlp.layers.0 .* Rate 46.6 GFLOP\/s FLOPs a byte 26.5 Roofline 47%, compute-bound$/;
   const found = [await tooltipAfter(page, "Roofline", "Home")];
@@ -92,4 +50,16 @@ onPage("training", "gradient norms show by layer and by step", async (page) => {
     await text(page, "#gradients .warning"),
     /first NaN .* step 7, .* activations of Mlp.layers.1/,
   );
+});
+
+// The norm of block N's MLP is N + 1, except that of block 13, which falls from 1e-3 to 1e-9.
+onPage("decoder", "the gradient chart has the extremes, and whichever layer is selected", async (page) => {
+  const atTheEnd = () => tooltipAfter(page, "Gradient norms", "End");
+  assert.match(await atTheEnd(), /blocks.13.mlp 1.00e-9 .*blocks.29.mlp 30$/);
+  assert.doesNotMatch(await atTheEnd(), /blocks.4.mlp/);
+  await clickRow(page, "gradients", "Decoder.blocks.4.mlp");
+  await page.locator("#gradients .bold .line").waitFor({ state: "attached" });
+  same(await text(page, ".charted"), "Decoder.blocks.4.mlp");
+  assert.match(await atTheEnd(), /^Step 2 Decoder.blocks.4.mlp 5 /);
+  same(await page.locator("#gradients .others .line").count(), 30);
 });

@@ -2,7 +2,7 @@
 
 const faint = (text, title) => el("span.faint", { title }, text);
 
-const column = (title, help, value, format, width = 80) => ({
+const column = (title, help, value, format, width = 78) => ({
   title,
   help,
   width,
@@ -12,8 +12,9 @@ const column = (title, help, value, format, width = 80) => ({
 
 const textColumn = (title, width, value, cell = value) => ({ title, width, value, cell, text: true });
 
+const markedTime = (ns, row) => (row?.too_short && ns != null ? `~${time(ns)}` : time(ns));
 const roughTime = (ns, row) =>
-  row.too_short && ns != null ? faint(`~${time(ns)}`, "Too short for the clock") : time(ns);
+  row.too_short && ns != null ? faint(markedTime(ns, row), "Too short for the clock") : time(ns);
 const faintIfZero = (format) => (value) => (value === 0 ? faint("0") : format(value));
 
 const notCounted = () => faint("?", "Not counted, which is not 0");
@@ -48,13 +49,13 @@ const COLUMNS = {
     (row) => row.flops,
     flopsCell,
   ),
-  rate: column("FLOP/s", "FLOPs against time", (row) => row.flop_rate, rateCell, 76),
+  rate: column("FLOP/s", "FLOPs against time", (row) => row.flop_rate, rateCell, 74),
   allocated: column(
     "Allocated",
     "Heap bytes over all calls",
     (row) => row.allocated_bytes,
     faintIfZero(bytes),
-    92,
+    86,
   ),
   peak: column(
     "Peak",
@@ -68,7 +69,7 @@ const COLUMNS = {
 const shareColumn = (view, value, stretches) => ({
   title: "Share",
   help: "Of all recorded time in the phase",
-  width: 132,
+  width: 104,
   grows: 1,
   hasBar: true,
   value,
@@ -84,6 +85,12 @@ const usedColumns = (columns, rows) =>
   columns.filter((column, index) => !index || (column && rows.some((row) => column.value(row) != null)));
 
 const nameCell = (row, name) => [
-  el("span.name", { title: row.name }, name),
+  nameText(name, row.name),
+  isFold(row) && (state.flat || row.repeats > 1) && repeatsTag(row),
   el("span.kind", groupColours.has(row.group) && swatch(colourOf(row)), row.kind),
 ];
+
+function repeatsTag({ twins, repeats }) {
+  const title = `The sums of ${counted(twins.length, "twin")}`;
+  return el("span.repeats", { title }, `×${exact(state.flat ? twins.length : repeats)}`);
+}

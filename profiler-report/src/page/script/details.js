@@ -5,10 +5,10 @@ const LONGEST_LIST = 8;
 const TIME_FIGURES = {
   Calls: (pass) => exact(pass.calls),
   "Supplied calls": (pass) => exact(pass.supplied_calls || null),
-  Time: (pass) => joined([time(pass.total_ns), pass.launch_time && "to launch"], " "),
-  "Self time": (pass) => time(pass.self_ns),
-  Mean: (pass) => time(pass.latency?.mean_ns),
-  "First call": (pass) => time(pass.latency?.first_ns),
+  Time: (pass) => joined([markedTime(pass.total_ns, pass), pass.launch_time && "to launch"], " "),
+  "Self time": (pass) => markedTime(pass.self_ns, pass),
+  Mean: (pass) => markedTime(pass.latency?.mean_ns, pass),
+  "First call": (pass) => markedTime(pass.latency?.first_ns, pass),
   "Cores busy": (pass) => number(pass.cores),
   Allocated: (pass) => bytes(pass.allocated_bytes),
   Net: (pass) => signedBytes(pass.net_bytes),
@@ -18,7 +18,7 @@ const TIME_FIGURES = {
 const WORK_FIGURES = {
   FLOPs: (pass) => atLeast(amount(pass.flops), pass.flops_partial) ?? "not counted",
   "Element-wise": (pass) => amount(pass.elementwise_flops || null),
-  Moved: (pass) => bytes(pass.bytes_moved),
+  Moved: (pass) => atLeast(bytes(pass.bytes_moved), pass.flops_partial),
   Compute: (pass) => atLeast(flopRate(pass.flop_rate), pass.flops_partial),
   Bandwidth: (pass) => atLeast(byteRate(pass.byte_rate), pass.flops_partial),
   "FLOPs a byte": (pass) => number(pass.intensity),
@@ -41,27 +41,47 @@ function figureTable(title, figures, sources) {
   return smallTable([title, ...sources.map((source) => source.title)], rows);
 }
 
-const andMore = (count, noun) => count > 0 && el("p.faint", `and ${counted(count, `faster ${noun}`)}`);
-
 function shapeTable(pass, heading) {
-  const rows = pass.shapes.filter(([text]) => text).map(([text, calls, ns]) => [text, exact(calls), time(ns)]);
+  const rows = pass.shapes
+    .filter(([text]) => text)
+    .map(([text, calls, ns]) => [text, exact(calls), markedTime(ns, pass)]);
   return (
     rows.length > 0 &&
-    el("div", smallTable([heading, "calls", "time"], rows), andMore(pass.more_shapes, "shape"))
+    el("div", smallTable([heading, "calls", "time"], rows), andMore(pass.more_shapes, "faster"))
   );
 }
 
-function callTable(title, calls, name) {
+function callTable(title, calls, name, callee) {
   const row = (call) => [
     [name(call), call.backward && faint(" backward")],
     exact(call.calls),
-    time(call.total_ns),
+    markedTime(call.total_ns, callee ?? call.row),
   ];
   const rows = largestFirst(calls, (call) => call.total_ns)
     .slice(0, LONGEST_LIST)
     .map(row);
-  const more = andMore(calls.length - LONGEST_LIST, "one");
+  const more = andMore(calls.length - LONGEST_LIST, "faster");
   return rows.length > 0 && el("div", smallTable([title, "calls", "time"], rows), more);
+}
+
+// The slowest twins of a fold, each by the part of its path that differs.
+function twinTable({ twins }) {
+  const ranked = largestFirst(twins, (twin) => twin.total_ns ?? 0);
+  const parts = twins[0].name.split(".");
+  const differs = (part, at) => twins.some((twin) => twin.name.split(".")[at] !== part);
+  const [from, to] = [Math.max(0, parts.findIndex(differs) - 1), parts.findLastIndex(differs) + 1];
+  const label = ({ name }) => name.split(".").slice(from, to).join(".") || name;
+  const row = (twin) => [
+    rowLink(twin, label(twin)),
+    bar([ratio(twin.total_ns, ranked[0].total_ns), "var(--accent)"]),
+    markedTime(twin.total_ns, twin),
+  ];
+  return el(
+    "div",
+    smallTable(["Twins", "", "time"], ranked.slice(0, LONGEST_LIST).map(row)),
+    andMore(twins.length - LONGEST_LIST, "faster"),
+    twins.some((twin) => twin.health) && el("p.faint", "Each twin has its own tensor values."),
+  );
 }
 
 function functionTable({ functions }, heading) {
@@ -83,6 +103,7 @@ function details(row) {
   const { passes, health } = row;
   const facts = joined([
     row.kind,
+    isFold(row) && `${counted(row.twins.length, "twin")} together`,
     row.params > 0 && atLeast(counted(row.params, "parameter"), row.params_partial),
     !row.params && row.params_partial && "parameters not counted",
     row.checkpoint_name && `${row.checkpoint_name} in the checkpoint`,
@@ -93,7 +114,7 @@ function details(row) {
     .filter((title) => health?.[title])
     .map((title) => ({ ...health[title], title }));
   const titled = (heading, pass) => (passes.length > 1 ? `${heading}, ${pass.title}` : heading);
-  const caller = ({ layer }) => (layer ? layerLink(layer.name) : "outside every layer");
+  const caller = ({ layer }) => (layer ? rowLink(layer) : "outside every layer");
   const histogram = (pass) =>
     pass.latency &&
     el("div", el("h4", titled("Single calls", pass)), latencyChart(row.name, pass.latency, colourOf(row)));
@@ -104,21 +125,20 @@ function details(row) {
       figureTable("Time and memory", TIME_FIGURES, passes),
       figureTable("Work", WORK_FIGURES, passes),
       passes.map(histogram),
+      isFold(row) && twinTable(row),
       figureTable("Values", VALUE_FIGURES, values),
       passes.map((pass) => shapeTable(pass, titled("Shapes", pass))),
       passes.map((pass) => functionTable(pass, titled("Native functions", pass))),
       row.callers
-        ? callTable("Called by", row.callers, caller)
-        : callTable("In its body", row.callees, (call) => call.row.name),
+        ? callTable("Called by", row.callers, caller, row)
+        : callTable("In its body", row.callees, (call) => rowLink(call.row)),
       metricTable(passes.flatMap((pass) => pass.metrics)),
     ),
   ];
 }
 
-// A pane below a grid that follows its selection.
-function detailsPane(rows, { selected }) {
-  const node = el("div.details");
-  const show = (row) => fill(node, row ? details(row) : el("p.faint", "Select a row for its details."));
-  show(rows.find((row) => row.type === selected?.type && row.name === selected?.name));
-  return { node, show };
+// Fills the pane below a grid. `name` is what the reader chose, which this view may lack.
+function showDetails(pane, row, name) {
+  const absent = [el("code", name), " did not run in the chosen phase and pass."];
+  fill(pane, row ? details(row) : el("p.faint", name == null ? "Select a row for its details." : absent));
 }

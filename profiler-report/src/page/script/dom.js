@@ -42,6 +42,13 @@ const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 
 const button = (label, onclick) => el("button.plain", { onclick }, label);
 const swatch = (colour) => el("i.swatch", { style: { background: colour } });
 const hint = (text) => el("p.hint", prose(text));
+// It shows while a phase or a pass is chosen.
+const wholeRunTag = () => el("span.tag.whole", "whole run");
+const andMore = (count, what = "more") => count > 0 && el("p.faint", `and ${exact(count)} ${what}`);
+
+// A name that gives up its start where room is short, since its end tells it from others.
+const nameText = (text, title = text) => el("span.name", { title }, el("bdi", { dir: "ltr" }, text));
+
 const percentOf = (share) => `${100 * clamp(share ?? 0, 0, 1)}%`;
 
 // Takes a share and a colour for each stretch.
@@ -102,7 +109,7 @@ function drawToWidth(node, draw) {
 const tooltip = {
   node: el("div", { id: "tooltip", role: "status", hidden: "" }),
   show(x, y, title, rows, owner) {
-    this.owner = owner;
+    [this.owner, this.ownerTop] = [owner, owner.getBoundingClientRect().top];
     fill(this.node, el("b", title), smallTable(null, rows)).hidden = false;
     const { offsetWidth: width, offsetHeight: height } = this.node;
     const fits = x + width + 24 < innerWidth;
@@ -110,4 +117,11 @@ const tooltip = {
     this.node.style.top = `${clamp(y + 14, 4, innerHeight - height - 4)}px`;
   },
   hide: () => void (tooltip.node.hidden = true),
+  // A finger never leaves what it touched, so the tooltip goes when that moves or something else is touched.
+  hideIfLeft({ type, target }) {
+    const { owner, ownerTop } = tooltip;
+    if (tooltip.node.hidden) return;
+    const hasMoved = Math.abs(owner.getBoundingClientRect().top - ownerTop) > 1;
+    if (hasMoved || (type === "pointerdown" && !owner.contains(target))) tooltip.hide();
+  },
 };

@@ -31,8 +31,10 @@ function advice({ advice, example, priority, effort }) {
 }
 
 function finding(found, index) {
-  const { severity, kind, title, message, path, source, evidence, recommendation } = found;
+  const { severity, kind, title, message, path, layers, source, evidence, recommendation } = found;
   const figure = ({ label, value, unit }) => el("div", el("dt", label), el("dd", inUnit(value, unit) ?? "–"));
+  const beforeLeaving = () => ([state.finding, addressedSection] = [`${index + 1}`, "findings"]);
+  const link = path != null && layerLink(path, { paths: layers, beforeLeaving });
   return el(
     "details.finding",
     { open: index === 0 ? "" : null, hidden: index < FINDINGS_AT_FIRST ? null : "" },
@@ -48,12 +50,23 @@ function finding(found, index) {
         "div",
         el("p", prose(message)),
         evidence.length > 0 && el("dl.evidence", evidence.map(figure)),
-        (path != null || source) &&
-          el("p.where", path != null && layerLink(path), source && el("code", place(source))),
+        (link || source) && el("p.where", link, source && el("code", place(source))),
       ),
       recommendation && advice(recommendation),
     ),
   );
+}
+
+// Opens the finding that the address names, if it names one.
+function returnToFinding() {
+  const node = document.querySelectorAll(".finding")[state.finding - 1];
+  if (!node) return;
+  if (node.hidden) document.querySelector(".findings > .plain").click();
+  node.open = true;
+  const target = node.querySelector(".link") ?? node.firstChild;
+  target.focus({ preventScroll: true });
+  const { top, bottom } = target.getBoundingClientRect();
+  if (top < document.querySelector(".top").offsetHeight || bottom > innerHeight) node.scrollIntoView();
 }
 
 function findingsSection() {
@@ -73,20 +86,27 @@ function findingsSection() {
 
 function criticalPath({ steps, stages }) {
   const each = (ns) => time(ns / (steps || 1));
-  const link = ({ name, row, total_ns }, index, chain) => {
-    const before = `${chain[index - 1]?.name}.`;
+  const link = ({ name, row, total_ns }, previous, estimated) => {
+    const before = `${previous?.name}.`;
     const label = name.startsWith(before) ? name.slice(before.length) : name;
-    return el("li", row === "layer" ? layerLink(name, label) : el("code", name), el("small", each(total_ns)));
+    const figure = el("small", estimated && "≈", each(total_ns));
+    return el("li", row === "layer" ? layerLink(name, { label }) : el("code", name), figure);
   };
-  const stage = ({ name, total_ns, share, chain }) =>
+  const stage = ({ name, total_ns, share, chain, estimated }) =>
     el(
       "div.stage",
       el("span", name),
       el("b", each(total_ns)),
       bar([share, DIRECTIONS.includes(name) ? `var(--${name})` : NEUTRAL]),
       el("span", percent(share)),
-      el("ol", chain.map(link)),
+      el(
+        "ol",
+        chain.map((one, index) => link(one, chain[index - 1], estimated)),
+      ),
     );
   const caption = `${steps ? "The stages of a mean step" : "The outermost calls"}, each followed down its slowest callee`;
-  return card("Critical path", caption, el("div.stages", stages.map(stage)));
+  const estimate =
+    "≈ These layers also ran outside the steps or on other threads, so their times are scaled to the stage.";
+  const note = stages.some((one) => one.estimated) && el("p.faint.note", estimate);
+  return card("Critical path", caption, el("div.stages", stages.map(stage)), note);
 }

@@ -1,94 +1,23 @@
-// The flame graph, with the outermost calls on top. Only frames wide enough to see are drawn.
+// The flame graph, with the outermost calls on top. It shares the tables' selection and searches.
 
 const FRAME_HEIGHT = 22;
-const NARROWEST_FRAME = 3;
 const NARROWEST_LABEL = 26;
+const LABEL_PADDING = 7;
+const WIDEST_CHARACTER = 7.5;
 
-// A layer has a frame for each direction. One with a single pass holds the callees of both, as a
-// training step holds its children's backward passes. Operations and scopes show their self time, since
-// what they enclose has frames of its own. Native functions divide the self time of their row.
-function flameFrames(view) {
-  const top = { label: view.phase ?? "all", ns: 0, depth: 0, children: [] };
-  const [frames, framesOf] = [[top], new Map()];
-  const add = (row, caller, direction, { calls, ns, functions = [] }) => {
-    const around = framesOf.get(caller);
-    const parent = around ? (around[direction] ?? Object.values(around)[0]) : top;
-    const frame = {
-      row,
-      label: row.label,
-      direction,
-      calls,
-      ns,
-      parent,
-      depth: parent.depth + 1,
-      children: [],
-    };
-    frames.push(frame);
-    parent.children.push(frame);
-    for (const [label, cpu_ns, ns] of functions) {
-      const native = { ...frame, label, cpu_ns, ns, calls: null, parent: frame, depth: frame.depth + 1 };
-      frames.push(Object.assign(native, { isNative: true, children: [] }));
-      frame.children.push(native);
-    }
-    return frame;
-  };
-  for (const row of view.layers) {
-    const passes = row.passes.length ? row.passes : [{ title: view.directions[0], total_ns: 0 }];
-    const frameOf = ({ title, calls, total_ns, functions }) => [
-      title,
-      add(row, row.parent, title, { calls, ns: total_ns, functions }),
-    ];
-    framesOf.set(row, Object.fromEntries(passes.map(frameOf)));
-  }
-  for (const row of view.operations) {
-    row.callers.forEach((call) => add(row, call.layer, directionOf(call), { ...call, ns: call.self_ns }));
-  }
-  // Callees on several threads can take longer than their caller.
-  for (const frame of frames.toReversed()) {
-    frame.children = frame.children.filter((child) => child.span > 0);
-    frame.span = Math.max(
-      frame.ns,
-      sum(frame.children, (child) => child.span),
-    );
-  }
-  top.start = 0;
-  for (const frame of frames) {
-    frame.children.reduce((start, child) => (child.start = start) + child.span, frame.start);
-  }
-  return top;
+// Blocks differ by their number, so a label gives up what stands before that first.
+function frameLabel(label, width) {
+  const [, start, end] = label.match(/^(.+?)(\d+(?:\.\.\d+)?)$/s) ?? [];
+  if (!end) return el(width < NARROWEST_LABEL ? "span.label.unseen" : "span.label", el("span", label));
+  const room = (width - LABEL_PADDING) / WIDEST_CHARACTER - end.length;
+  return el(
+    room < 0 ? "span.label.unseen" : "span.label",
+    el(room < 2.5 ? "span.unseen" : "span", start),
+    el("span.number", end),
+  );
 }
 
-// The frames within a stretch of the axis. Narrow neighbours become one frame, which zooms in on them.
-function framesInSight(top, { start, span }, width) {
-  const [pixel, found] = [span / width, [top]];
-  const overlap = (frame) => Math.min(frame.start + frame.span, start + span) - Math.max(frame.start, start);
-  for (const parent of found) {
-    let crowd = null;
-    for (const child of parent.children.filter((child) => overlap(child) > span * 1e-9)) {
-      if (overlap(child) >= NARROWEST_FRAME * pixel) {
-        found.push(child);
-        crowd = null;
-      } else if (crowd && crowd.span < span / 8) {
-        const colour = crowd.row ? colourOf(crowd.row) : crowd.colour;
-        const [count, span] = [crowd.count + 1, crowd.span + child.span];
-        Object.assign(crowd, {
-          count,
-          span,
-          label: `${exact(count)} narrow frames`,
-          ns: span,
-          row: null,
-          calls: null,
-          isNative: false,
-        });
-        crowd.colour = colour === colourOf(child.row) ? colour : NEUTRAL;
-      } else {
-        crowd = { ...child, count: 1, children: [] };
-        found.push(crowd);
-      }
-    }
-  }
-  return found.filter((frame) => overlap(frame) >= pixel / 2);
-}
+const frameTime = ({ ns, span, row, isNative }) => markedTime(ns || span, isNative ? null : row);
 
 function frameNode(frame, zoom, width) {
   const edge = (at) => clamp((at - zoom.start) / zoom.span, 0, 1);
@@ -104,88 +33,148 @@ function frameNode(frame, zoom, width) {
     "--colour": frame.colour ?? (isWork ? colourOf(row) : row ? `var(--${direction})` : NEUTRAL),
   };
   const isFirstBackward = direction === "backward" && row && frame.parent.direction !== direction;
-  const label = frame.label + (isFirstBackward ? " (backward)" : "");
-  const selector = joined(
-    ["button", frame.isNative ? "native" : isWork && "work", (right - left) * width < NARROWEST_LABEL && "narrow"],
-    ".",
-  );
-  return el(selector, { tabindex: -1, style }, el("span", label), el("small", time(frame.ns || frame.span)));
+  const label = frameLabel(frame.label + (isFirstBackward ? " (backward)" : ""), (right - left) * width);
+  const selector = joined(["button", frame.isNative ? "native" : isWork && "work"], ".");
+  return el(selector, { tabindex: -1, style }, label, el("small", frameTime(frame)));
+}
+
+function describeFrame(view, frame, x, y, owner) {
+  if (!frame) return tooltip.hide();
+  const { row, direction, calls, isNative } = frame;
+  const share = ["Share", percent(view.share(frame.ns || frame.span))];
+  const rows = isNative
+    ? [["In", row.name], ["CPU time", time(frame.cpu_ns)], ["Part of self time", frameTime(frame)], share]
+    : [
+        ["Kind", row?.kind],
+        ["Layers", isFold(row) ? exact(row.twins.length) : null],
+        ["Pass", row ? direction : null],
+        [row?.callers ? "Self time" : "Time", frameTime(frame)],
+        share,
+        ["Calls", exact(calls)],
+      ];
+  tooltip.show(x, y, (!isNative && row?.name) || frame.label, rows, owner);
+}
+
+// Marks the frames that a search finds, and those that hold one. Returns the time of what it found.
+function markMatches(view, frames) {
+  const layers = isSearch(state.search) ? searchOf(view).matches : new Set();
+  const isCall = isSearch(state.callSearch) ? matcher(state.callSearch) : () => false;
+  let ns = 0;
+  for (const frame of frames) {
+    const { row, parent } = frame;
+    frame.holdsMatch = frame.isMatch = Boolean(row) && (row.type === "layer" ? layers.has(row) : isCall(row));
+    frame.isInMatch = Boolean(parent?.isMatch || parent?.isInMatch);
+    if (frame.isMatch && !frame.isInMatch) ns += frame.ns || frame.span;
+  }
+  for (const frame of frames.toReversed())
+    if (frame.holdsMatch && frame.parent) frame.parent.holdsMatch = true;
+  return ns;
+}
+
+class Flame {
+  constructor(view) {
+    Object.assign(this, { view, frames: [], nodes: [] });
+    this.reset = button("Reset zoom", () => this.zoomTo(this.all[0]));
+    this.status = el("p");
+    this.link = el("p.zoomed");
+    this.graph = el("div.flame", {
+      role: "group",
+      "aria-label": "Flame graph",
+      style: { "--frame": `${FRAME_HEIGHT}px` },
+      onkeydown: (event) => this.press(event),
+      onclick: ({ target }) => this.frameAt(target) && this.zoomTo(this.frameAt(target)),
+      onpointermove: ({ target, clientX, clientY }) => this.describe(target, clientX, clientY),
+      onpointerleave: tooltip.hide,
+      onfocusout: tooltip.hide,
+      onfocusin: ({ target }) => {
+        if (!target.matches(":focus-visible")) return;
+        const { left, bottom } = target.getBoundingClientRect();
+        this.describe(target, left, bottom - 8);
+      },
+    });
+    const picture = drawToWidth(this.graph, () => this.draw());
+    const toolbar = el("div.toolbar", this.status, this.reset);
+    this.node = follow(el("div.card", toolbar, el("div.flame-window", picture), this.link), () =>
+      this.follow(),
+    );
+  }
+
+  frameAt(target) {
+    return this.frames[this.nodes.indexOf(target?.closest("button"))];
+  }
+
+  focus(frame) {
+    this.nodes[this.frames.indexOf(frame)]?.focus();
+  }
+
+  describe(target, x, y) {
+    describeFrame(this.view, this.frameAt(target), x, y, this.graph);
+  }
+
+  follow() {
+    const tree = shownTree(this.view);
+    if (tree !== this.tree) [this.tree, this.all] = [tree, flameFrames(this.view, tree)];
+    // The address names the frame around a crowd.
+    const named = zoomedFrame(this.view, tree, this.all);
+    const zoom = this.crowd?.parent === named ? this.crowd : named;
+    const matched = markMatches(this.view, this.all);
+    const isSearching = isSearch(state.search) || isSearch(state.callSearch);
+    const help =
+      "Width is time. Click a frame to zoom in and select its row, or use the arrow keys and Enter.";
+    const found = `What the search finds is marked: ${time(matched)} (${percent(this.view.share(matched))}).`;
+    fill(this.status, isSearching ? found : help);
+    this.graph.classList.toggle("searched", isSearching);
+    if (zoom === this.zoom) return this.mark();
+    this.zoom = zoom;
+    fill(this.link, zoom.row && ["Its row: ", rowLink(zoom.row)]);
+    this.draw();
+  }
+
+  draw() {
+    const [width, focused] = [this.graph.clientWidth || innerWidth, this.frameAt(document.activeElement)];
+    this.frames = framesInSight(this.all[0], this.zoom, width);
+    this.nodes = this.frames.map((frame) => frameNode(frame, this.zoom, width));
+    this.nodes[0].tabIndex = 0;
+    const levels = highest(this.frames.map((frame) => frame.depth)) + 1;
+    fill(this.graph, this.nodes).style.height = `${levels * FRAME_HEIGHT}px`;
+    this.reset.disabled = this.zoom === this.all[0];
+    this.mark();
+    this.focus(focused);
+  }
+
+  mark() {
+    const [layer, call] = [selectedLayer(this.view), selectedCall(this.view)];
+    this.frames.forEach(({ members, isMatch, row, isNative }, index) => {
+      const node = this.nodes[index];
+      node.classList.toggle("match", members?.some((member) => member.holdsMatch) ?? isMatch);
+      node.classList.toggle("selected", Boolean(row) && !isNative && (row === layer || row === call));
+    });
+  }
+
+  zoomTo(frame) {
+    const isCrowd = frame.members?.length > 1;
+    const target = isCrowd ? frame.parent : (frame.members?.[0] ?? frame);
+    this.crowd = isCrowd ? frame : null;
+    const rows = isCrowd ? [] : [frame.layer, frame.row].filter(Boolean);
+    change(Object.assign(zoomChoices(target), ...rows.map((row) => selecting(this.view, row))));
+    this.focus(isCrowd ? target : this.zoom);
+  }
+
+  press(event) {
+    const frame = this.frameAt(event.target);
+    const level = this.frames.filter(({ depth }) => depth === frame.depth);
+    const children = this.frames.filter(({ parent }) => parent === frame);
+    keys({
+      ArrowUp: () => this.focus(frame.parent),
+      ArrowDown: () => this.focus(largestFirst(children, ({ span }) => span)[0]),
+      ArrowLeft: () => this.focus(level[level.indexOf(frame) - 1]),
+      ArrowRight: () => this.focus(level[level.indexOf(frame) + 1]),
+      Escape: () => this.zoomTo(this.all[0]),
+    })(event);
+  }
 }
 
 function flameSection(view) {
-  const top = flameFrames(view);
-  if (!top.span)
-    return nothingIn(view, "No call has finished. Put `#[profile_layer]` on a model's `forward`.");
-  let [zoom, nodes, frames] = [top, [], []];
-  const frameAt = (target) => frames[nodes.indexOf(target.closest("button"))];
-  const focus = (frame) => nodes[frames.indexOf(frame)]?.focus();
-  const reset = button("Reset zoom", () => zoomTo(top));
-  const draw = () => {
-    const [width, focused] = [graph.clientWidth || innerWidth, frameAt(document.activeElement)];
-    frames = framesInSight(top, zoom, width);
-    nodes = frames.map((frame) => frameNode(frame, zoom, width));
-    nodes[0].tabIndex = 0;
-    fill(graph, nodes).style.height = `${(highest(frames.map((frame) => frame.depth)) + 1) * FRAME_HEIGHT}px`;
-    reset.disabled = zoom === top;
-    focus(focused);
-  };
-  const zoomTo = (frame) => {
-    zoom = frame;
-    draw();
-    focus(frame.count ? frame.parent : frame);
-  };
-  const describe = (frame, x, y) => {
-    if (!frame) return tooltip.hide();
-    const { row, direction, calls } = frame;
-    const ns = frame.ns || frame.span;
-    if (frame.isNative)
-      return tooltip.show(x, y, frame.label, [
-        ["In", row.name],
-        ["CPU time", time(frame.cpu_ns)],
-        ["Part of self time", time(ns)],
-        ["Share", percent(view.share(ns))],
-      ]);
-    tooltip.show(x, y, row?.name ?? frame.label, [
-      ["Kind", row?.kind],
-      ["Pass", row ? direction : null],
-      [row?.callers ? "Self time" : "Time", time(ns)],
-      ["Share", percent(view.share(ns))],
-      ["Calls", exact(calls)],
-    ]);
-  };
-  const onkeydown = (event) => {
-    const frame = frameAt(event.target);
-    const level = frames.filter(({ depth }) => depth === frame.depth);
-    keys({
-      ArrowUp: () => focus(frame.parent),
-      ArrowDown: () =>
-        focus(
-          largestFirst(
-            frames.filter(({ parent }) => parent === frame),
-            ({ span }) => span,
-          )[0],
-        ),
-      ArrowLeft: () => focus(level[level.indexOf(frame) - 1]),
-      ArrowRight: () => focus(level[level.indexOf(frame) + 1]),
-      Escape: () => zoomTo(top),
-    })(event);
-  };
-  const graph = el("div.flame", {
-    role: "group",
-    "aria-label": "Flame graph",
-    style: { "--frame": `${FRAME_HEIGHT}px` },
-    onkeydown,
-    onclick: ({ target }) => frameAt(target) && zoomTo(frameAt(target)),
-    onpointermove: ({ target, clientX, clientY }) => describe(frameAt(target), clientX, clientY),
-    onpointerleave: tooltip.hide,
-    onfocusout: tooltip.hide,
-    onfocusin: ({ target }) => {
-      const { left, bottom } = target.getBoundingClientRect();
-      if (target.matches(":focus-visible")) describe(frameAt(target), left, bottom - 8);
-    },
-  });
-  // Drawn at once too, so that the sections below do not move later.
-  draw();
-  const help = el("p", "Width is time. Click a frame to zoom, or use the arrow keys, Enter and Escape.");
-  return el("div.card", el("div.toolbar", help, reset), el("div.flame-window", drawToWidth(graph, draw)));
+  if (flameFrames(view, view.folded)[0].span) return new Flame(view).node;
+  return nothingIn(view, "No call has finished. Put `#[profile_layer]` on a model's `forward`.");
 }

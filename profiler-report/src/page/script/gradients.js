@@ -3,7 +3,7 @@
 const NO_GRADIENTS =
   "Reading gradients is opt-in. After each backward pass, give them to `profiler::gradients` (in burn, `profiler::module_gradients`).";
 
-const gradientChoices = {};
+const MOST_FAINT_LINES = 200;
 
 const normsOf = (row) => row.health.gradient_norms;
 const nonFinite = ({ health }) => health.gradients.nans + health.gradients.infinities;
@@ -20,7 +20,11 @@ function sparkline(row) {
     x: (index) => 3 + ((width - 6) * index) / Math.max(1, norms.length - 1),
     y: (norm) => height * (1 - clamp(scale.at(norm) || 0, 0, 1)),
   };
-  return svg("svg", { width, height }, line(plot, [...norms.entries()], "var(--backward)"));
+  return svg(
+    "svg.sparkline",
+    { viewBox: `0 0 ${width} ${height}`, width, height },
+    line(plot, [...norms.entries()], "var(--backward)"),
+  );
 }
 
 function gradientColumns(rows) {
@@ -64,15 +68,35 @@ function gradientColumns(rows) {
   return usedColumns(columns, rows);
 }
 
-// At most one line for each colour, from the first layer to the last.
-function normChart(rows) {
-  const traced = rows.filter((row) => normsOf(row).length > 1);
-  if (!traced.length) return null;
-  const count = Math.min(traced.length, PALETTE.length);
-  const series = PALETTE.slice(0, count).map((colour, index) => {
-    const row = traced[Math.round((index * (traced.length - 1)) / Math.max(1, count - 1))];
-    return { name: row.name, colour, norms: normsOf(row) };
-  });
+// A layer for each colour: those with the lowest and the highest norm, and others from first to last.
+function namedLayers(traced) {
+  const byNorm = largestFirst(traced, (row) => normsOf(row).at(-1).l2_norm ?? Number.MAX_VALUE);
+  const named = new Set([byNorm[0], byNorm.at(-1), ...evenlySpaced(traced, PALETTE.length - 2)]);
+  return traced.length > PALETTE.length ? traced.filter((row) => named.has(row)) : traced;
+}
+
+function evenlySpaced(rows, count) {
+  if (rows.length <= count) return rows;
+  return Array.from(
+    { length: count },
+    (_, index) => rows[Math.round((index * (rows.length - 1)) / (count - 1))],
+  );
+}
+
+// The selected layer is drawn boldly, on top of the named ones. The others are faint.
+function normChart(traced, selected) {
+  const seriesOf = (row, colour) => ({ name: row.name, colour, norms: normsOf(row) });
+  const named = namedLayers(traced).map((row, index) => seriesOf(row, PALETTE[index]));
+  const bold = selected && normsOf(selected).length > 0 && seriesOf(selected, "var(--text)");
+  const series = [bold, ...named.filter(({ name }) => name !== bold?.name)].filter(Boolean);
+  const others = traced.length > named.length ? evenlySpaced(traced, MOST_FAINT_LINES) : [];
+  const course = (plot, { norms, colour }) =>
+    line(
+      plot,
+      norms.map((at) => [at.step, at.l2_norm]),
+      colour,
+    );
+  const allNorms = [...traced.flatMap(normsOf), ...(bold?.norms ?? [])].map((at) => at.l2_norm);
   const readings = series.flatMap(({ name, colour, norms }) => norms.map((at) => ({ ...at, name, colour })));
   const steps = readings.map(({ step }) => step);
   const point = ([step, found]) => ({
@@ -85,19 +109,23 @@ function normChart(rows) {
     label: "Gradient norms",
     height: 220,
     x: { ...linearScale(lowest(steps), highest(steps), { whole: true }), format: exact },
-    y: { ...normScale(readings.map((at) => at.l2_norm)), format: number },
-    marks: (plot) =>
-      series.map(({ norms, colour }) =>
-        line(
-          plot,
-          norms.map((at) => [at.step, at.l2_norm]),
-          colour,
-        ),
+    y: { ...normScale(allNorms), format: number },
+    marks: (plot) => [
+      svg(
+        "g.others",
+        others.map((row) => course(plot, seriesOf(row, NEUTRAL))),
       ),
+      named.map((one) => course(plot, one)),
+      bold && svg("g.bold", course(plot, bold)),
+    ],
     points: [...Map.groupBy(readings, ({ step }) => step)].map(point).sort((a, b) => a.x - b.x),
   });
-  const caption = count < traced.length && `${count} evenly spaced layers of ${exact(traced.length)}`;
-  return card("L2 norm by step", caption, picture, legend(series.map(({ name, colour }) => [name, colour])));
+  const remark = selected ? [selected.name, " has no norm by step."] : "Select a layer below to chart it.";
+  return [
+    picture,
+    legend(named.map(({ name, colour }) => [name, colour])),
+    el("p.charted", bold ? [swatch(bold.colour), nameText(bold.name)] : faint(remark)),
+  ];
 }
 
 function firstNonFinite({ path, step, tensor, is_nan }) {
@@ -109,12 +137,25 @@ function gradientsSection() {
   const rows = wholeView.layers.filter((row) => row.health?.gradients);
   const warning = data.first_non_finite && firstNonFinite(data.first_non_finite);
   if (!rows.length) return [warning, hint(NO_GRADIENTS)];
+  const [traced, picture] = [rows.filter((row) => normsOf(row).length > 1), el("div")];
+  const show = (row) => traced.length > 0 && fill(picture, normChart(traced, row));
   const grid = new Grid({
     id: "gradient-grid",
     label: "Gradients",
     columns: gradientColumns(rows),
     list: (comparison) => rows.toSorted(comparison),
-    choices: gradientChoices,
+    sortKey: "gradientSort",
+    selection: selectionByName("gradient", rows, show),
   });
-  return [warning, normChart(rows), card("By layer", counted(rows.length, "layer"), grid.node)];
+  const lines =
+    traced.length > PALETTE.length && "The lowest, the highest and evenly spaced layers are in colour";
+  const count = joined([
+    counted(rows.length, "layer"),
+    data.merged && "each run's page has the norms by step",
+  ]);
+  return [
+    warning,
+    traced.length > 0 && card("L2 norm by step", lines, picture),
+    card("By layer", count, grid.node),
+  ];
 }

@@ -22,12 +22,15 @@ function heapPeakCard() {
     ],
     ", ",
   );
+  const rest = data.held.parts.slice(LONGEST_LIST);
   return card(
     "What held the heap's peak",
     caption,
     smallTable(["Allocated by", "", "live"], data.held.parts.slice(0, LONGEST_LIST).map(holder)),
+    andMore(rest.length, `more, with ${bytes(sum(rest, (part) => part.bytes))}`),
     data.held.caveat && hint(data.held.caveat),
     smallTable(["Keeps growing", "since step", "a step"], growth.slice(0, LONGEST_LIST).map(grower)),
+    andMore(growth.length - LONGEST_LIST),
   );
 }
 

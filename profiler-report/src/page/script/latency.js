@@ -57,7 +57,7 @@ function latencySection(view) {
   const [model] = slowest(view.roots, (row) => row.total_ns);
   const rows = new Set([model, ...slowest(typical, (row) => row.self_ns)].filter(Boolean));
   const histogram = (row, { latency, calls, title }) => {
-    const name = el("button.link", { title: row.name, onclick: () => showRow(row) }, row.name);
+    const name = rowLink(row, nameText(row.name));
     const caption = joined([row.kind, row.backward && title, counted(calls, "call")]);
     return card(
       name,

@@ -23,30 +23,45 @@ const NO_BACKWARD =
   "No backward pass was recorded. Use #[profile_layer(autograd)], or annotate backward functions.";
 const NO_PHASES = "No phase was recorded. Mark one with profiler::phase(name).";
 
-const sections = SECTIONS.map((section) => ({ ...section, content: section.draw(wholeView) }))
+let drawnView = chosenView();
+
+const sections = SECTIONS.map((section) => ({
+  ...section,
+  content: section.draw(section.follows ? drawnView : wholeView),
+}))
   .filter((section) => section.content)
   .map(({ content, ...section }) => ({ ...section, body: el("div.stack", content) }));
 
-// Draws the chosen phase and pass. The section being read keeps its place on the screen.
-function redraw() {
+function followPhaseAndPass() {
+  const view = chosenView();
   const { phase, pass } = switches.elements;
-  const rows = data.phases[phase.value] ?? data.whole;
-  const isWhole = rows === data.whole && pass.value === "both";
-  const view = isWhole ? wholeView : viewOf(rows, pass.value);
-  document.body.classList.toggle("narrowed", !isWhole);
-  const { body: anchor } = sectionInSight();
-  const before = anchor.getBoundingClientRect().top;
+  phase.value = chosen.rows === data.whole ? "" : data.phases.indexOf(chosen.rows);
+  pass.value = chosen.pass;
+  document.body.classList.toggle("narrowed", view !== wholeView);
+  links.forEach((link, index) => link.setAttribute("href", addressOf(sections[index].id)));
+  if (view === drawnView) return;
+  drawnView = view;
+  tooltip.hide();
   sections.filter((section) => section.follows).forEach(({ body, draw }) => fill(body, draw(view)));
-  scrollBy(0, anchor.getBoundingClientRect().top - before);
 }
 
-function showWholeRun() {
-  switches.reset();
-  redraw();
+function switchPhaseAndPass() {
+  const { phase, pass } = switches.elements;
+  change({ phase: data.phases[phase.value]?.phase ?? null, pass: pass.value === "both" ? null : pass.value });
+}
+
+// Shows what the address names, when the page opens and after Back or Forward.
+function arrive() {
+  readAddress();
+  updateFollowers();
+  if (history.state) returnTo(history.state);
+  else sections.find(({ id }) => id === addressedSection)?.body.parentNode.scrollIntoView();
+  if (addressedSection === "summary" && !history.state) scrollTo(0, 0);
+  if (addressedSection === "findings") returnToFinding();
+  markSectionInSight();
 }
 
 function passSwitch() {
-  const hasBackward = wholeView.layers.some((row) => row.backward);
   const choice = (value) => {
     const input = el("input", { type: "radio", name: "pass", value, checked: value === "both" ? "" : null });
     return el("label", input, el("span", value));
@@ -70,13 +85,28 @@ function toggleTheme() {
   style.colorScheme = isDark ? "light" : "dark";
 }
 
-const sectionInSight = () =>
-  sections.findLast(({ body }) => body.getBoundingClientRect().top < Math.min(200, innerHeight / 3)) ??
-  sections[0];
+let markedSection = null;
 
 function markSectionInSight() {
-  const inSight = sections.indexOf(sectionInSight());
-  links.forEach((link, index) => link.setAttribute("aria-current", index === inSight));
+  markedSection = sectionInSight().id;
+  links.forEach((link, index) => link.setAttribute("aria-current", sections[index].id === markedSection));
+}
+
+function followScrolling() {
+  const before = markedSection;
+  markSectionInSight();
+  if (markedSection !== before) addressedSection = markedSection;
+  writeAddressLater();
+}
+
+function sectionLink({ id, title }) {
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(id);
+    markSectionInSight();
+  };
+  return el("a", { onclick }, title);
 }
 
 function searchOnSlash(event) {
@@ -84,15 +114,20 @@ function searchOnSlash(event) {
   if (search && !event.target.matches("input[type=search]")) keys({ "/": () => search.focus() })(event);
 }
 
-const switches = el("form", { autocomplete: "off", onchange: redraw }, phaseSwitch(), passSwitch());
-const links = sections.map(({ id, title }) => el("a", { href: `#${id}` }, title));
+const switches = el(
+  "form",
+  { autocomplete: "off", onchange: switchPhaseAndPass },
+  phaseSwitch(),
+  passSwitch(),
+);
+const links = sections.map(sectionLink);
 const themeButton = el("button.plain.theme", {
   "aria-label": "Switch between light and dark",
   onclick: toggleTheme,
 });
 const sectionNode = ({ id, title, body, follows }) => {
-  const heading = el("h2", title, !follows && el("span.tag", "whole run"));
-  return el("section", { id, "aria-label": title }, id !== "summary" && heading, body);
+  const heading = el("h2", title, !follows && wholeRunTag());
+  return el("section", { id, "aria-label": title, tabindex: -1 }, id !== "summary" && heading, body);
 };
 
 document.title = `${printable(runTitle())} · layer-profiler`;
@@ -101,7 +136,11 @@ document.body.append(
   el("main", sections.map(sectionNode)),
   tooltip.node,
 );
-addEventListener("scroll", markSectionInSight);
+follow(document.body, followPhaseAndPass);
+addEventListener("popstate", arrive);
+addEventListener("scroll", followScrolling);
+addEventListener("scroll", tooltip.hideIfLeft, { capture: true });
+addEventListener("pointerdown", tooltip.hideIfLeft);
 addEventListener("wheel", tooltip.hide, { passive: true });
 addEventListener("keydown", searchOnSlash);
-markSectionInSight();
+arrive();

@@ -31,7 +31,7 @@ function ranksSection() {
           "Layer",
           300,
           (row) => row.name,
-          (row) => el("span.name", row.name),
+          (row) => nameText(row.name),
         ),
         grows: 2,
       },
@@ -42,7 +42,9 @@ function ranksSection() {
       textColumn("Slowest in", 220, (row) => runName(row.slowest)),
     ],
     list: (comparison) => rows.toSorted(comparison),
-    choices: { sort: { title: "Std dev", order: "descending" } },
+    sortKey: "spreadSort",
+    firstSort: "-Std dev",
+    selection: selectionByName("spread", rows),
   });
   const verdict = straggler
     ? `${runName(straggler.member)} takes ${number(straggler.ratio)}× the others' median`

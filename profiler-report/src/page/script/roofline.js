@@ -90,7 +90,7 @@ function rooflineTable(kinds) {
 }
 
 function rooflineSection(view) {
-  const { count, kinds } = view.roofline;
+  const { count, kinds, more_kinds } = view.roofline;
   const dots = view.roofline.dots.map((dot) => ({ ...dot, x: dot.intensity, y: dot.flop_rate }));
   if (!dots.length) return nothingIn(view, NO_WORK);
   const { peak_flops, peak_bandwidth } = data.system;
@@ -105,6 +105,6 @@ function rooflineSection(view) {
       "the roof was measured on the CPU",
   ]);
   const picture = rooflineChart(view, dots, compute, bandwidth);
-  const content = el("div.beside", picture, rooflineTable(kinds));
+  const content = el("div.beside", picture, el("div", rooflineTable(kinds), andMore(more_kinds, "faster")));
   return card("FLOP/s against FLOPs a byte", caption, content, !(compute && bandwidth) && hint(NO_ROOF));
 }

@@ -1,6 +1,7 @@
 // Where the time of each step went.
 
 const NAMED_PARTS = 4;
+const ONLY_OF_THE_WHOLE = "This page has one phase. Steps are on the page of the whole run.";
 
 // Each part has a name, a colour, and a function that finds its time in a step's split.
 function stepParts(history) {
@@ -26,12 +27,38 @@ function stepParts(history) {
     .filter((part) => history.some((step) => part.ns(step.split) > 0));
 }
 
+const stepsCaption = ({ count, samples_per_second }, remark) =>
+  joined([
+    counted(count, "step"),
+    remark,
+    samples_per_second > 0 && `${number(samples_per_second)} samples/s`,
+  ]);
+
+const stepShares = (parts, { split, total_ns }) =>
+  legend(parts.map(({ name, colour, ns }) => [name, colour, percent(ratio(ns(split), total_ns))]));
+
+// The sums, where single steps are not known.
+function meanStepCard(steps) {
+  const parts = stepParts([steps]);
+  const split = bar(...parts.map(({ colour, ns }) => [ratio(ns(steps.split), steps.total_ns), colour]));
+  const why = data.merged
+    ? "Single steps are not merged: each run's page has its own."
+    : "No single step was kept.";
+  return card(
+    "Steps",
+    stepsCaption(steps),
+    el("div.kinds", split, stepShares(parts, steps)),
+    el("p.faint.note", why),
+  );
+}
+
 function stepsCard() {
   const history = data.steps?.history.filter((step) => step.count > 0) ?? [];
+  if (!history.length && data.steps?.count > 0) return meanStepCard(data.steps);
   if (!history.length) {
-    return card("Steps", null, hint("Call `profiler::step(samples)` at the end of each iteration."));
+    const advice = "Call `profiler::step(samples)` at the end of each iteration.";
+    return card("Steps", null, hint(data.run.phase == null ? advice : ONLY_OF_THE_WHOLE));
   }
-  const { count, warmup_count, samples_per_second, split, total_ns } = data.steps;
   const parts = stepParts(history);
   const edges = ({ number, count }) => [number - 0.5, number + count - 0.5];
   const stack = (plot, warmup) => {
@@ -70,11 +97,7 @@ function stepsCard() {
     marks: (plot) => [stack(plot, true), stack(plot, false)],
     points: history.map(point),
   });
-  const caption = joined([
-    counted(count, "step"),
-    warmup_count > 0 && `${exact(warmup_count)} of warm-up in pale`,
-    samples_per_second > 0 && `${number(samples_per_second)} samples/s`,
-  ]);
-  const shares = parts.map(({ name, colour, ns }) => [name, colour, percent(ratio(ns(split), total_ns))]);
-  return card("Steps", caption, picture, legend(shares));
+  const { warmup_count } = data.steps;
+  const caption = stepsCaption(data.steps, warmup_count > 0 && `${exact(warmup_count)} of warm-up in pale`);
+  return card("Steps", caption, picture, stepShares(parts, data.steps));
 }

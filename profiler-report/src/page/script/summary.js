@@ -122,6 +122,7 @@ function summarySection(view) {
     el("p.facts", runFacts()),
     data.run.debug_build && el("p.warning", prose(DEBUG_BUILD)),
     data.distrust && el("p.warning", data.distrust),
+    data.generation && generationPanel(data.generation),
     el(
       "div.card.totals",
       el(

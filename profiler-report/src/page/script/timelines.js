@@ -1,8 +1,18 @@
 // Memory, CPU and GPUs over the run.
 
-const SAMPLING =
-  "The machine is sampled every 100 ms while recording. Run for longer, or set a shorter interval such as " +
-  "`PROFILER_SAMPLE_INTERVAL=10ms`.";
+const NOT_MERGED = "Samples of the machines are not merged: each run's page has its own.";
+
+// Why a timeline is missing. Only a run that was too short is told to run for longer.
+function whyUnsampled() {
+  const { sampling, usage, timeline } = data.system;
+  if (!sampling) return "The machine was not sampled. `PROFILER_SAMPLE_INTERVAL` sets how often it is.";
+  if (timeline.length || usage.samples > 0 || data.run.wall_ns > 2 * sampling.interval_ns)
+    return "The samples of the machine lack this figure. The notes below say what was not measured.";
+  return (
+    `The machine is sampled every ${time(sampling.interval_ns)} while recording. Run for longer, or set a ` +
+    "shorter `PROFILER_SAMPLE_INTERVAL`."
+  );
+}
 
 const gapText = ({ figure, reason }) => `Not measured: ${figure} (${reason}).`;
 const unmeasured = (gaps) => gaps.map(gapText).join(" ");
@@ -87,14 +97,14 @@ function memoryCard() {
   const resident = levelText(system.usage.process.rss_bytes, bytes);
   const limit = system.memory_limit_bytes != null && `the limit is ${bytes(system.memory_limit_bytes)}`;
   const caption = joined([resident && `Resident: ${resident}`, limit]);
-  return card("Memory", caption, timeline("Memory", bytes, series) ?? hint(SAMPLING));
+  return card("Memory", caption, timeline("Memory", bytes, series) ?? hint(whyUnsampled()));
 }
 
 function cpuCard() {
   const { threads } = data.run;
   const busy = sampled("cores kept busy", PALETTE[4], (moment) => moment.cpu_cores.average, { area: true });
   const available = sampled("available", "var(--faint)", () => threads, { dashed: true });
-  const picture = hasValues(busy) ? timeline("CPU", number, [busy, available]) : hint(SAMPLING);
+  const picture = hasValues(busy) ? timeline("CPU", number, [busy, available]) : hint(whyUnsampled());
   const cores = levelText(data.system.usage.process.cpu_cores, number);
   return card("CPU", cores && `Cores busy: ${cores}`, picture);
 }
@@ -105,7 +115,7 @@ function gpuCards() {
     const advice =
       "No GPU was sampled. NVIDIA GPUs appear where the driver's NVML library loads; " +
       "`PROFILER_NVML_PATH` says where it is.";
-    return card("GPU", null, hint(advice));
+    return card("GPU", null, hint(data.system.sampling ? advice : whyUnsampled()));
   }
   const figure = (title, field, format, limit) => {
     const series = gpus.map((gpu, position) => {
@@ -118,7 +128,7 @@ function gpuCards() {
       });
     });
     const caption = gpus.length === 1 && levelText(gpus[0].usage[field], format);
-    const why = () => hint(unmeasured(gpus.flatMap((gpu) => gpu.unmeasured)) || SAMPLING);
+    const why = () => hint(unmeasured(gpus.flatMap((gpu) => gpu.unmeasured)) || whyUnsampled());
     return card(title, caption, timeline(title, format, series, limit) ?? why());
   };
   return [
@@ -130,9 +140,10 @@ function gpuCards() {
 
 // Cards with a picture go first, so that those with only advice share a row.
 function timelinesSection() {
-  const cards = [stepsCard(), memoryCard(), cpuCard(), gpuCards(), heapPeakCard(), allocationsCard()]
-    .flat()
-    .filter(Boolean);
+  const machine = data.merged
+    ? card("The machines", null, hint(NOT_MERGED))
+    : [memoryCard(), cpuCard(), gpuCards()];
+  const cards = [stepsCard(), machine, heapPeakCard(), allocationsCard()].flat(2).filter(Boolean);
   return el(
     "div.cards",
     largestFirst(cards, (node) => !node.querySelector(".hint")),

@@ -72,13 +72,40 @@ function timeByGroup(rows) {
   return largestFirst([...groups].map(timeOf), (group) => group.ns);
 }
 
-function viewOf(rows, passName) {
-  const choice = PASS_CHOICES.indexOf(passName);
-  const directions = choice ? [passName] : DIRECTIONS;
-  const all = layerRows(rows.layers, directions, choice);
-  const called = rows.operations.map((row) => calledRow(row, all, directions, choice));
-  const operations = called.filter((row) => row.callers.length);
-  // A layer stays if it ran in this direction, is still open, or has one below it that stays.
+// What twins call, with the calls of each operation in each direction together.
+function calleesOf(twins) {
+  const calls = twins.flatMap((twin) => twin.callees);
+  const together = (alike) => {
+    const total = (field) => [field, sum(alike, (call) => call[field])];
+    const byName = Map.groupBy(
+      alike.flatMap((call) => call.functions),
+      ([name]) => name,
+    );
+    const functions = [...byName].map(([name, parts]) => [
+      name,
+      ...[1, 2].map((at) => sum(parts, (part) => part[at])),
+    ]);
+    return { ...alike[0], ...Object.fromEntries(["calls", "total_ns", "self_ns"].map(total)), functions };
+  };
+  return [...Map.groupBy(calls, (call) => `${call.backward} ${call.row.group}`).values()].map(together);
+}
+
+// A row for each layer or run of twins. It has its `twins`, and each of them its `fold`.
+function foldedRows(rows, layers, directions, choice) {
+  const described = rows.folds.map(({ together, layers: [first], parent, repeats }) => ({
+    ...(together ?? rows.layers[first]),
+    parent,
+    repeats,
+  }));
+  return layerRows(described, directions, choice).map((fold, position) => {
+    const twins = rows.folds[position].layers.map((layer) => layers[layer]);
+    twins.forEach((twin) => (twin.fold = fold));
+    return Object.assign(fold, { twins, callees: calleesOf(twins) });
+  });
+}
+
+// A layer stays if it ran in this direction, is still open, or has one below it that stays.
+function treeOf(all, directions) {
   const kept = new Set();
   for (const row of all.toReversed()) {
     const stays = row.passes.length || row.callees.length || directions.length > 1 || kept.has(row);
@@ -86,26 +113,53 @@ function viewOf(rows, passName) {
   }
   const layers = all.filter((row) => kept.has(row));
   layers.forEach((row) => row.parent?.children.push(row));
-  const roots = layers.filter((row) => !row.parent);
+  const byName = new Map(layers.map((row) => [row.name, row]));
+  return { layers, byName, roots: layers.filter((row) => !row.parent) };
+}
+
+function viewOf(rows, passName) {
+  const choice = PASS_CHOICES.indexOf(passName);
+  const directions = choice ? [passName] : DIRECTIONS;
+  const all = layerRows(rows.layers, directions, choice);
+  const called = rows.operations.map((row) => calledRow(row, all, directions, choice));
+  const operations = called.filter((row) => row.callers.length);
+  const apart = treeOf(all, directions);
+  const { layers, roots } = apart;
   const { whole_ns } = rows;
-  const { count, dots, kinds } = rows.rooflines[choice];
+  const { dots, kinds, ...counts } = rows.rooflines[choice];
   const withRow = (dot) => ({ ...dot, row: all[dot.row] ?? called[dot.row - all.length] });
   return {
     phase: rows.phase,
     totals: rows.totals,
+    backward_partial: rows.backward_partial,
     heap_caveat: rows.heap_caveat,
     directions,
     layers,
     roots,
+    apart,
+    folded: treeOf(foldedRows(rows, all, directions, choice), directions),
     operations,
     whole_ns,
-    roofline: { count, dots: dots.map(withRow), kinds: kinds.map(withRow) },
+    roofline: { ...counts, dots: dots.map(withRow), kinds: kinds.map(withRow) },
     groups: timeByGroup([...layers, ...operations]),
     share: (ns) => ratio(ns, whole_ns),
   };
 }
 
 const wholeView = viewOf(data.whole, "both");
+const hasBackward = wholeView.layers.some((row) => row.backward);
+
+let chosen = { rows: data.whole, pass: "both", view: wholeView };
+
+// The view that the address names. A phase or a pass that the run lacks counts as none.
+function chosenView() {
+  const rows = data.phases.find(({ phase }) => phase === state.phase) ?? data.whole;
+  const pass = hasBackward && DIRECTIONS.includes(state.pass) ? state.pass : "both";
+  if (rows !== chosen.rows || pass !== chosen.pass) {
+    chosen = { rows, pass, view: rows === data.whole && pass === "both" ? wholeView : viewOf(rows, pass) };
+  }
+  return chosen.view;
+}
 
 // A kind has one colour all over the page, whatever the phase.
 const colouredGroups = wholeView.groups.filter(({ ns }) => wholeView.share(ns) >= LEAST_COLOURED_SHARE);

@@ -1,5 +1,7 @@
 //! `report.html`. The tests of what it shows are in `tests/browser`, and read the pages written here.
 
+mod decoder;
+mod generation;
 mod training;
 
 use std::fs;
@@ -34,6 +36,8 @@ fn marked_up() -> Profile {
     let rich: Profile = serde_json::from_str(&rich).unwrap();
     (profile.phases, profile.steps, profile.system) = (rich.phases, rich.steps, rich.system);
     (profile.memory, profile.critical_path) = (rich.memory, rich.critical_path);
+    profile.generation = generation::profile().generation;
+    profile.generation.as_mut().unwrap().model = MARKUP.into();
     profile.findings.extend(rich.findings);
     profile
 }
@@ -47,7 +51,29 @@ fn merged() -> Profile {
         straggler: Some(make!(Straggler { member: 1, ratio: 3.0 })),
     }));
     profile.thresholds = Some(Thresholds::default());
+    profile.steps = training::profile().steps;
+    let steps = profile.steps.as_mut().unwrap();
+    (steps.count, steps.history) = (1_200, Vec::new());
     profile
+}
+
+fn brief() -> Profile {
+    let mut profile = small();
+    profile.system.sampling = Some(make!(Sampling { interval_ns: 250_000_000 }));
+    profile
+}
+
+#[cfg(feature = "runs")]
+fn write_diff(pages: &Path) {
+    let run = |name: &str, slowdown: u64| {
+        let block = |name, ns| layer(name, "Block", 1_000, [leaf("mlp", "Mlp", ns)]);
+        let blocks = [block("first", 100_000 + slowdown), block("second", 100_000 + slowdown / 100)];
+        let mut profile = profile(&layer("Net", "Net", 1_000, blocks));
+        (profile.run.name, profile.run.phase) = (Some(name.into()), Some("eval".into()));
+        Report::new(profile)
+    };
+    let diff = profiler_report::runs::diff(&run("before", 0), &run("after", 100_000));
+    fs::write(pages.join("diff.html"), diff.to_html()).unwrap();
 }
 
 #[test]
@@ -76,7 +102,17 @@ fn a_rows_signatures_do_not_swell_the_page() {
 
 #[test]
 fn the_page_works_in_chromium() {
-    let pages = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pages");
+    test_in("chromium");
+}
+
+#[test]
+fn the_page_works_in_firefox() {
+    test_in("firefox");
+}
+
+fn test_in(browser: &str) {
+    let pages = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pages").join(browser);
+    let _ = fs::remove_dir_all(&pages);
     fs::create_dir_all(&pages).unwrap();
     let write = |name: &str, profile| {
         fs::write(pages.join(name).with_extension("html"), bytes(&profile, Format::Html)).unwrap();
@@ -84,6 +120,11 @@ fn the_page_works_in_chromium() {
     write("small", small());
     write("bert", bert());
     write("training", training::profile());
+    write("decoder", decoder::profile());
+    write("generation", generation::profile());
+    write("uncached", generation::uncached());
+    write("phase", Report::new(training::profile()).phase("eval").unwrap().profile().clone());
+    write("brief", brief());
     write("large", large());
     write("deep", chain(1_024));
     write("names", marked_up());
@@ -102,8 +143,10 @@ fn the_page_works_in_chromium() {
     }
     let names: Vec<_> = HOSTILE_NAMES.iter().copied().map(spelled_out).collect();
     fs::write(pages.join("names.json"), serde_json::to_vec(&names).unwrap()).unwrap();
+    #[cfg(feature = "runs")]
+    write_diff(&pages);
 
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/all.js");
-    let Some(log) = run_tool("node", &[script, pages.to_str().unwrap()], &[]) else { return };
+    let Some(log) = run_tool("node", &[script, pages.to_str().unwrap(), browser], &[]) else { return };
     eprintln!("{log}");
 }

@@ -34,7 +34,7 @@ pub fn profile() -> Profile {
     profile
 }
 
-fn phase(name: &str, rows: &Profile) -> Phase {
+pub fn phase(name: &str, rows: &Profile) -> Phase {
     let Profile { totals, layers, scopes, .. } = rows.clone();
     make!(Phase { name: name.into(), totals: totals, layers: layers, scopes: scopes })
 }
