@@ -4,13 +4,16 @@
 // `object!` names each type parameter after its field.
 #![allow(non_camel_case_types)]
 
-use profiler_model::profile::{Layer, NativeFunction, OTHER, Profile, Signature, TensorShape, Totals};
+use profiler_model::profile::{
+    Layer, Link, LinkRow, NativeFunction, OTHER, Profile, Signature, TensorShape, Totals,
+};
 use serde::Serialize;
 
 use super::generation::Panel;
 use super::roofline::{self, Roofline};
 use super::twins;
 use crate::document::phrases::{OTHER_HOLDERS, other_threads};
+use crate::findings;
 use crate::rows::{Crowding, Row, Rows, Sums, backward_is_partial, bound, heap, native};
 use crate::slices::{Groups, pick, sort_falling, sum};
 use crate::units;
@@ -31,15 +34,16 @@ macro_rules! object {
 }
 
 pub(super) fn of(profile: &Profile) -> impl Serialize {
+    let rows = Rows::of(profile);
     object! {
         run: &profile.run,
-        whole: tables(profile.run.phase.as_deref(), &profile.totals, &profile.layers, &Rows::of(profile)),
+        whole: tables(profile.run.phase.as_deref(), &profile.totals, &profile.layers, &rows),
         phases: pick(&profile.phases, |of| Some(tables(Some(&of.name), &of.totals, &of.layers, &Rows::of_phase(of)))),
         distrust: Crowding::of(profile).map(Crowding::warning),
         generation: Panel::of(profile),
         analysed: profile.thresholds.is_some(),
         findings: &profile.findings,
-        critical_path: &profile.critical_path,
+        critical_path: profile.critical_path.as_ref().and_then(|_| critical_path(profile, &rows)),
         steps: &profile.steps,
         memory: &profile.memory,
         held: profile.memory.peak.as_ref().map(|peak| object! {
@@ -53,6 +57,22 @@ pub(super) fn of(profile: &Profile) -> impl Serialize {
         never_ran: &profile.never_ran,
         notes: &profile.notes,
     }
+}
+
+/// The path through the sums of twins, as in the terminal, and the layers for which each link stands.
+fn critical_path(profile: &Profile, rows: &Rows) -> Option<impl Serialize + use<>> {
+    let groups = rows.twins();
+    let joined = rows.joined(&groups, &profile.system);
+    let joined = Rows::of_phase(&joined);
+    let path = findings::critical_path(&joined, profile)?;
+    let group = |link: &Link| {
+        let name = Some(&*link.name).filter(|_| link.row == LinkRow::Layer);
+        let group = groups.get(joined.position(name)?)?;
+        let paths = pick(&group.layers, |&layer| Some(rows.layers[layer].layer.path.clone()));
+        Some(object! { pattern: group.pattern.clone(), paths: paths })
+    };
+    let twins = pick(&path.stages, |stage| Some(pick(&stage.chain, |link| Some(group(link)))));
+    Some(object! { steps: path.steps, stages: path.stages, twins: twins })
 }
 
 /// The rows of the whole run or of one phase. They refer to a layer by its position.

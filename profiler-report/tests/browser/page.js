@@ -27,7 +27,10 @@ onPage("training", "a finding has its evidence and its advice", async (page) => 
     [await page.locator(".finding:visible").count(), await page.locator(".finding[open]").count()],
     [7, 2],
   );
-  assert.match(await text(page, ".stages"), /^backward 6.00 ms 60% Mlp ?6.00 ms layers.0 ?4.00 ms$/);
+  assert.match(
+    await text(page, ".stages"),
+    /^backward 6.00 ms 60% Mlp.* forward 3.00 ms 30% Mlp.* load batch 1.00 ms 10%$/,
+  );
 });
 
 onPage("loader", "other threads' bytes are said to be theirs", async (page) => {
@@ -122,6 +125,13 @@ onPage("decoder", "no link of the critical path is longer than its stage", async
   const path = await text(page, "#flame .card:last-child");
   assert.match(path, /forward 11.7 ms \d+% Decoder ?≈11.7 ms .* also ran outside the steps/);
   assert.match(path, /backward 20.3 ms \d+% Decoder ?20.3 ms/);
+});
+
+// The backward pass of the 30 blocks takes 20 ms a step, of which 14 are in their MLPs.
+onPage("decoder", "the critical path goes through the sums of twins, and leads to them", async (page) => {
+  assert.match(await text(page, ".stages"), /Decoder ?20.3 ms blocks.\* ×30 ?20.0 ms mlp ?14.0 ms/);
+  await page.locator(".stages").getByText("mlp").first().click();
+  same(await text(page, "#layers .details h3"), "Decoder.blocks.0..29.mlp");
 });
 
 onPage("merged", "a merged job is not told to record what its runs have", async (page) => {

@@ -84,15 +84,17 @@ function findingsSection() {
   return el("div.card.findings", findings, more > 0 && button(`Show ${more} more`, showRest));
 }
 
-function criticalPath({ steps, stages }) {
+function criticalPath({ steps, stages, twins }) {
   const each = (ns) => time(ns / (steps || 1));
-  const link = ({ name, row, total_ns }, previous, estimated) => {
-    const before = `${previous?.name}.`;
-    const label = name.startsWith(before) ? name.slice(before.length) : name;
-    const figure = el("small", estimated && "≈", each(total_ns));
-    return el("li", row === "layer" ? layerLink(name, { label }) : el("code", name), figure);
+  const layers = ({ pattern, paths }, outer) => {
+    const before = `${outer?.pattern}.`;
+    const label = pattern.startsWith(before) ? pattern.slice(before.length) : pattern;
+    const repeats = paths.length > (outer?.paths.length ?? 1) && ` ×${exact(paths.length)}`;
+    return [layerLink(paths[0], { label, paths }), repeats];
   };
-  const stage = ({ name, total_ns, share, chain, estimated }) =>
+  const link = ({ name, total_ns }, group, outer, estimated) =>
+    el("li", group ? layers(group, outer) : el("code", name), el("small", estimated && "≈", each(total_ns)));
+  const stage = ({ name, total_ns, share, chain, estimated }, at) =>
     el(
       "div.stage",
       el("span", name),
@@ -101,7 +103,7 @@ function criticalPath({ steps, stages }) {
       el("span", percent(share)),
       el(
         "ol",
-        chain.map((one, index) => link(one, chain[index - 1], estimated)),
+        chain.map((one, index) => link(one, twins[at][index], twins[at][index - 1], estimated)),
       ),
     );
   const caption = `${steps ? "The stages of a mean step" : "The outermost calls"}, each followed down its slowest callee`;

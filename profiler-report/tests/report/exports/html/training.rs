@@ -27,10 +27,6 @@ pub fn profile() -> Profile {
     profile.memory.sizes = vec![make!(SizeClass { from_bytes: 64, count: 1_200 })];
     profile.first_non_finite = Some(make!(NonFinite { path: "Mlp.layers.1".into(), step: 7, is_nan: true }));
     profile.findings = findings();
-    let link = |name: &str, ms| make!(Link { name: name.into(), total_ns: ms * MS });
-    let chain = vec![link("Mlp", 120), link("Mlp.layers.0", 80)];
-    let stages = vec![make!(Stage { name: "backward".into(), total_ns: 120 * MS, share: 0.6, chain: chain })];
-    profile.critical_path = Some(make!(CriticalPath { steps: Some(STEPS), stages: stages }));
     profile
 }
 
