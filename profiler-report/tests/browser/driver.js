@@ -73,6 +73,8 @@ async function windowFor(browser, options) {
   if (!windows.has(key)) windows.set(key, await browser.newPage({ viewport, offline: true, ...options }));
   const page = windows.get(key);
   if (page.viewportSize().width !== viewport.width) await page.setViewportSize(viewport);
+  // In Firefox only one window has the focus.
+  await page.bringToFront();
   await page.mouse.move(0, 0);
   return page;
 }
