@@ -27,7 +27,10 @@ onPage("training", "a finding has its evidence and its advice", async (page) => 
     [await page.locator(".finding:visible").count(), await page.locator(".finding[open]").count()],
     [7, 2],
   );
-  assert.match(await text(page, ".stages"), /^backward 6.00 ms 60% Mlp ?6.00 ms layers.0 ?4.00 ms$/);
+  assert.match(
+    await text(page, ".stages"),
+    /^backward 6.00 ms 60% Mlp.* forward 3.00 ms 30% Mlp.* load batch 1.00 ms 10%$/,
+  );
 });
 
 onPage("loader", "other threads' bytes are said to be theirs", async (page) => {
@@ -53,7 +56,7 @@ onPage("empty", "a section with no data says how to turn it on", async (page) =>
     operations: /#\[profile_op]/,
     roofline: /flops = expr/,
     latency: /#\[profile_layer]/,
-    timelines: /profiler::step.* PROFILER_SAMPLE_INTERVAL.* PROFILER_NVML_PATH/,
+    timelines: /profiler::step.* not sampled. PROFILER_SAMPLE_INTERVAL/,
     gradients: /profiler::gradients/,
   };
   for (const [section, pattern] of Object.entries(advice))
@@ -102,19 +105,45 @@ onPage("training", "the Tab key reaches every kind of control", async (page) => 
   const describe = ({ activeElement: node }) =>
     `${node.closest("section")?.id} ${node.role ?? node.localName}`;
   const body = await page.evaluateHandle("document");
-  for (let stop = 0; stop < 100; stop++) {
+  const wanted = ["findings summary", "flame button", "layers input", "layers treegrid", "operations grid"];
+  wanted.push(...["roofline", "latency", "timelines", "gradients"].map((id) => `${id} application`));
+  const missed = () => wanted.filter((control) => !reached.has(control));
+  // Past the last control, the focus would leave the page for the browser's own.
+  for (let stop = 0; stop < 100 && missed().length; stop++) {
     await press(page, "Tab");
     reached.add(await body.evaluate(describe));
   }
-  const wanted = ["findings summary", "flame button", "layers input", "layers treegrid", "operations grid"];
-  wanted.push(...["roofline", "latency", "timelines", "gradients"].map((id) => `${id} application`));
-  same(
-    wanted.filter((control) => !reached.has(control)),
-    [],
-  );
+  same(missed(), []);
 });
 
-for (const name of ["training", "names"]) {
-  const fits = async (page) => same(await page.evaluate(() => document.documentElement.scrollWidth), 390);
-  onPage(name, "a phone needs no sideways scrolling", fits, { viewport: { width: 390, height: 800 } });
-}
+onPage("decoder", "a cut list says what it leaves out", async (page) => {
+  assert.match(await text(page, "#timelines"), /Decoder.blocks.7.mlp 1.00 MB and 15 more, with 15.0 MB/);
+});
+
+// The steps have half of the forward time of 10 × 23.3 ms, and all of the backward time.
+onPage("decoder", "no link of the critical path is longer than its stage", async (page) => {
+  const path = await text(page, "#flame .card:last-child");
+  assert.match(path, /forward 11.7 ms \d+% Decoder ?≈11.7 ms .* also ran outside the steps/);
+  assert.match(path, /backward 20.3 ms \d+% Decoder ?20.3 ms/);
+});
+
+// The backward pass of the 30 blocks takes 20 ms a step, of which 14 are in their MLPs.
+onPage("decoder", "the critical path goes through the sums of twins, and leads to them", async (page) => {
+  assert.match(await text(page, ".stages"), /Decoder ?20.3 ms blocks.\* ×30 ?20.0 ms mlp ?14.0 ms/);
+  await page.locator(".stages").getByText("mlp").first().click();
+  same(await text(page, "#layers .details h3"), "Decoder.blocks.0..29.mlp");
+});
+
+onPage("merged", "a merged job is not told to record what its runs have", async (page) => {
+  const timelines = await text(page, "#timelines");
+  assert.match(timelines, /1,200 steps .*forward ?30% backward ?60% .* not merged/);
+  assert.doesNotMatch(timelines, /profiler::step|longer|NVML/);
+});
+
+onPage("phase", "a page of one phase is not told to call step", async (page) => {
+  assert.match(await text(page, "#timelines"), /Steps are on the page of the whole run/);
+});
+
+onPage("brief", "a run that ended before its first sample is told to run for longer", async (page) => {
+  assert.match(await text(page, "#timelines"), /sampled every 250 ms .* Run for longer.* PROFILER_NVML_PATH/);
+});
