@@ -3,7 +3,7 @@
 use profiler_model::profile::{Phase, Profile, System};
 
 use crate::analyse;
-use crate::rows::parents;
+use crate::rows::{device_time_in, parents};
 
 pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
     let phase = whole.phases.iter().find(|phase| phase.name == name)?;
@@ -16,12 +16,7 @@ pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
         overhead.total_ns = (overhead.per_call_ns * phase.totals.calls as f64) as u64;
     }
     copy_rows(phase, &mut part);
-    let work = phase.totals.device_ns.zip(phase.totals.device.as_ref());
-    part.device_time = whole.device_time.clone().zip(work).map(|(mut of_phase, (ns, work))| {
-        (of_phase.busy_ns, of_phase.span_ns, of_phase.outside_ns) =
-            (ns, ns.saturating_add(work.idle_ns), None);
-        of_phase
-    });
+    part.device_time = device_time_in(whole, phase);
     part.metrics = phase.pass.as_ref().map(|pass| pass.metrics.clone()).unwrap_or_default();
     (part.notes, part.thresholds) = (whole.notes.clone(), whole.thresholds);
     part.system = system_in(&whole.system, name);

@@ -12,9 +12,9 @@ use serde::Serialize;
 use super::generation::Panel;
 use super::roofline::{self, Roofline};
 use super::twins;
-use crate::document::phrases::{OTHER_HOLDERS, other_threads};
+use crate::document::phrases::{LAUNCH_TIMES, OTHER_HOLDERS, other_threads};
 use crate::findings;
-use crate::rows::{Crowding, Row, Rows, Sums, backward_is_partial, bound, heap, native};
+use crate::rows::{Crowding, Pace, Row, Rows, Sums, backward_is_partial, bound, heap, native};
 use crate::slices::{Groups, pick, sort_falling, sum};
 use crate::units;
 
@@ -37,8 +37,11 @@ pub(super) fn of(profile: &Profile) -> impl Serialize {
     let rows = Rows::of(profile);
     object! {
         run: &profile.run,
-        whole: tables(profile.run.phase.as_deref(), &profile.totals, &profile.layers, &rows),
-        phases: pick(&profile.phases, |of| Some(tables(Some(&of.name), &of.totals, &of.layers, &Rows::of_phase(of)))),
+        whole: tables(profile.run.phase.as_deref(), &profile.totals, &profile.layers, &rows, Pace::of(profile, &rows)),
+        phases: pick(&profile.phases, |of| {
+            let rows = Rows::of_phase(of);
+            Some(tables(Some(&of.name), &of.totals, &of.layers, &rows, Pace::of_phase(profile, of, &rows)))
+        }),
         distrust: Crowding::of(profile).map(Crowding::warning),
         generation: Panel::of(profile),
         analysed: profile.thresholds.is_some(),
@@ -81,7 +84,12 @@ fn tables<'a>(
     totals: &'a Totals,
     layers: &[Layer],
     rows: &Rows<'a>,
+    pace: Option<Pace>,
 ) -> impl Serialize + use<'a> {
+    let mut all = Sums::default();
+    for row in &rows.all {
+        all.add(&row.sums());
+    }
     let mut layer_rows = Vec::new();
     for (position, row) in rows.layers.iter().enumerate() {
         layer_rows.push(layer(rows, &[position], row.layer.path.clone(), row.name));
@@ -92,6 +100,9 @@ fn tables<'a>(
         backward_partial: backward_is_partial(totals, layers),
         heap_caveat: heap::other_thread_bytes(totals, rows).map(other_threads),
         whole_ns: rows.whole_ns,
+        pace: pace.map(|pace| format!("{}: {}", pace.title(), pace.grounds())),
+        launch_warning: rows.has_only_launch_times().then_some(LAUNCH_TIMES),
+        marks: Vec::from_iter(all.time_marks().map(|(_, meaning)| meaning)),
         layers: layer_rows,
         folds: folds(rows),
         operations: pick(rows.ops_and_scopes(), |row| Some(operation(row, rows))),
@@ -211,6 +222,14 @@ fn pass(rows: &[Row]) -> impl Serialize + use<> {
         outputs: pass.output_shapes.clone(),
         shapes: shapes,
         more_shapes: more_shapes,
+        shapes_mark: time_mark(&Sums { launch_time: pass.launch_time, ..sums }),
+        device: pass.device.as_ref().map(|work| object! {
+            idle_ns: work.idle_ns,
+            launches: work.launches,
+            copied_bytes: work.copied_bytes,
+            allocated_bytes: work.allocated_bytes,
+            kernels: work.kernels.clone(),
+        }),
         metrics: pass.metrics.clone(),
         functions: functions(&pass.functions, sums.self_ns),
     }
@@ -248,6 +267,8 @@ fn figures(sums: &Sums) -> impl Serialize + use<> {
         own_ns: sums.own_ns,
         too_short: sums.too_short(),
         launch_time: sums.launch_time,
+        mark: time_mark(sums),
+        host_ns: sums.host_ns,
         flops_partial: sums.flops_partial,
         cores: sums.cores(),
         flops: float(sums.flops),
@@ -259,6 +280,10 @@ fn figures(sums: &Sums) -> impl Serialize + use<> {
         allocated_bytes: sums.allocated_bytes,
         peak_bytes: sums.peak_bytes,
     }
+}
+
+fn time_mark(sums: &Sums) -> String {
+    sums.time_marks().map(|(mark, _)| mark).collect()
 }
 
 /// Such as `f32 2×3, f32 3×4 → f32 2×4; stride 2`.

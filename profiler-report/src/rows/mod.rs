@@ -33,7 +33,7 @@ pub(crate) use self::fold::Fold;
 pub use self::graph::{CallEdge, Callee};
 pub(crate) use self::groups::{Twins, join_passes};
 pub(crate) use self::levels::levels;
-pub(crate) use self::pace::{Pace, Verdict};
+pub(crate) use self::pace::{Pace, Verdict, device_time_in};
 pub(crate) use self::partial::{backward_is_partial, is_partial};
 pub(crate) use self::paths::{below, index_in, without_indexes};
 pub(crate) use self::periods::{Part, Period, Periods};

@@ -1,6 +1,6 @@
 //! Whether a device or the host sets the pace of a run.
 
-use profiler_model::profile::{DeviceMethod, Latency, Profile};
+use profiler_model::profile::{DeviceMethod, DeviceTime, Latency, Phase, Profile, Totals};
 
 use super::{Rows, host_side};
 use crate::slices::sum;
@@ -37,7 +37,16 @@ pub(crate) struct Pace {
 impl Pace {
     /// Of a profile by device time. What first calls spend on compiling and tuning is left out.
     pub fn of(profile: &Profile, rows: &Rows) -> Option<Self> {
-        let (whole, work) = profile.device_time.as_ref().zip(profile.totals.device.as_ref())?;
+        let steps_ns = profile.steps.as_ref().map_or(0, |steps| steps.total_ns);
+        Self::new(profile.device_time.as_ref()?, &profile.totals, rows, steps_ns)
+    }
+
+    pub fn of_phase(profile: &Profile, phase: &Phase, rows: &Rows) -> Option<Self> {
+        Self::new(&device_time_in(profile, phase)?, &phase.totals, rows, 0)
+    }
+
+    fn new(whole: &DeviceTime, totals: &Totals, rows: &Rows, steps_ns: u64) -> Option<Self> {
+        let work = totals.device.as_ref()?;
         if whole.busy_ns == 0 || work.partial {
             return None;
         }
@@ -47,7 +56,7 @@ impl Pace {
         let on_device = sum(&roots, |row| row.pass.latency.as_ref().map_or(0, first_call_excess));
         let on_host = sum(&roots, |row| host_side(row.pass).map_or(0, |host| host.warmup_ns));
         // Windows see nothing between two outermost calls, and steps do.
-        let steps_ns = profile.steps.as_ref().filter(|_| is_at_most).map_or(0, |steps| steps.total_ns);
+        let steps_ns = if is_at_most { steps_ns } else { 0 };
         let busy_ns = whole.busy_ns.saturating_sub(on_device).max(1);
         let span_ns = whole.span_ns.saturating_sub(on_device.max(on_host)).max(steps_ns).max(busy_ns);
         let launching_ns = work.host?.ns.saturating_sub(on_host);
@@ -96,4 +105,11 @@ impl Pace {
 pub(super) fn first_call_excess(latency: &Latency) -> u64 {
     let calls = sum(&latency.histogram, |&(_, calls)| calls);
     if calls >= FEWEST_CALLS { latency.first_ns.saturating_sub(latency.p50_ns) } else { 0 }
+}
+
+pub(crate) fn device_time_in(whole: &Profile, phase: &Phase) -> Option<DeviceTime> {
+    let (busy_ns, work) = phase.totals.device_ns.zip(phase.totals.device.as_ref())?;
+    let mut part = whole.device_time.clone()?;
+    (part.busy_ns, part.span_ns, part.outside_ns) = (busy_ns, busy_ns.saturating_add(work.idle_ns), None);
+    Some(part)
 }

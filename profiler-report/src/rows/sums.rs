@@ -142,6 +142,16 @@ impl Sums {
         !(self.launch_time || self.time_partial || self.blurred)
     }
 
+    /// The sign before a time that is not just that, and what it means.
+    pub fn time_marks(&self) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+        let marks = [
+            (self.launch_time, "»", "» launch time: the device was not waited for"),
+            (self.blurred, "≈", "≈ fusion moves work between neighbours"),
+            (self.time_partial, "≥", "≥ before a time: the device's records have gaps"),
+        ];
+        marks.into_iter().filter_map(|(applies, mark, meaning)| applies.then_some((mark, meaning)))
+    }
+
     /// The one place where work is set against time. `None` where the time is not that of the work.
     pub fn per_second(&self, work: Option<u128>) -> Option<f64> {
         let is_timed = self.total_ns > 0 && !self.too_short() && self.times_its_work();

@@ -56,14 +56,8 @@ pub(super) fn time(ns: u64, sums: &Sums) -> Text {
     if sums.supplied {
         text = text.then(Style::Accent, "†").legend("† supplied by the program, in whole or in part");
     }
-    if sums.launch_time {
-        text = text.then(Style::Warning, "»").legend("» launch time: the device was not waited for");
-    }
-    if sums.blurred {
-        text = text.then(Style::Faint, "≈").legend("≈ fusion moves work between neighbours");
-    }
-    if sums.time_partial {
-        text = text.then(Style::Warning, "≥").legend("≥ before a time: the device's records have gaps");
+    for (mark, meaning) in sums.time_marks() {
+        text = text.then(Style::Warning, mark).legend(meaning);
     }
     if sums.too_short() {
         text.then(Style::Faint, format!("~{}", units::time(ns))).legend("~ too short for the clock")

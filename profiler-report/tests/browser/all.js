@@ -15,6 +15,7 @@ if (missing && process.env.PROFILER_TEST_TOOLS !== "1") {
     "flame",
     "pictures",
     "generation",
+    "device",
     "page",
     "address",
     "screens",

@@ -12,9 +12,10 @@ const column = (title, help, value, format, width = 78) => ({
 
 const textColumn = (title, width, value, cell = value) => ({ title, width, value, cell, text: true });
 
-const markedTime = (ns, row) => (row?.too_short && ns != null ? `~${time(ns)}` : time(ns));
+const markedTime = (ns, row) =>
+  ns == null ? time(ns) : `${row?.mark ?? ""}${row?.too_short ? "~" : ""}${time(ns)}`;
 const roughTime = (ns, row) =>
-  row.too_short && ns != null ? faint(markedTime(ns, row), "Too short for the clock") : time(ns);
+  row.too_short && ns != null ? faint(markedTime(ns, row), "Too short for the clock") : markedTime(ns, row);
 const faintIfZero = (format) => (value) => (value === 0 ? faint("0") : format(value));
 
 const notCounted = () => faint("?", "Not counted, which is not 0");
@@ -35,6 +36,7 @@ const paramsCell = (params, row) =>
 
 const COLUMNS = {
   self: column("Self", "Time less child layers, operations and scopes", (row) => row.self_ns, roughTime),
+  host: column("Host", "The host's time. The others are the device's", (row) => row.host_ns, time),
   calls: column(
     "Calls",
     "Finished calls",

@@ -5,7 +5,8 @@ const LONGEST_LIST = 8;
 const TIME_FIGURES = {
   Calls: (pass) => exact(pass.calls),
   "Supplied calls": (pass) => exact(pass.supplied_calls || null),
-  Time: (pass) => joined([markedTime(pass.total_ns, pass), pass.launch_time && "to launch"], " "),
+  Time: (pass) =>
+    pass.launch_time ? `${time(pass.total_ns)} to launch` : markedTime(pass.total_ns, pass),
   "Self time": (pass) => markedTime(pass.self_ns, pass),
   Mean: (pass) => markedTime(pass.latency?.mean_ns, pass),
   "First call": (pass) => markedTime(pass.latency?.first_ns, pass),
@@ -26,6 +27,14 @@ const WORK_FIGURES = {
   "Bound by": (pass) => pass.bound,
 };
 
+const DEVICE_FIGURES = {
+  "Host's time": (pass) => time(pass.host_ns),
+  "Idle before its work": (pass) => time(pass.device?.idle_ns),
+  Launches: (pass) => exact(pass.device?.launches),
+  Copied: (pass) => bytes(pass.device?.copied_bytes),
+  Allocated: (pass) => bytes(pass.device?.allocated_bytes),
+};
+
 const VALUE_FIGURES = {
   "Mean size": (values) => number(values.mean_magnitude),
   "Std dev": (values) => number(values.std_dev),
@@ -44,7 +53,7 @@ function figureTable(title, figures, sources) {
 function shapeTable(pass, heading) {
   const rows = pass.shapes
     .filter(([text]) => text)
-    .map(([text, calls, ns]) => [text, exact(calls), markedTime(ns, pass)]);
+    .map(([text, calls, ns]) => [text, exact(calls), markedTime(ns, { ...pass, mark: pass.shapes_mark })]);
   return (
     rows.length > 0 &&
     el("div", smallTable([heading, "calls", "time"], rows), andMore(pass.more_shapes, "faster"))
@@ -90,6 +99,11 @@ function functionTable({ functions }, heading) {
   return smallTable([heading, "CPU", "share"], functions.map(row));
 }
 
+function kernelTable({ device }, heading) {
+  const row = ({ name, launches, total_ns }) => [name, exact(launches), time(total_ns)];
+  return device && smallTable([heading, "launches", "time"], device.kernels.map(row));
+}
+
 function metricTable(metrics) {
   const row = ({ name, count, non_finite, sum, min, max }) => [
     name,
@@ -124,6 +138,8 @@ function details(row) {
       "div.panels",
       figureTable("Time and memory", TIME_FIGURES, passes),
       figureTable("Work", WORK_FIGURES, passes),
+      figureTable("Device", DEVICE_FIGURES, passes),
+      passes.map((pass) => kernelTable(pass, titled("Kernels", pass))),
       passes.map(histogram),
       isFold(row) && twinTable(row),
       figureTable("Values", VALUE_FIGURES, values),

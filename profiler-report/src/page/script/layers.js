@@ -32,6 +32,7 @@ function layerColumns(view, tree) {
       (row) => row.own_ns,
       roughTime,
     ),
+    COLUMNS.host,
     COLUMNS.calls,
     !hasBoth && COLUMNS.p95,
     textColumn("Output", outputWidth, output, (row) => output(row) && faint(output(row), output(row))),

@@ -18,6 +18,7 @@ function operationColumns(view) {
     COLUMNS.self,
     shareColumn(view, self, (row) => [[row.self_ns, colourOf(row)]]),
     column("Time", "All calls, with children included", (row) => row.total_ns, roughTime),
+    COLUMNS.host,
     COLUMNS.calls,
     COLUMNS.p95,
     COLUMNS.flops,
@@ -55,7 +56,7 @@ function operationsSection(view) {
     },
   });
   const search = searchBox("Search operations", grid, () => true);
-  const moving = sum(operations, (row) => (row.moves_data ? row.self_ns : 0));
+  const moving = sum(operations, (row) => (row.moves_data && !row.launch_time ? row.self_ns : 0));
   const caption = joined([
     counted(operations.length, "row"),
     moving > 0 && `copies, casts and transfers take ${time(moving)} (${percent(view.share(moving))})`,

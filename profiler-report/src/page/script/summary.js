@@ -32,7 +32,9 @@ const tile = (title, figure, ...lines) =>
 function timeTile({ totals, whole_ns, phase }) {
   const split = totals.backward_ns > 0 && `${time(totals.backward_ns)} of it backward`;
   const wall = phase == null && data.run.wall_ns > 0 && `over ${time(data.run.wall_ns)} of wall time`;
-  return tile("Time", time(whole_ns), `in ${counted(totals.calls, "call")}`, split || wall);
+  const title = totals.device_ns === whole_ns ? "Device time" : "Time";
+  const figure = atLeast(time(whole_ns), totals.device?.partial);
+  return tile(title, figure, `in ${counted(totals.calls, "call")}`, split || wall);
 }
 
 // A step where the program marks them, and else a call of the slowest model.
@@ -50,7 +52,7 @@ function latencyTile(view) {
   if (!model) return null;
   const { latency, calls } = model.forward;
   const tail = `p95 ${time(latency.p95_ns)} in ${counted(calls, "call")}`;
-  return tile("Median forward", time(latency.p50_ns), tail, `of ${model.name}`);
+  return tile("Median forward", markedTime(latency.p50_ns, model.forward), tail, `of ${model.name}`);
 }
 
 function flopsTile({ totals: { flops, flops_complete, backward_flops, flop_coverage }, backward_partial }) {
@@ -122,6 +124,8 @@ function summarySection(view) {
     el("p.facts", runFacts()),
     data.run.debug_build && el("p.warning", prose(DEBUG_BUILD)),
     data.distrust && el("p.warning", data.distrust),
+    view.launch_warning && el("p.warning", view.launch_warning),
+    view.pace && el("p.facts", view.pace),
     data.generation && generationPanel(data.generation),
     el(
       "div.card.totals",
@@ -131,6 +135,7 @@ function summarySection(view) {
       ),
       timeByKind(view),
     ),
+    view.marks.length > 0 && hint(view.marks.join(". ")),
     view.heap_caveat && hint(`Heap: ${view.heap_caveat}`),
   ];
 }

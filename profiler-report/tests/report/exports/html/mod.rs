@@ -131,6 +131,7 @@ fn test_in(browser: &str) {
     write("merged", merged());
     write("waited", crate::launches::product(false));
     write("launched", crate::launches::product(true));
+    write("device", crate::device_time::busy(DeviceMethod::Cupti));
     write("loader", crate::sections::beside_a_loader(54_000_000));
     write("partial", crate::partial::net(false));
     write("whole", crate::partial::net(true));
