@@ -89,8 +89,13 @@ fn the_exports_say_what_is_partial() {
     assert!(row("Net.custom").contains("| not counted | not counted |"), "{markdown}");
 
     let csv = text(&profile, Format::Csv);
-    let ends = [",flops_complete,params_complete,checkpoint_name", ",false,false,", ",true,true,model.dense"];
-    assert!(csv.lines().zip(ends).all(|(line, end)| line.ends_with(end)), "{csv}");
+    let lines = Vec::from_iter(csv.lines().map(|line| Vec::from_iter(line.split(','))));
+    let first = lines[0].iter().position(|&header| header == "flops_complete").unwrap();
+    let marks = Vec::from_iter(lines[..3].iter().map(|fields| fields[first..first + 3].join(",")));
+    assert_eq!(
+        marks,
+        ["flops_complete,params_complete,checkpoint_name", "false,false,", "true,true,model.dense"]
+    );
 
     let gauges = text(&profile, Format::Prometheus);
     for sample in [
