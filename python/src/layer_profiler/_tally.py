@@ -88,7 +88,7 @@ def pass_of(calls: list[Timed], is_launch: bool = False) -> Json:
 def _signatures(calls: list[Timed]) -> list[Json]:
     found: dict[tuple[tuple[Shape, ...], tuple[Shape, ...]] | None, _Signature] = defaultdict(_Signature)
     for call in calls:
-        key = call.facts and (call.facts.inputs, call.facts.outputs)
+        key = (call.facts.inputs, call.facts.outputs) if call.facts else None
         signature = found[key if key in found or len(found) < _MOST_SIGNATURES else None]
         signature.calls += 1
         signature.total_ns += call.total_ns

@@ -17,7 +17,7 @@ def tensors_in(value: object, depth: int = 0) -> Iterator[torch.Tensor]:
     items: Any = ()
     if isinstance(value, torch.Tensor):
         # A ragged tensor has no shape, and a lazy module's weight has none yet.
-        if not value.is_nested and not isinstance(value, torch.nn.parameter.UninitializedTensorMixin):
+        if not value.is_nested and not torch.nn.parameter.is_lazy(value):
             yield value
     elif isinstance(value, (list, tuple)):
         items = value
