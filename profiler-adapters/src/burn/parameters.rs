@@ -6,6 +6,7 @@ use crate::Tensors;
 use burn_core::module::{self, Module, ModuleVisitor, Param};
 use burn_core::tensor::{Tensor, kind::Basic};
 use profiler_model::TensorInfo;
+use profiler_model::hash::mix;
 use profiler_model::profile::SketchedTensor;
 use profiler_model::sketch::Usage;
 use profiler_model::tensor::{Parameter, Purpose};
@@ -85,6 +86,11 @@ where
     Tensor<D, K>: module::Parameter,
 {
     let sketches = &mut params.list.sketches;
-    sketches.has_lazy |= !param.is_initialized();
-    if param.is_initialized() { sketches.weigh(weight, |usage| sketch(param, usage)) } else { weight }
+    if !param.is_initialized() {
+        sketches.has_lazy = true;
+        return weight;
+    }
+    // A transposed or quantised copy keeps the id.
+    let key = mix(param.id.val(), std::ptr::from_ref::<Tensor<D, K>>(param).addr() as u64);
+    sketches.weigh(key, weight, |usage| sketch(param, usage))
 }

@@ -25,7 +25,7 @@ pub struct Sketches {
     pub wants_weights: bool,
     /// Running statistics, which decide a layer's result as its weights do.
     pub buffers: Vec<Parameter>,
-    /// By id and count, since a weight is listed for its model, its site and its own function.
+    /// By a key and the count, since a weight is listed for its model, its site and its own function.
     pub known: FastMap<(u64, u64), Fingerprint>,
     /// A tensor did not give its elements.
     pub has_unread: bool,
@@ -54,14 +54,15 @@ impl Sketches {
         self.library.get_or_insert(library);
     }
 
-    /// Gives a weight its fingerprint, if that is wanted. Its id must not be one that others will get.
+    /// Gives a weight its fingerprint, if that is wanted. `key` stands for these values alone.
     #[must_use]
     pub fn weigh(
         &mut self,
+        key: u64,
         mut weight: Parameter,
         read: impl FnOnce(Usage) -> Option<SketchedTensor>,
     ) -> Parameter {
-        let key = weight.id.filter(|_| self.wants_weights).map(|id| (id, weight.count));
+        let key = self.wants_weights.then_some((key, weight.count));
         weight.fingerprint = weight.fingerprint.or_else(|| self.known.get(&key?).cloned());
         let weight = self.weigh_anew(weight, read);
         self.known.extend(key.zip(weight.fingerprint.clone()));

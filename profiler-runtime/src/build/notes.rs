@@ -46,7 +46,11 @@ pub(super) fn all(
     for (is_on, missing, variable) in [
         (settings.layers, "Layers are", "PROFILER_LAYERS"),
         (settings.ops, "Operations, and their FLOPs, are", "PROFILER_OPS"),
-        (settings.shapes, "Shapes, and the FLOPs that follow from them, are", "PROFILER_SHAPES"),
+        (
+            settings.shapes || settings.values,
+            "Shapes, and the FLOPs that follow from them, are",
+            "PROFILER_SHAPES",
+        ),
         (settings.memory, "Heap figures are", "PROFILER_MEMORY"),
     ] {
         note(

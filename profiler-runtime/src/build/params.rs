@@ -99,8 +99,7 @@ pub(super) fn count<'a>(view: &View<'a>, branches: &[Branch<'a>]) -> (Vec<Sizes>
     gaps.reverse();
     gaps.extend(copied_out.into_iter().map(|source| (&*source.name, Gap::CopiedOut)));
     let all = Sizes { with_children: all.map(|set| set.size), has_gap: !gaps.is_empty(), ..Sizes::default() };
-    let fingerprints =
-        if view.basis.settings.values { sketches::weights(branches, &listed, &read) } else { Vec::new() };
+    let fingerprints = sketches::weights(branches, &listed, &read);
     (sizes, Whole { sizes: all, loaded: loaded(view, &listed), gaps, fingerprints })
 }
 

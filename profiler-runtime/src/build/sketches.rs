@@ -4,10 +4,11 @@ use super::layers::{Branch, depth_first};
 use super::layout::{Layout, Part};
 use crate::collect::Recorded;
 use crate::tally::{Sketched, SketchedCalls};
+use crate::training::listed;
 use crate::tree::{Place, Role};
 use profiler_model::Device;
 use profiler_model::hash::FastMap;
-use profiler_model::profile::{Profile, SketchedCall, SketchedTensor, Weight};
+use profiler_model::profile::{Layer, Note, NoteKind, Profile, SketchedCall, SketchedTensor, Weight};
 use profiler_model::sketch::PASSES;
 use profiler_model::sort::sort_by_key;
 use profiler_model::tensor::{Fingerprint, Parameter, Source};
@@ -68,6 +69,8 @@ pub(super) fn add_calls(profile: &mut Profile, recorded: &Recorded, layout: &Lay
     if all.calls.is_empty() {
         return;
     }
+    let note = missing_weights(profile);
+    profile.notes.extend(note);
     let run = &mut profile.run;
     run.framework = all.library.map(|(name, _)| name.into());
     run.framework_version = all.library.and_then(|(_, version)| version).map(Into::into);
@@ -100,6 +103,20 @@ pub(super) fn add_calls(profile: &mut Profile, recorded: &Recorded, layout: &Lay
             *moment = moments.partition_point(|earlier| earlier < moment) as u64;
         }
     }
+}
+
+fn missing_weights(profile: &Profile) -> Option<Note> {
+    let sketched: FastMap<_, _> = profile.weights.iter().map(|weight| (&*weight.layer, ())).collect();
+    let lacks_them = |layer: &&Layer| layer.params > Some(0) && !sketched.contains_key(&*layer.path);
+    let paths: Vec<_> =
+        profile.layers.iter().filter(lacks_them).map(|layer| format!("`{}`", layer.path)).collect();
+    let message = |paths| {
+        format!(
+            "The weights of {paths} have no sketch. Only their number is known, or they are variables that no \
+             field shows, or they got their values in the last pass."
+        )
+    };
+    (!paths.is_empty()).then(|| Note::new(NoteKind::Other, message(listed(paths))))
 }
 
 fn to_record(call: &Sketched, layer: &str, pass: u32, is_op: bool) -> SketchedCall {

@@ -6,7 +6,7 @@ use burn::module::{Module, Param};
 use burn::tensor::{Bool, Int, Tensor};
 use burn_core as burn;
 use burn_nn::attention::{MhaInput, MultiHeadAttention, MultiHeadAttentionConfig};
-use burn_nn::{BatchNorm, BatchNormConfig, Embedding};
+use burn_nn::{BatchNorm, BatchNormConfig, Embedding, Linear};
 use profiler::profile::SketchedTensor;
 use profiler::{Config, Report, profile_layer};
 
@@ -29,6 +29,14 @@ fn mean(tensor: &SketchedTensor) -> f64 {
     tensor.whole.mean
 }
 
+fn with_values(run: impl FnOnce()) -> Report {
+    record(|| {
+        profiler::configure(Config::new().values(true));
+        run();
+        profiler::configure(Config::new().values(false));
+    })
+}
+
 /// The report of two passes, and the last one's result.
 fn run() -> (Report, Vec<f32>) {
     let net = Net {
@@ -37,13 +45,11 @@ fn run() -> (Report, Vec<f32>) {
         attention: MultiHeadAttentionConfig::new(4, 2).init(&cpu()),
     };
     let mut result = Vec::new();
-    let report = record(|| {
-        profiler::configure(Config::new().values(true));
+    let report = with_values(|| {
         for _ in 0..2 {
             let mask = Tensor::from_data([[false, true]], &cpu());
             result = net.forward(Tensor::from_data([[1, 4]], &cpu()), mask).into_data().iter().collect();
         }
-        profiler::configure(Config::new().values(false));
     });
     (report, result)
 }
@@ -72,4 +78,28 @@ fn weights_that_were_lazy_are_sketched_once_they_have_values() {
     assert_eq!(of("Net.embed"), [(2.0, false)]);
     assert_eq!(of("Net.norm"), [(1.0, false), (0.0, false), (0.0, true), (1.0, true)]);
     assert_eq!(of("Net.attention").len(), 8);
+}
+
+#[derive(Module, Debug)]
+struct Tied {
+    embed: Embedding,
+    head: Linear,
+}
+
+#[profile_layer]
+impl Tied {
+    fn forward(&self, ids: Tensor<2, Int>) -> Tensor<3> {
+        self.head.forward(self.embed.forward(ids))
+    }
+}
+
+#[test]
+fn a_changed_copy_of_a_weight_has_its_own_sketch() {
+    let weight = Param::from_tensor(ones([5, 4]));
+    let head = Linear { weight: weight.clone().map(|tensor| tensor.transpose() * 3.0), bias: None };
+    let model = Tied { embed: Embedding { weight }, head };
+    let report = with_values(|| drop(model.forward(Tensor::from_data([[1]], &cpu()))));
+    let weights =
+        report.profile().weights.iter().map(|weight| (&weight.tensor.shape[..], mean(&weight.tensor)));
+    assert_eq!(weights.collect::<Vec<_>>(), [(&[5, 4][..], 1.0), (&[4, 5], 3.0)]);
 }

@@ -99,8 +99,8 @@ fn examine(tensor: &Tensor, tensors: &mut Tensors) {
         }
         Purpose::Parameters => {
             let sketches = &mut tensors.list.sketches;
-            let weight =
-                parameter(tensor).map(|weight| sketches.weigh(weight, |usage| sketch(tensor, usage)));
+            let weight = parameter(tensor)
+                .map(|weight| sketches.weigh(number_of(tensor.id()), weight, |usage| sketch(tensor, usage)));
             tensors.list.parameters.extend(weight);
         }
         Purpose::Sketches => {

@@ -1,9 +1,10 @@
 //! Parameters, FLOPs and rows of the models in `models`, all worked out by hand. A product of `[3, m]`
 //! and `[m, n]` has `6 * m * n` FLOPs.
 
+use profiler_model::profile::{Profile, Weight};
 use serde_json::{Value, json};
 
-use super::sandbox::Sandbox;
+use super::sandbox::{Outcome, Sandbox};
 
 /// The model; its parameters that run, and all; its FLOPs; its rows.
 const CASES: &[(&str, [u64; 2], u64, &str)] = &[
@@ -53,6 +54,50 @@ const FIELDS: &[(&str, &str, &str, &str)] = &[
     ("gguf", "Quantized.head", "checkpoint_name", "token_embd"),
 ];
 
+/// The weights of a model that get a sketch, each with its layer, its names in the checkpoint and its type.
+const SKETCHED: &[(&str, &[&str])] = &[
+    (
+        "derived",
+        &["Attention model.attn.scale f32", "Attention.fused model.attn.q.weight+model.attn.k.weight f32"],
+    ),
+    (
+        "codec",
+        &[
+            "Codec.conv model.conv.weight_v+model.conv.weight_g f32",
+            "Codec.block.norm model.block.norm.weight f32",
+            "Codec.block.norm model.block.norm.bias f32",
+            "Codec.block.norm model.block.norm.running_mean f32",
+            "Codec.block.norm model.block.norm.running_var f32",
+            "Codec.experts.1 model.experts.1.weight f32",
+        ],
+    ),
+    ("macros", &["Hidden out.weight f32", "Hidden.Linear model.fc.weight f32"]),
+    ("gguf", &["Quantized.embed token_embd.weight f32", "Quantized.head token_embd.weight q8_0"]),
+];
+
+fn check_sketches(sandbox: &Sandbox) {
+    for &(model, expected) in SKETCHED {
+        std::fs::remove_dir_all(sandbox.path("app/profiles")).unwrap();
+        let mut command = sandbox.profiler(&format!("-- -- {model}"));
+        Outcome::of(command.env("PROFILER_VALUES", "1").output().unwrap(), 0);
+        let profile: Profile = serde_json::from_value(sandbox.profile()).unwrap();
+        let describe =
+            |weight: &Weight| format!("{} {} {}", weight.layer, weight.names.join("+"), weight.tensor.dtype);
+        assert_eq!(profile.weights.iter().map(describe).collect::<Vec<_>>(), expected);
+        for layer in &profile.layers {
+            let call =
+                profile.sketched_calls.iter().find(|call| call.layer == layer.path).expect(&layer.path);
+            assert_eq!((call.inputs.len(), call.outputs.len()), (1, 1), "{}", layer.path);
+        }
+        // Its closure holds a variable, which may have been set since it was loaded.
+        let has_note = profile.notes.iter().any(|note| note.message.contains("have no sketch"));
+        assert_eq!(has_note, model == "codec", "{model}");
+        let &(_, [params, _], ..) = CASES.iter().find(|case| case.0 == model).unwrap();
+        assert_eq!(profile.totals.params, Some(params));
+        assert!(profile.run.framework_version.unwrap().starts_with("0.11."));
+    }
+}
+
 #[test]
 fn every_weight_and_every_product_counts_once() {
     let sandbox = Sandbox::new("counts");
@@ -83,4 +128,5 @@ fn every_weight_and_every_product_counts_once() {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+    check_sketches(&sandbox);
 }

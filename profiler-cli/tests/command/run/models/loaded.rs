@@ -165,7 +165,7 @@ pub fn run(name: String) -> Result<()> {
         "gguf" => Quantized::new()?.forward(&Tensor::new(&[[1u32, 2, 3]], &Device::Cpu)?),
         "adapted" => Adapted::new()?.forward(&safetensors::load("adapter.safetensors", &Device::Cpu)?["input"]),
         "macros" => {
-            let weight = checkpoint().get((8, 2), "out.weight")?;
+            let weight = VarBuilder::zeros(DType::F32, &Device::Cpu).get((8, 2), "out.weight")?;
             let fc = linear_no_bias(8, 8, checkpoint().pp("fc"))?;
             Hidden { fc, store: vec![Box::new(move || weight.clone())] }.forward(x)
         }
