@@ -8,6 +8,7 @@ use crate::tally::Ledger;
 use crate::tree::{Place, PlaceId, places};
 use profiler_model::config::Settings;
 use profiler_model::hash::FastMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 /// Twice this many nodes are kept. A server has some 2,000 in each of up to a hundred graphs and their copies.
@@ -75,12 +76,16 @@ impl Graphs {
         let parent = self.repeat(call.parent.as_ref(), launcher, replay);
         let Some(ended) = call.ended.get() else { return parent };
         let key = (parent.as_ref().map(Origin::place), address);
-        if !self.repeats.contains_key(&key) {
-            let Some(above) = key.0.map_or_else(|| Some(places::root()), places::find) else { return parent };
-            let place = places::child(&above, ended.place.key, ended.place.label.clone());
-            self.repeats.insert(key, Repeats { place, call: call.clone(), count: 0 });
-        }
-        let repeats = self.repeats.get_mut(&key)?;
+        let repeats = match self.repeats.entry(key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let Some(above) = key.0.map_or_else(|| Some(places::root()), places::find) else {
+                    return parent;
+                };
+                let place = places::child(&above, ended.place.key, ended.place.label.clone());
+                new.insert(Repeats { place, call: call.clone(), count: 0 })
+            }
+        };
         repeats.count += 1;
         let origin = Origin::replayed(repeats.place.id, parent);
         replay.0.insert(address, origin.clone());
