@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,14 @@ REPOSITORY = Path(__file__).parents[2]
 
 # The tensors are tiny, and a pool of threads only waits on a busy machine.
 torch.set_num_threads(1)
+
+
+def command(*arguments):
+    if "LAYER_PROFILER" not in os.environ:
+        pytest.skip("LAYER_PROFILER does not name the command")
+    done = subprocess.run([os.environ["LAYER_PROFILER"], *arguments], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 class Profile(dict):

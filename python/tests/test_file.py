@@ -2,12 +2,10 @@
 
 import csv
 import json
-import os
-import subprocess
 
 import jsonschema
 import pytest
-from conftest import REPOSITORY
+from conftest import REPOSITORY, command
 from models import IDS, Decoder
 
 
@@ -15,14 +13,6 @@ from models import IDS, Decoder
 def profile(record):
     model = Decoder()
     return record(model, lambda: (model.generate(IDS, tokens=3), model.embed(IDS)), name="tiny")
-
-
-def command(*arguments):
-    if "LAYER_PROFILER" not in os.environ:
-        pytest.skip("LAYER_PROFILER does not name the command")
-    done = subprocess.run([os.environ["LAYER_PROFILER"], *arguments], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_the_file_follows_the_schema_and_has_no_field_of_its_own(profile):

@@ -159,5 +159,6 @@ impl Divergence {
         for source in self.source.iter_mut().chain(&mut self.base_source) {
             redactor.source(source);
         }
+        self.likely_causes.iter_mut().for_each(|cause| redactor.prose(cause));
     }
 }

@@ -14,6 +14,9 @@ const NOTABLE_RATIO: f64 = 1.05;
 /// One pair is named beside its kind from this share of the gap on.
 const NOTABLE_PAIR: f64 = 1.0 / 3.0;
 
+/// A missing mask can change an output by less.
+const HIDING_ERROR: f64 = 0.1;
+
 /// Such as "The new run is 2.4 times slower, 40ms → 96ms a pass; 61% of the gap is GELU."
 pub(in crate::runs) fn time_verdict(comparison: &Comparison) -> Option<String> {
     let [base, new] = Some(comparison.pass_ns()).filter(|ns| ns[0] > 0.0 && ns[1] > 0.0)?;
@@ -55,6 +58,22 @@ pub(in crate::runs) fn values_verdict(comparison: &Comparison, out: &mut Documen
                 largest.new
             );
             out.paragraph(Style::Strong, text);
+            if largest.error >= HIDING_ERROR {
+                out.paragraph(
+                    Style::Plain,
+                    "So much rounding can hide a fault. To find one, compare in a finer type.",
+                );
+            }
+            if let Some(root) = comparison
+                .pairs
+                .iter()
+                .find(|pair| pair.parent.is_none() && !pair.fused && pair.error.is_none())
+            {
+                out.paragraph(
+                    Style::Warning,
+                    format!("The output of `{}` itself could not be compared.", root.new),
+                );
+            }
         }
         None if comparison.is_port || comparison.has_values.contains(&true) => {
             out.paragraph(Style::Faint, without_values(comparison));

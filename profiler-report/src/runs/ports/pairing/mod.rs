@@ -65,11 +65,11 @@ impl<'a> Pairing<'a> {
         pairing.pair_parents();
         pairing.pair_the_rest();
         pairing.pair_parents();
+        pairing.fold_batch_norms();
         // In one program, a layer that only one run has was added or removed.
         if !pairing.is_one_program {
             pairing.absorb_weights_of_bodies();
         }
-        pairing.fold_batch_norms();
         pairing
     }
 
@@ -105,6 +105,15 @@ impl<'a> Pairing<'a> {
         if let Some((side, norm)) = link.folded_norm {
             lasts[side] = &self.models[side][norm];
         }
+        let adds_bias_later = |side: usize| {
+            let lacks = lasts[1 - side].params.saturating_sub(lasts[side].params);
+            lasts[side]
+                .parent
+                .is_some_and(|parent| (1..=self.models[side][parent].own_params()).contains(&lacks))
+        };
+        if !link.is_fused() && link.folded_norm.is_none() && (adds_bias_later(0) || adds_bias_later(1)) {
+            return None;
+        }
         let has_size_of = |one: &Node, other: &Node| {
             one.pass.output_shapes.iter().any(|shape| Some(elements(shape)) == other.output().map(elements))
         };
@@ -139,7 +148,7 @@ impl<'a> Pairing<'a> {
         test(&self.models[0][base], &self.models[1][new])
     }
 
-    fn is_free(&self, side: usize, node: usize) -> bool {
+    pub fn is_free(&self, side: usize, node: usize) -> bool {
         self.states[side][node] == State::Free
     }
 

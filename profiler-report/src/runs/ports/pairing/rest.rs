@@ -6,7 +6,7 @@ use super::unit::{fit, roles_conflict, shapes_fit, units};
 use super::{Evidence, Pairing, sole_matches};
 use crate::runs::ports::kind::{Kind, plain};
 use crate::runs::ports::model::Node;
-use crate::runs::ports::values::{computes_the_same, gives_one_of};
+use crate::runs::ports::values::{computes_the_same, outputs_agree, shows_in};
 use crate::runs::ports::weights::holds_weights_of;
 
 /// More free layers within one pair are not tried against each other.
@@ -113,7 +113,10 @@ impl Pairing<'_> {
                 [None, Some(norm)] => (1, norm),
                 _ => continue,
             };
-            if can_absorb(0) && can_absorb(1) && self.is_free(side, norm) {
+            // The other side stops short of the norm, so it applies that in a body or not at all.
+            let [layer, other] = [side, 1 - side].map(|side| &self.models[side][first[side]]);
+            let is_apart = outputs_agree(layer, other) && !outputs_agree(&self.models[side][norm], other);
+            if can_absorb(0) && can_absorb(1) && self.is_free(side, norm) && !is_apart {
                 self.absorb(side, norm, link);
                 self.links[link].folded_norm = Some((side, norm));
             }
@@ -139,7 +142,7 @@ impl Pairing<'_> {
                     let body = first[1 - side]..first[1 - side] + 1;
                     let operations: Vec<_> = self.models[1 - side].operations_in(body).collect();
                     holders.retain(|&holder| {
-                        holds_weights_of(other, &model[holder]) || gives_one_of(&model[holder], &operations)
+                        holds_weights_of(other, &model[holder]) || shows_in(&model[holder], &operations)
                     });
                 }
                 for holder in holders {

@@ -130,6 +130,6 @@ fn differ_by_vectors(base: &Node, new: &Node) -> bool {
     let width = |node: &Node| features(node.kind, node.output()?).filter(|&width| width > 0);
     let Some(width) = width(base).filter(|&length| Some(length) == width(new)) else { return false };
     let (fewer, gap) = (base.params.min(new.params), base.params.abs_diff(new.params));
-    let are_alike = base.kind == new.kind && base.kind != Kind::Embedding;
-    are_alike && gap % width == 0 && gap / width <= MOST_VECTORS && gap <= fewer
+    let may_have_bias = ![base.kind, new.kind].contains(&Kind::Embedding);
+    may_have_bias && gap % width == 0 && gap / width <= MOST_VECTORS && gap <= fewer
 }

@@ -13,11 +13,16 @@ use crate::units::number;
 /// The tanh form of GELU is within this of the exact one.
 const GELU_FORMS: f64 = 5e-3;
 
+/// Where rounding may reach this, it has hidden what happened before.
+const DROWNED: f64 = 0.75;
+
 const MASK: &str = "The mask: one side has no causal or padding mask, or has it inverted.";
 const ROTARY: &str =
     "The rotary layout: halves (`rope`, `rotate_half`) against neighbours (`rope_i`), or another base.";
 const SCALE: &str = "The scale of the scores, usually 1/√(head size).";
 const HEADS: &str = "The order of the heads, or which query heads share a key head.";
+const FUSED: &str = "The order of the query, key and value in the fused layer.";
+const PADDING: &str = "The padding's size or mode, the dilation, or the groups.";
 const GELU: &str = "GELU's form: candle's `gelu` is the tanh approximation and `gelu_erf` the exact one, which is \
     PyTorch's default and burn's `gelu`.";
 
@@ -33,14 +38,34 @@ pub(super) fn likely(
     let nodes = [0, 1].map(|side| &models[side][culprits[side]]);
     let compared = &point.compared;
     let [base, new] = compared.tensors.map(|tensor| &tensor.whole);
-    let is = |wanted: fn(Kind) -> bool| nodes.iter().any(|node| wanted(node.kind));
-    let is_attention = is(|kind| kind == Kind::Attention) || nodes.iter().any(|node| calls(node, "softmax"));
+    let operation = operation.and_then(|operation| activation(operation.op.as_ref()?));
+    let [in_base, in_new] =
+        nodes.map(|node| if let Kind::Activation(name) = node.kind { Some(name) } else { None });
+    let activations = [in_base, in_new.or(operation)];
+    // One body may have both the attention and the activation of a block.
+    let is_attention = activations == [None; 2] && nodes.into_iter().any(attends);
     let one = |text: &str| vec![text.to_string()];
 
+    if point.limit >= DROWNED && cause == Cause::Layer && base.nans == new.nans {
+        return one(
+            "Any earlier layer: rounding was already large enough to hide a fault. Compare in a finer type.",
+        );
+    }
     if cause == Cause::Weights {
         return one(
             "Another checkpoint, a tensor loaded under the wrong name or not at all, or a missing bias.",
         );
+    }
+    for (side, run) in ["base", "new run"].into_iter().enumerate() {
+        let maker = trace.origin(point, side).maker.map(|(node, _)| node);
+        if let Some(extra) =
+            maker.filter(|&node| models[side][node].is_holder && trace.pairing.is_free(side, node))
+        {
+            return vec![format!(
+                "A layer that is left out: only the {run} has `{}`.",
+                models[side][extra].path()
+            )];
+        }
     }
     if cause == Cause::Shape {
         return one("Padding, stride, dilation, or the rounding of a pooled size.");
@@ -77,12 +102,16 @@ pub(super) fn likely(
             Rotation::Right => false,
             Rotation::Unknown => models.iter().any(|model| model.nodes.iter().any(has_rotary)),
         };
-        return is_rotary.then_some(ROTARY).into_iter().chain([MASK, SCALE, HEADS]).map(Into::into).collect();
+        let mut links = trace
+            .pairing
+            .links
+            .iter()
+            .filter(|link| link.is_fused() && trace.pairing.last_nodes(link).is_none());
+        let has_fused = links.any(|link| models[1].encloses(culprits[1], link.first()[1]));
+        let causes =
+            [is_rotary.then_some(ROTARY), Some(MASK), Some(SCALE), Some(HEADS), has_fused.then_some(FUSED)];
+        return causes.into_iter().flatten().map(Into::into).collect();
     }
-    let operation = operation.and_then(|operation| activation(operation.op.as_ref()?));
-    let [in_base, in_new] =
-        nodes.map(|node| if let Kind::Activation(name) = node.kind { Some(name) } else { None });
-    let activations = [in_base, in_new.or(operation)];
     let has_gelu = activations.contains(&Some("GELU")) || nodes.iter().any(|node| calls(node, "gelu"));
     let texts: &[&str] = match (nodes[1].kind, activations) {
         _ if has_gelu && compared.error < GELU_FORMS => &[GELU],
@@ -93,7 +122,7 @@ pub(super) fn likely(
             &["Another activation or another form of it, or none on one side."]
         }
         _ if trace.pairing.links[point.link].folded_norm.is_some() && point.is_output => {
-            &["The batch norm that only one side runs: it is left out, or folded with another epsilon."]
+            &["The batch norm that one side has folded in: its epsilon, its mean or its bias.", PADDING]
         }
         (Kind::Norm, _) => &[
             "The epsilon: its value, or whether it is added inside the root.",
@@ -108,14 +137,18 @@ pub(super) fn likely(
         (Kind::Linear | Kind::Embedding, _) => {
             &["A bias or a scale that one side applies, or a coarser type for the sums."]
         }
-        (Kind::Convolution | Kind::Pooling, _) => {
-            &["The padding's size or mode, the dilation, or the groups."]
-        }
+        (Kind::Convolution | Kind::Pooling, _) => &[PADDING],
         (Kind::Dropout, _) => &["Training mode: call `model.eval()` in PyTorch."],
         (Kind::Rotary, _) => &[ROTARY],
         _ => &["A residual, a scale, an activation or a table of positions in its own code."],
     };
     texts.iter().map(|&text| text.into()).collect()
+}
+
+fn attends(node: &Node) -> bool {
+    node.kind == Kind::Attention
+        || (calls(node, "softmax") && calls(node, "matmul"))
+        || ["attention", "attn", "sdpa"].iter().any(|name| calls(node, name))
 }
 
 fn calls(node: &Node, operation: &str) -> bool {

@@ -15,7 +15,7 @@ use profiler_model::profile::{SketchedCall, SketchedTensor};
 
 use self::origins::{Identity, Origin, Origins, identity};
 use self::tensors::{Basis, Compared, UNRELATED};
-pub(super) use self::tensors::{computes_the_same, gives_one_of, outputs_agree};
+pub(super) use self::tensors::{computes_the_same, outputs_agree, shows_in};
 use super::kind::Kind;
 use super::pairing::{Link, Pairing};
 use super::precision::{Precision, is_float};
@@ -23,6 +23,8 @@ use super::{Cause, Divergence, LayerError};
 
 /// Rounding errors grow along a model, but not by this factor in one layer.
 const GROWTH: f64 = 8.0;
+/// Nor by this much, which is less for quantised weights.
+const LARGEST_STEP: f64 = 0.35;
 /// However much rounding has added up, an error beyond this is no rounding.
 const HIGHEST_LIMIT: f64 = 0.9;
 /// Another layout changes a tensor by more. A smaller error that is gone later was only diluted.
@@ -30,7 +32,7 @@ const LEAST_LAYOUT_ERROR: f64 = 0.01;
 /// The sums of a residual stream dilute an error, but not by this factor.
 const MOST_DILUTION: f64 = 100.0;
 /// The rounding of a norm's sums in `f32` stretches its output by less.
-const LEAST_STRETCH: f64 = 1.5e-6;
+const LEAST_STRETCH: f64 = 2e-6;
 /// Where only a larger one would explain a stretch, small terms were lost in the sum beside very large ones.
 const LARGEST_EPSILON: f64 = 2e-3;
 /// How many passes of each side to skip, in case one warmed up on another input.
@@ -130,7 +132,10 @@ impl<'a> Trace<'a> {
             let limit = if is_exact {
                 0.0
             } else {
-                (GROWTH * rounding).min(HIGHEST_LIMIT).max(self.precision.tolerance)
+                (GROWTH * rounding)
+                    .min(rounding + LARGEST_STEP)
+                    .min(HIGHEST_LIMIT)
+                    .max(self.precision.tolerance)
             };
             let is_given = [0, 1].map(|side| !point.is_output && self.origin(point, side).maker.is_none());
             let input = point.is_output.then(|| self.input_of(at)).flatten();
@@ -143,7 +148,9 @@ impl<'a> Trace<'a> {
                 Basis::Nothing if point.is_output => point.is_innermost && took(Basis::Elements),
                 Basis::Nothing => !point.compared.may_be_part(),
                 // The one position may be another, such as a class token.
-                Basis::LastPosition => error < UNRELATED || took(Basis::LastPosition),
+                Basis::LastPosition => {
+                    error < UNRELATED || took(Basis::LastPosition) || point.compared.factor().is_some()
+                }
                 _ => {
                     input.is_none_or(|input| input.state != State::Unlike)
                         || error <= limit
@@ -175,7 +182,8 @@ impl<'a> Trace<'a> {
     /// numbers alike, which moves their mean magnitude as far, and rounding does not.
     fn limit_for_epsilon(&self, output: &Point, input: &Point) -> Option<f64> {
         let nodes = self.pairing.nodes(&self.pairing.links[output.link]);
-        let is_norm = nodes.iter().any(|node| node.kind == Kind::Norm) && output.is_innermost;
+        let is_norm =
+            nodes.iter().any(|node| matches!(node.kind, Kind::Norm | Kind::BatchNorm)) && output.is_innermost;
         let limit = input.compared.error.max(LEAST_STRETCH);
         let stretch = output.compared.stretch()?;
         let epsilon = 2.0 * stretch * input.compared.tensors[1].whole.rms.powi(2);

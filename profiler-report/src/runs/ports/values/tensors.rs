@@ -4,7 +4,7 @@ use profiler_model::profile::{SketchedCall, SketchedTensor};
 
 use crate::runs::ports::model::Node;
 use crate::runs::ports::precision::is_float;
-use crate::runs::ports::weights::Moments;
+use crate::runs::ports::weights::{Moments, distance, largest};
 
 /// From this error on, two tensors may have nothing to do with each other. Unrelated ones have about 1.4.
 pub(super) const UNRELATED: f64 = 0.5;
@@ -64,7 +64,8 @@ impl<'a> Compared<'a> {
     /// The relative change of the mean magnitude.
     pub fn stretch(&self) -> Option<f64> {
         let [base, new] = self.tensors.map(|tensor| tensor.whole.mean_magnitude);
-        (self.basis == Basis::Elements && base > 0.0).then(|| (new / base - 1.0).abs())
+        (matches!(self.basis, Basis::Elements | Basis::Moments) && base > 0.0)
+            .then(|| (new / base - 1.0).abs())
     }
 
     /// The same numbers in another order.
@@ -81,13 +82,22 @@ impl<'a> Compared<'a> {
 
     /// The factor by which the new tensor is a multiple of the base's, if that explains the error.
     pub fn factor(&self) -> Option<f64> {
-        let [base, new] = self.tensors.map(|tensor| &tensor.whole.sums);
+        let fewest = self.tensors[0].whole.count.min(self.tensors[1].whole.count);
+        let [base, new] = self.tensors.map(|tensor| {
+            &tensor
+                .last_position
+                .as_ref()
+                .filter(|_| tensor.whole.count > fewest)
+                .unwrap_or(&tensor.whole)
+                .sums
+        });
         let dot = |one: &[f32], other: &[f32]| {
             one.iter().zip(other).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>()
         };
         let factor = dot(base, new) / dot(base, base);
         let unexplained = (1.0 - factor * dot(base, new) / dot(new, new)).max(0.0).sqrt();
-        (self.basis == Basis::Elements && unexplained < self.error / 100.0).then_some(factor)
+        (matches!(self.basis, Basis::Elements | Basis::LastPosition) && unexplained < self.error / 100.0)
+            .then_some(factor)
     }
 
     pub fn last_position_error(&self) -> Option<f64> {
@@ -125,10 +135,12 @@ pub(in crate::runs::ports) fn computes_the_same(base: &Node, new: &Node) -> bool
         && first_calls_agree(base, new, |call| &call.inputs)
 }
 
-/// Whether the layer's output is an operand or a result of these operations of the other side.
-pub(in crate::runs::ports) fn gives_one_of(layer: &Node, operations: &[&SketchedCall]) -> bool {
-    let output =
-        layer.calls.first().and_then(|call| call.outputs.first()).filter(|output| output.whole.rms > 0.0);
-    let tensors = operations.iter().flat_map(|call| call.inputs.iter().chain(&call.outputs));
-    tensors.filter_map(|tensor| tensor.whole.distance(&output?.whole)).any(|error| error <= SAME)
+/// Whether the layer's output, or its weight, is an operand or a result of these operations of the other side.
+pub(in crate::runs::ports) fn shows_in(layer: &Node, operations: &[&SketchedCall]) -> bool {
+    let output = layer.calls.first().and_then(|call| call.outputs.first());
+    let matrix = largest(layer).filter(|weight| weight.shape.len() > 1);
+    output.into_iter().chain(matrix).filter(|own| own.whole.rms > 0.0).any(|own| {
+        let tensors = operations.iter().flat_map(|call| call.inputs.iter().chain(&call.outputs));
+        tensors.filter_map(|tensor| distance(own, tensor)).any(|error| error <= SAME)
+    })
 }

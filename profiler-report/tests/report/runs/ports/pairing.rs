@@ -153,8 +153,8 @@ fn a_folded_batch_norm_is_part_of_the_layer_before_it() {
     assert_eq!((unmatched_weights(&folded).len(), &folded.comparison.first_divergence), (0, &None));
 
     let left_out = diff(base, port(false));
-    assert_says(&left_out, "The values first differ in `Port.first`");
-    assert_says(&left_out, "The batch norm that only one side runs");
+    assert_eq!(unmatched_weights(&left_out), ["Net.bn"]);
+    assert_says(&left_out, "A layer that is left out: only the base has `Net.bn`.");
 }
 
 #[test]

@@ -145,3 +145,16 @@ fn the_page_plots_each_output_and_keeps_names_as_text() {
     assert_eq!((count("agrees"), count("differs")), (2 * 15, 2 * 20));
     assert!(page.contains("&lt;img") && !page.contains("<img") && !page.contains("NaN"));
 }
+
+#[test]
+fn the_page_and_markdown_name_no_home_folder() {
+    let saved = serde_json::to_string(&with(Fault::TanhGelu).profile()).unwrap();
+    let diff = diff(
+        original().profile(),
+        serde_json::from_str(&saved.replace("src/", "/home/zelda/app/src/")).unwrap(),
+    );
+    assert_says(&diff, "zelda");
+    for shared in [diff.to_html(), diff.to_markdown(&Default::default())] {
+        assert!(shared.contains("ops.rs:7") && !shared.contains("zelda"), "{shared}");
+    }
+}
