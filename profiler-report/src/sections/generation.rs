@@ -136,6 +136,9 @@ fn requests(generation: &Generation) -> Text {
         counted(*prompt_tokens, "prompt token"),
         exact(*new_tokens)
     );
+    if *requests > 1 {
+        rest += " in all";
+    }
     if generation.largest_batch > 1 {
         rest += &format!(", in batches of up to {}", exact(generation.largest_batch));
     }

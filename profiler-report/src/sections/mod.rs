@@ -2,6 +2,7 @@
 
 mod cells;
 mod context;
+mod excess;
 mod figures;
 mod findings;
 pub(crate) mod flat;

@@ -3,7 +3,7 @@
 use profiler_model::profile::{NoteKind, Peak, PeakOrigin, Profile, Run};
 
 use super::cells::lead;
-use super::{Context, generation, headline, ops};
+use super::{Context, excess, generation, headline, ops};
 use crate::document::phrases::{first_non_finite, other_threads};
 use crate::document::{Document, Style, Text};
 use crate::rows::{self, Crowding, LayerRow, backward_is_partial, is_partial};
@@ -42,6 +42,7 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         headline::write_speed(context, out);
     }
     out.field("Time", time(context));
+    out.field("", excess::explain(context.periods.whole));
     if let Some(pattern) = &context.view.filter {
         out.field("Filter", filter(context, pattern));
     }

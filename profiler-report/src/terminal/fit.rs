@@ -65,7 +65,8 @@ impl Text {
         first_line.then(Style::Plain, "…")
     }
 
-    /// Breaks the text into lines, after spaces where it can. There is always one line or more.
+    /// Breaks the text into lines, after spaces where it can, or else after the dots of a path. There is
+    /// always one line or more.
     pub(super) fn wrap(self, columns: usize) -> Vec<Self> {
         if self.width() <= columns {
             return vec![self];
@@ -83,7 +84,11 @@ impl Text {
                 continue;
             }
             let mut text = String::new();
-            for word in span.text.split_inclusive(' ') {
+            let words = span.text.split_inclusive(' ').flat_map(|word| {
+                let is_too_long = width(word.trim_end()) > columns;
+                word.split_inclusive(move |character| is_too_long && character == '.')
+            });
+            for word in words {
                 let word_width = width(word.trim_end());
                 let mut break_first = word_width <= columns && used + word_width > columns;
                 for character in word.chars() {

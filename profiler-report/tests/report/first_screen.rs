@@ -214,3 +214,17 @@ fn no_layer_is_blamed_for_a_backward_pass_that_was_timed_as_a_whole() {
     assert_rows(&render(&profile, View::new().group(Group::Kind)), "Kinds", &["Conv2d", "Cnn"]);
     assert_eq!(Report::new(profile).slowest_layer().unwrap().path, "Cnn.stem");
 }
+
+#[test]
+fn the_tokens_of_several_requests_are_said_to_be_sums() {
+    for (requests, end) in [(1, "7 new Speed"), (2, "7 new in all Speed")] {
+        let mut profile = decoder(10);
+        profile.generation = Some(make!(Generation {
+            model: "Lm".into(),
+            requests: requests,
+            prompt_tokens: 14,
+            new_tokens: 7
+        }));
+        assert_says(&render(&profile, View::new()), &[&format!("with 14 prompt tokens and {end}")]);
+    }
+}

@@ -258,6 +258,40 @@ fn children_that_ran_at_once_are_said_to_exceed_their_parent() {
 }
 
 #[test]
+fn shares_that_pass_the_whole_are_explained() {
+    // Ten passes of 10 µs: 9 in `a`, and 1 in `b`.
+    let whole = profile(&layer("Net", "Net", 0, [leaf("a", "A", 9_000), leaf("b", "B", 1_000)]));
+    let with_more = |calls: u64, ns: u64| {
+        let mut profile = whole.clone();
+        let pass = profile.layers[1].forward.as_mut().unwrap();
+        (pass.calls, pass.total_ns, pass.self_ns) = (CALLS + calls, 90_000 + ns, 90_000 + ns);
+        prose(&render(&profile, View::new()))
+    };
+    let unfinished = "The last pass of `Net` is unfinished. Its calls that had ended count in their own rows and \
+                      not in this time";
+    for (text, sentence) in [
+        (with_more(1, 9_000), format!("{unfinished}, so shares add up to 109%.")),
+        (with_more(1, 100), format!("{unfinished}.")),
+        (with_more(10, 90_000), "Shares add up to 190%: layers ran at once, or a pass is unfinished.".into()),
+    ] {
+        assert!(text.contains(&sentence), "no {sentence:?} in\n{text}");
+    }
+    // One pass called `a` twice.
+    for text in [with_more(0, 0), with_more(1, 0)] {
+        assert!(!text.contains("unfinished") && !text.contains("add up to"), "{text}");
+    }
+}
+
+#[test]
+fn the_full_report_breaks_a_long_path_between_its_names() {
+    let inner = layer("cross_attn", "Cross", 100, [leaf("cross_attention", "Attention", 900)]);
+    let root =
+        layer("T5ForConditionalGeneration", "T5", 100, [layer("decoder_stack", "Stack", 100, [inner])]);
+    let text = render(&profile(&root), View::new().full(true));
+    assert!(text.lines().any(|line| line.trim() == "cross_attention"), "{text}");
+}
+
+#[test]
 fn twins_agree_on_whether_they_have_flops() {
     let dropout = |name, flops| Spec { flops, ..leaf(name, "Dropout", 900) };
     let mut profile = net([dropout("first", Some(0)), dropout("second", None)]);
