@@ -191,7 +191,7 @@ impl<'a> Pairing<'a> {
 }
 
 /// The items that pass the test with each other, and with no third.
-fn sole_matches<'a, T>([base, new]: [&'a [T]; 2], passes: impl Fn(&T, &T) -> bool) -> Vec<[&'a T; 2]> {
+fn sole_matches<T>([base, new]: [&[T]; 2], passes: impl Fn(&T, &T) -> bool) -> Vec<[&T; 2]> {
     let mut counts = [vec![0_usize; base.len()], vec![0; new.len()]];
     let mut found = Vec::new();
     for (one, other) in (0..base.len()).flat_map(|one| (0..new.len()).map(move |other| (one, other))) {

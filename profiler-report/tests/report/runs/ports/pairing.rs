@@ -14,8 +14,10 @@ fn bare(profile: Profile) -> Profile {
     without_values(without_checkpoint_names(profile))
 }
 
+type Strip = fn(Profile) -> Profile;
+
 /// Each takes some evidence away, and leaves the next best.
-const EVIDENCE: [(fn(Profile) -> Profile, Evidence); 3] = [
+const EVIDENCE: [(Strip, Evidence); 3] = [
     (without_values, Evidence::CheckpointName),
     (without_checkpoint_names, Evidence::Weights),
     (bare, Evidence::Order),
