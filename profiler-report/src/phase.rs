@@ -3,7 +3,7 @@
 use profiler_model::profile::{Phase, Profile, System};
 
 use crate::analyse;
-use crate::rows::{device_time_in, parents};
+use crate::rows::{Crowding, device_time_in, parents};
 
 pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
     let phase = whole.phases.iter().find(|phase| phase.name == name)?;
@@ -20,6 +20,10 @@ pub(crate) fn extract(whole: &Profile, name: &str) -> Option<Profile> {
     part.metrics = phase.pass.as_ref().map(|pass| pass.metrics.clone()).unwrap_or_default();
     (part.notes, part.thresholds) = (whole.notes.clone(), whole.thresholds);
     part.system = system_in(&whole.system, name);
+    // A phase that the machine's samples do not tell apart lacked cores if the run did.
+    if part.system.usage.process.cpu_cores.average.is_none() && Crowding::of(whole).is_some() {
+        part.system.usage = whole.system.usage.clone();
+    }
     analyse(&mut part);
     Some(part)
 }

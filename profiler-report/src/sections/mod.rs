@@ -3,6 +3,7 @@
 mod cells;
 mod context;
 mod device;
+mod excess;
 mod figures;
 mod findings;
 pub(crate) mod flat;

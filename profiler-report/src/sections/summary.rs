@@ -3,7 +3,7 @@
 use profiler_model::profile::{NoteKind, Peak, PeakOrigin, Profile, Run};
 
 use super::cells::lead;
-use super::{Context, generation, headline, ops};
+use super::{Context, excess, generation, headline, ops};
 use crate::document::phrases::{LAUNCH_TIMES, first_non_finite, other_threads};
 use crate::document::{Document, Style, Text};
 use crate::rows::{self, Crowding, LayerRow, Pace, backward_is_partial, is_partial};
@@ -45,6 +45,7 @@ pub(super) fn write(context: &Context, out: &mut Document) {
         headline::write_speed(context, out);
     }
     out.field("Time", time(context));
+    out.field("", excess::explain(context.periods.whole));
     out.field(
         "Device",
         Pace::of(profile, context.rows)

@@ -6,10 +6,11 @@ use std::collections::{HashMap, HashSet};
 use super::{Change, Diff, Figures, Whole};
 use crate::View;
 use crate::document::{Document, Style, Text};
-use crate::rows::is_partial;
 use crate::rows::pattern::occurs_in;
+use crate::rows::{is_partial, without_indexes};
 use crate::runs::ports::sections::{time_verdict, values_verdict};
-use crate::runs::words::{change, from_to, shapes, signed, time};
+use crate::runs::words::{change, from_to, row_name, shapes, signed, time};
+use crate::slices::{Groups, heaviest, pick, total};
 use crate::units::{amount, at_least, bytes, counted, exact};
 
 const SHORT_ROWS: usize = 10;
@@ -90,7 +91,13 @@ pub(super) fn summary(diff: &Diff, out: &mut Document) {
         let (effect, total) = (signed(largest.effect_ns, time), signed(new.time_ns - base.time_ns, time));
         let noise = if largest.within_noise { ", which is within the noise" } else { "" };
         let name = largest.label();
-        out.paragraph(Style::Strong, format!("Largest change: `{name}`, {effect} of {total} a pass{noise}."));
+        let mut subject = "Largest change";
+        if let Some((twins, ns)) = twins_together(diff).filter(|(_, ns)| ns.abs() > largest.effect_ns.abs()) {
+            let effect = signed(ns, time);
+            out.paragraph(Style::Strong, format!("Largest change: {twins}, {effect} of {total} a pass."));
+            subject = "Largest in one layer";
+        }
+        out.paragraph(Style::Strong, format!("{subject}: `{name}`, {effect} of {total} a pass{noise}."));
         let is_clear = |layer: &&Change| !layer.within_noise && layer.effect_ns != 0.0;
         if let Some(clear) = diff.layers.iter().find(is_clear).filter(|_| largest.within_noise) {
             let (name, effect) = (clear.label(), signed(clear.effect_ns, time));
@@ -274,4 +281,22 @@ fn changed_flops(row: &Change) -> String {
         Some((base, new)) if base != new => from_to(base, new, |text| text),
         _ => String::new(),
     }
+}
+
+/// The twins that change most together, and no one of them much more than the rest.
+fn twins_together(diff: &Diff) -> Option<(String, f64)> {
+    let mut groups = Groups::default();
+    for (position, layer) in diff.layers.iter().enumerate() {
+        groups.add((without_indexes(&layer.name), layer.backward), position);
+    }
+    let together = pick(&groups.members, |members| {
+        // The layers come by falling effect.
+        let (first, ns) = (&diff.layers[members[0]], total(members, |&twin| diff.layers[twin].effect_ns));
+        let is_clear =
+            members.iter().filter(|&&twin| !diff.layers[twin].within_noise).count() > members.len() / 2;
+        let name = row_name(&without_indexes(&first.name), first.backward);
+        (is_clear && first.effect_ns.abs() < ns.abs() / 2.0)
+            .then(|| (format!("`{name}` ({})", counted(members.len(), "layer")), ns))
+    });
+    heaviest(&together, |(_, ns)| ns.abs()).cloned()
 }

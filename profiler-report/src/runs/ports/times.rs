@@ -202,7 +202,13 @@ impl<'a> Times<'a> {
         for side in [0, 1] {
             add("unmatched layers", side, (self.whole_ns(side) - paired_ns[side]).max(0.0));
         }
-        kinds.retain(|kind| kind.base_ns.max(kind.new_ns) >= 1.0);
+        // Subtracting leaves a residue, which would give a ratio.
+        for ns in
+            kinds.iter_mut().flat_map(|kind| [&mut kind.base_ns, &mut kind.new_ns]).filter(|ns| **ns < 1.0)
+        {
+            *ns = 0.0;
+        }
+        kinds.retain(|kind| kind.base_ns + kind.new_ns > 0.0);
         kinds.sort_by(|one, other| other.loss_ns().total_cmp(&one.loss_ns()));
         kinds
     }

@@ -67,6 +67,14 @@ fn a_starved_run_is_flagged_and_its_layers_are_not_blamed() {
     assert!(rules(crowded(|usage| usage.machine.cpu_busy = level(1.0))).contains(&FindingRule::LatencyTail));
 }
 
+#[test]
+fn a_phase_without_samples_of_its_own_is_as_starved_as_the_run() {
+    let mut starved = crowded(|usage| usage.process.queued_ns = Some(4_000 * MS));
+    starved.phases.push(crate::job::phase("decode", starved.clone()));
+    let phase = profiler_report::Report::new(analysed(starved)).phase("decode").unwrap();
+    assert_eq!(rules(phase.profile().clone()), [FindingRule::BusyMachine]);
+}
+
 #[cfg(feature = "runs")]
 #[test]
 fn a_comparison_says_first_which_run_was_starved() {

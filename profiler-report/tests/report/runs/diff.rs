@@ -163,3 +163,16 @@ fn noise_and_small_changes_are_pale_and_code_has_no_backticks() {
     assert_eq!(tints(&page), [3]);
     assert!(page.contains("Largest change: <code>Net.block0.mlp</code>") && !page.contains('`'), "{page}");
 }
+
+#[test]
+fn a_change_that_is_spread_over_twins_is_named_before_a_larger_one_in_a_single_layer() {
+    use crate::support::{layer, leaf, profile};
+    let run = |attention_ns: u64, head_ns: u64| {
+        let blocks = (0..10).map(|index| leaf(&format!("blocks.{index}"), "Attention", attention_ns));
+        Report::new(profile(&layer("Lm", "Lm", 0, blocks.chain([leaf("head", "Linear", head_ns)]))))
+    };
+    let text =
+        crate::screen::prose(&diff(&run(1_000_000, 1_000_000), &run(2_000_000, 4_000_000)).to_string());
+    assert!(text.contains("Largest change: `Lm.blocks.*` (10 layers), +10.0ms of +13.0ms a pass."), "{text}");
+    assert!(text.contains("Largest in one layer: `Lm.head`, +3.00ms"), "{text}");
+}

@@ -14,8 +14,10 @@ fn bare(profile: Profile) -> Profile {
     without_values(without_checkpoint_names(profile))
 }
 
+type Strip = fn(Profile) -> Profile;
+
 /// Each takes some evidence away, and leaves the next best.
-const EVIDENCE: [(fn(Profile) -> Profile, Evidence); 3] = [
+const EVIDENCE: [(Strip, Evidence); 3] = [
     (without_values, Evidence::CheckpointName),
     (without_checkpoint_names, Evidence::Weights),
     (bare, Evidence::Order),
@@ -153,8 +155,8 @@ fn a_folded_batch_norm_is_part_of_the_layer_before_it() {
     assert_eq!((unmatched_weights(&folded).len(), &folded.comparison.first_divergence), (0, &None));
 
     let left_out = diff(base, port(false));
-    assert_says(&left_out, "The values first differ in `Port.first`");
-    assert_says(&left_out, "The batch norm that only one side runs");
+    assert_eq!(unmatched_weights(&left_out), ["Net.bn"]);
+    assert_says(&left_out, "A layer that is left out: only the base has `Net.bn`.");
 }
 
 #[test]
