@@ -2,7 +2,7 @@
 
 use super::stand_in::{self, To, call, copy, get, launch, set};
 use super::{Buffer, NET, PASS_NS, capture_a_pass};
-use crate::support::{configure, forward, note, scope, spend};
+use crate::support::{assert_prints, configure, forward, note, scope, spend};
 use profiler::Report;
 use profiler::profile::{DeviceMethod, DeviceWork, NoteKind, Pass};
 use std::path::PathBuf;
@@ -55,6 +55,8 @@ fn assert_reads_every_kind_of_record() {
         (0, true, Some(0), false)
     );
     assert_eq!((dropped(&report), note(&report, NoteKind::DeviceTime)), (0, None));
+
+    assert_prints(&report, "cutlass::gemm<128>");
 
     let transfers = profiler::scope("transfers");
     for (to, bytes) in [(To::Device, 3000), (To::Host, 200), (To::Peer, 10), (To::Host, 0)] {
@@ -146,6 +148,7 @@ crate::scenarios! {
         let large = forward(&report, "Net.large");
         assert_eq!((large.calls, large.total_ns, large.flops), (20, 0, Some(20 * 400_000)));
         assert_eq!((&large.input_shapes[..], work(large).latency.as_ref().unwrap().max_ns), (&[vec![4]][..], 430));
+        assert!(report.render(&profiler::View::new().full(true)).contains("urelu_f32"));
         let phase = &report.profile().phases[0];
         assert_eq!((&*phase.name, phase.pass.as_ref().unwrap().device_ns), ("serving", Some(20 * PASS_NS)));
         assert_eq!((phase.layers.len(), dropped(&report), get("is_spoilt")), (3, 0, 0));
