@@ -1,4 +1,4 @@
-//! A table, written row by row. Every row gives the same columns in the same order.
+//! A table, written row by row. Every row gives the same columns in the same order, and may stop early.
 
 use super::Text;
 
@@ -39,6 +39,9 @@ impl Table {
     pub fn row(&mut self, key: Text) {
         self.key.cells.push(key);
         self.next_column = 0;
+        for column in &mut self.columns {
+            column.cells.push(Text::default());
+        }
     }
 
     /// Adds a cell of text to the row.
@@ -56,11 +59,14 @@ impl Table {
     #[inline(never)]
     fn cell(&mut self, header: &str, cell: Text, right_aligned: bool) -> &mut Column {
         if self.next_column == self.columns.len() {
-            self.columns.push(Column { header: header.into(), cells: Vec::new(), right_aligned, rank: 0 });
+            let cells = vec![Text::default(); self.key.cells.len()];
+            self.columns.push(Column { header: header.into(), cells, right_aligned, rank: 0 });
         }
         let column = &mut self.columns[self.next_column];
         self.next_column += 1;
-        column.cells.push(cell);
+        if let Some(last) = column.cells.last_mut() {
+            *last = cell;
+        }
         column
     }
 }

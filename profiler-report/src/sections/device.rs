@@ -44,8 +44,6 @@ fn write_kernels(context: &Context, rows: &[(&Row, &DeviceWork)], out: &mut Docu
             }));
             table.right("launches", cells::calls(context, kernel.launches));
             table.right("time", cells::time(kernel.total_ns, &sums));
-            table.right("copied", "");
-            table.right("alloc", "");
         }
     }
     out.section("Kernels", "of the rows that cost the device most", table);
