@@ -5,6 +5,7 @@ import json
 import pytest
 import torch
 from conftest import command
+from models import Body
 from torch import nn
 from torch.nn import functional as F
 
@@ -246,3 +247,20 @@ class Shortcut(nn.Module):
 def test_weights_in_a_body_and_the_logits_of_one_position(diff, position, scale, expected):
     tied = Tied()
     assert diff(tied, Shortcut(tied, position, scale), IDS, likeliest="are 8") == ([], expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*weight_norm.* is deprecated")
+@pytest.mark.parametrize("weight_norm", [nn.utils.weight_norm, nn.utils.parametrizations.weight_norm])
+def test_a_weight_norm_pairs_with_the_weight_that_it_gives(record, weight_norm):
+    torch.manual_seed(0)
+    x, normed = torch.randn(1, 4, 8), weight_norm(nn.Conv1d(4, 4, 3))
+    lengths, directions = (it for name, it in normed.named_parameters() if name != "bias")
+    lengths.data *= 2
+    dilated = nn.Conv1d(4, 4, 3, dilation=2, padding=1)
+    dilated.weight.data = lengths * directions / directions.norm(dim=(1, 2), keepdim=True)
+    dilated.bias = normed.bias
+    original, port = nn.Sequential(normed), Body(lambda self, x: self.conv(x), conv=dilated)
+    base, new = record(original, lambda: original(x)), record(port, lambda: port(x))
+    assert [(layer["kind"], layer["params"]) for layer in base["layers"]] == [("Sequential", 0), ("Conv1d", 52)]
+    first = json.loads(command("diff", base.folder, new.folder, "--format", "json"))["first_divergence"]
+    assert (first["base"], first["new"], first["cause"]) == ("Sequential.0", "Body.conv", "layer")

@@ -55,6 +55,61 @@ def test_every_pass_gives_the_result_of_a_plain_call(record):
     assert len(results) == 1 + 3 + 2 * 2 and all(torch.equal(result, plain) for result in results)
 
 
+class Caching(nn.Module):
+    """Keeps a table with its length, past inputs, and a flag beside weights that it has scaled."""
+
+    def __init__(self):
+        super().__init__()
+        self.linear, self.is_scaled = nn.Linear(3, 3), False
+        self.register_buffer("table", torch.zeros(0), persistent=False)
+        self.register_buffer("past", None)
+        self.length, self.seen, self.steps = 0, {"inputs": []}, torch.zeros(())
+
+    def forward(self, x):
+        if len(x) > self.length:
+            self.length, self.table = len(x), torch.arange(len(x))
+        if not self.is_scaled:
+            self.linear.weight.data[0].div_(2)
+            self.linear.bias.data = self.linear.bias / 2
+            self.is_scaled = True
+        self.seen["inputs"].append(x)
+        self.steps += 1
+        self.last = x
+        self.past = x if self.past is None else torch.cat([self.past, x])
+        return self.linear(x) + self.table[:, None] + len(self.past) + len(self.seen["inputs"]) + self.steps
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_caches_go_back_with_their_lengths_and_flags(record, mode):
+    with mode():
+        model, x, results = Caching(), torch.ones(2, 3), []
+        twin, before = copy.deepcopy(model), state_of(model)
+        record(model, lambda: results.append(model(x)))
+        assert state_of(model) == before
+        expected = twin(x)
+        assert all(torch.equal(result, expected) for result in [*results, model(x)])
+
+
+def test_a_weight_that_a_kernel_changes_goes_back(record):
+    model = nn.Embedding.from_pretrained(torch.ones(2, 4), max_norm=1)
+    record(model, lambda: model(torch.arange(2)))
+    assert torch.equal(model.weight, torch.ones(2, 4))
+
+
+def test_buffers_that_cannot_be_written_are_left_alone(record):
+    model = nn.Identity()
+    model.register_buffer("broadcast", torch.tensor([torch.nan]).expand(4))
+    model.register_buffer("sparse", torch.eye(2).to_sparse())
+    record(model, lambda: model(torch.ones(1)))
+    assert model.broadcast.isnan().all()
+
+
+def test_a_lazy_module_works_afterwards(record):
+    model, x = nn.Sequential(nn.LazyLinear(4), nn.LazyBatchNorm1d()), torch.ones(2, 3)
+    assert record(model, lambda: model(x))["totals"]["params"] == 3 * 4 + 4 + 2 * 4
+    assert (model[0].in_features, model(x).shape) == (3, (2, 4))
+
+
 def test_a_forward_that_the_user_has_replaced_stays(record):
     model = nn.Identity()
     model.forward = torch.neg

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from torch import nn
 
 from . import _ops
-from ._rows import Row, source
+from ._rows import Row, kind_of, source
 from ._survey import Survey
 from ._tally import Timed, add_up, pass_of
 from ._tensors import Json
@@ -68,7 +68,7 @@ def _layer(row: Row, calls: list[Timed], weights: Weights) -> Json:
     return {
         "path": row.path,
         "parent": row.parent and row.parent.path,
-        "kind": type(row.module).__name__,
+        "kind": kind_of(row.module),
         **weights.fields(row),
         "activation_bytes": max(sizes, default=None),
         "source": source(row.line),

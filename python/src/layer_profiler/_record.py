@@ -31,9 +31,14 @@ def record(
     The hooks' cost is taken off the times, and a note in the profile sets them beside those without hooks.
 
     The model runs as for inference: in evaluation mode, without gradients, and under hooks without `torch.compile`.
-    Every call starts from the same buffers and the same state of torch's random numbers. All that is put back
-    afterwards, also after an exception. On an accelerator each layer waits for the device at both ends, and operations
-    have only their launch time. Calls on other threads and inside TorchScript get no rows.
+    Every call starts from the same weights, buffers, attributes of the modules and state of torch's random numbers.
+    All that is put back afterwards, also after an exception. So a table that the model builds in its first call is
+    built in every one, unless you have called the model before. A lazy module stays initialised, and what changes
+    inside an object of another class, such as a cache that `run` passes in, stays changed.
+
+    On an accelerator each layer waits for the device at both ends, and operations have only their launch time. Calls on
+    other threads and inside TorchScript get no rows. Under a weight norm or another parametrization, the weight that it
+    gives is counted and sketched, in place of those that it is made from.
 
     Args:
         model: The module whose layers get rows.
@@ -60,7 +65,7 @@ def record(
     survey = Survey(tree, values)
     with _state.inference(model):
         start = _state.Start(model)
-        with start.one_pass():
+        with start.first_pass():
             _trace_model(survey, run)
         devices = _devices(model, survey)
         accelerators = _state.queued(devices)
@@ -79,7 +84,8 @@ def record(
             for call in timed.traced[-1]:
                 overhead.take_off(call)
             wall_ns += max(timed.bare_ns[-1], sum(int(it.own_ns) for call in timed.traced[-1] for it in call.walk()))
-        rows = _profile.build(tree.root, survey, timed)
+        with start.one_pass():
+            rows = _profile.build(tree.root, survey, timed)
     return _save.save(_save.describe_run(model, str(devices[0]) if devices else None, name, wall_ns), rows, runs)
 
 

@@ -10,6 +10,7 @@ from types import FrameType
 
 import torch
 from torch import nn
+from torch.nn.utils import parametrize
 
 from ._tensors import Json
 
@@ -17,6 +18,21 @@ Line = tuple[str, int]
 
 _LIBRARIES = tuple(os.path.dirname(file) + os.sep for file in (torch.__file__, __file__))
 _COLLECTIONS = (nn.ModuleList, nn.ModuleDict)
+
+
+def layers_of(model: nn.Module) -> list[tuple[str, nn.Module]]:
+    """Its modules by name, without those that only work out another's weight, such as a weight norm."""
+    modules = list(model.named_modules())
+    helpers = {id(it) for _, module in modules for it in _parametrizations(module)}
+    return [(name, module) for name, module in modules if id(module) not in helpers]
+
+
+def kind_of(module: nn.Module) -> str:
+    return parametrize.type_before_parametrizations(module).__name__
+
+
+def _parametrizations(module: nn.Module) -> list[nn.Module]:
+    return list(module.get_submodule("parametrizations").modules()) if parametrize.is_parametrized(module) else []
 
 
 def calling_line() -> Line | None:
@@ -58,7 +74,7 @@ class Row:
 
 class Tree:
     def __init__(self, model: nn.Module) -> None:
-        self.root = _new_row(model, type(model).__name__, None)
+        self.root = _new_row(model, kind_of(model), None)
         self._names = {id(module): name for name, module in model.named_modules()}
         self._ways: dict[tuple[Row | None, int], list[Row]] = {}
         self._paths = {self.root.path}
@@ -75,7 +91,7 @@ class Tree:
     def _descend(self, module: nn.Module, row: Row) -> list[Row]:
         name = next((name for name, inner in row.module.named_modules() if inner is module), None)
         if name is None:
-            return [self._child(row, self._names[id(module)].rpartition(".")[2] or type(module).__name__, module)]
+            return [self._child(row, self._names[id(module)].rpartition(".")[2] or kind_of(module), module)]
         way, parts, inner = [], [], row.module
         for part in filter(None, name.split(".")):
             inner = inner.get_submodule(part)
@@ -102,5 +118,5 @@ def _new_row(module: nn.Module, path: str, parent: Row | None) -> Row:
     code = getattr(inspect.unwrap(type(module).forward), "__code__", None)
     if code is not None and not code.co_filename.startswith(_LIBRARIES):
         return Row(module, path, parent, (code.co_filename, code.co_firstlineno), is_sealed=False)
-    is_sealed = not any(True for _ in module.children()) or isinstance(module, nn.MultiheadAttention)
+    is_sealed = len(layers_of(module)) == 1 or isinstance(module, nn.MultiheadAttention)
     return Row(module, path, parent, calling_line() if parent else None, is_sealed)

@@ -17,7 +17,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from ._ops import op_name
-from ._rows import Line, Row, Tree, calling_line
+from ._rows import Line, Row, Tree, calling_line, layers_of
 
 clock = time.perf_counter_ns
 
@@ -61,7 +61,7 @@ class Tracer(TorchFunctionMode):
     def trace(self, run: Callable[[], object]) -> list[Call]:
         """The outermost calls of one pass."""
         with contextlib.ExitStack() as undo:
-            for module in self._tree.root.module.modules():
+            for _, module in layers_of(self._tree.root.module):
                 if not isinstance(module, torch.jit.ScriptModule):
                     undo.enter_context(self._wrapping(module))
             # The compiler would trace the hooks. Nothing is compiled unless it has been imported.

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import torch
 from torch import nn
+from torch.nn.utils import parametrize
+from torch.nn.utils.weight_norm import WeightNorm
 
-from ._rows import Row
+from ._rows import Row, layers_of
 from ._survey import Survey
 from ._tensors import Json, tensors_in
 
@@ -31,19 +33,33 @@ def has_scripted_child(row: Row) -> bool:
     return any(isinstance(module, torch.jit.ScriptModule) for module in row.module.modules())
 
 
+def _parameters(module: nn.Module) -> list[tuple[str, nn.Parameter]]:
+    """A weight that is worked out from others, as by a weight norm, stands in their place. Ports hold the result."""
+    named = dict(module.named_parameters(recurse=False))
+    computed = {}
+    if parametrize.is_parametrized(module):
+        names = [name for name, _ in module.get_submodule("parametrizations").named_children()]
+        computed = {name: getattr(module, name) for name in names}
+    for hook in module._forward_pre_hooks.values():
+        if isinstance(hook, WeightNorm):
+            computed[hook.name] = hook.compute_weight(module)
+            del named[f"{hook.name}_g"], named[f"{hook.name}_v"]
+    return [*((name, nn.Parameter(it, requires_grad=False)) for name, it in computed.items()), *named.items()]
+
+
 class Weights:
     def __init__(self, root: Row, survey: Survey) -> None:
         self._survey = survey
         self.loaded: list[Weight] = []
         by_module: dict[int, list[Weight]] = {}
-        for prefix, module in root.module.named_modules():
+        for prefix, module in layers_of(root.module):
             # A buffer that no checkpoint has is a table or a cache, and integers count steps or positions.
             saved = [
                 (name, buffer)
                 for name, buffer in module.named_buffers(recurse=False)
                 if name not in module._non_persistent_buffers_set and buffer.is_floating_point()
             ]
-            named = [*module.named_parameters(recurse=False), *saved]
+            named = [*_parameters(module), *saved]
             own = [Weight(f"{prefix}.{name}".lstrip("."), it) for name, value in named for it in tensors_in(value)]
             by_module[id(module)] = own
             self.loaded += own
