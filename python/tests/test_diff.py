@@ -264,3 +264,42 @@ def test_a_weight_norm_pairs_with_the_weight_that_it_gives(record, weight_norm):
     assert [(layer["kind"], layer["params"]) for layer in base["layers"]] == [("Sequential", 0), ("Conv1d", 52)]
     first = json.loads(command("diff", base.folder, new.folder, "--format", "json"))["first_divergence"]
     assert (first["base"], first["new"], first["cause"]) == ("Sequential.0", "Body.conv", "layer")
+
+
+class BatchNormAct(nn.BatchNorm1d):
+    """As timm has it."""
+
+    def __init__(self):
+        super().__init__(WIDTH)
+        self.act = nn.ReLU()
+
+    def forward(self, x):
+        return self.act(super().forward(x))
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.Tanh])
+def test_a_norm_that_holds_its_activation_is_not_blamed_for_it(record, activation):
+    first, last = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 3)
+    x = torch.randn(4, WIDTH)
+    original = nn.Sequential(first, BatchNormAct(), last).eval()
+    port = nn.Sequential(first, nn.BatchNorm1d(WIDTH), activation(), last).eval()
+    base, new = (record(model, lambda model=model: model(x), passes=1, warmup=0) for model in (original, port))
+    found = json.loads(command("diff", base.folder, new.folder, "--format", "json"))
+    assert all((pair["error"] or 0) < 1e-5 for pair in found["pairs"] if pair["new"] == "Sequential.1")
+    blamed = found["first_divergence"] and found["first_divergence"]["new"]
+    assert blamed == (None if activation is nn.ReLU else "Sequential.2")
+
+
+def test_an_error_that_fades_is_still_a_fault(diff):
+    class Faint(nn.Module):
+        def __init__(self, activation):
+            super().__init__()
+            torch.manual_seed(0)
+            self.up, self.act, self.down = nn.Linear(WIDTH, WIDTH), activation(), nn.Linear(WIDTH, WIDTH)
+            self.head = nn.Linear(WIDTH, 3)
+            self.head.bias.data.fill_(1e4)
+
+        def forward(self, x):
+            return self.head(x + 1e-3 * self.down(self.act(self.up(x))))
+
+    assert diff(Faint(nn.ReLU), Faint(nn.Tanh), torch.randn(4, WIDTH)) == ([], ("Faint.act", "layer"))

@@ -25,10 +25,14 @@ pub(super) fn document(outcome: &Outcome) -> Document {
         out.paragraph(Style::Plain, format!("{what} takes {times} ({}).", change(new_ns / base_ns)));
     }
     if let Some((limit, largest)) = outcome.max_error.zip(outcome.largest_error.as_ref()) {
-        let (size, limit) = (error(largest.error), error(limit));
+        // A difference at a layer's input may be larger than any at an output.
+        let first = outcome.first_divergence.as_ref().and_then(|first| Some((first.error?, &first.new)));
+        let (size, layer) =
+            first.filter(|&(size, _)| size > largest.error).unwrap_or((largest.error, &largest.new));
+        let (size, limit) = (error(size), error(limit));
         out.paragraph(
             Style::Plain,
-            format!("The largest error is {size}, in `{}`. The limit is {limit}.", largest.new),
+            format!("The largest error is {size}, in `{layer}`. The limit is {limit}."),
         );
     }
     if let Some(first) = &outcome.first_divergence {

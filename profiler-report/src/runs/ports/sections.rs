@@ -37,7 +37,7 @@ pub(in crate::runs) fn time_verdict(comparison: &Comparison) -> Option<String> {
         digits = if ratio < 1.5 { 2 } else { 1 },
     );
     if pair.loss_ns() / gap >= NOTABLE_PAIR {
-        text += &format!(", and `{}` alone has {} of it", pair.new, part(pair.loss_ns()));
+        text += &format!(". `{}` alone has {} of the gap", pair.new, part(pair.loss_ns()));
     }
     Some(text + ".")
 }

@@ -8,6 +8,7 @@ use super::{Point, Trace};
 use crate::runs::ports::Cause;
 use crate::runs::ports::kind::{Kind, activation};
 use crate::runs::ports::model::Node;
+use crate::runs::ports::precision::is_float;
 use crate::units::number;
 
 /// The tanh form of GELU is within this of the exact one.
@@ -22,6 +23,7 @@ const ROTARY: &str =
 const SCALE: &str = "The scale of the scores, usually 1/√(head size).";
 const HEADS: &str = "The order of the heads, or which query heads share a key head.";
 const FUSED: &str = "The order of the query, key and value in the fused layer.";
+const RESIDUAL: &str = "A residual that one side leaves out, or adds elsewhere.";
 const PADDING: &str = "The padding's size or mode, the dilation, or the groups.";
 const GELU: &str = "GELU's form: candle's `gelu` is the tanh approximation and `gelu_erf` the exact one, which is \
     PyTorch's default and burn's `gelu`.";
@@ -84,7 +86,9 @@ pub(super) fn likely(
         };
         return vec![format!("The values are the same, in another order: {what}.")];
     }
-    if let Some(factor) = compared.factor().filter(|_| compared.error > GELU_FORMS) {
+    if let Some(factor) =
+        compared.factor().filter(|_| compared.error > GELU_FORMS && is_float(compared.tensors[1]))
+    {
         return vec![format!("A scale: the new values are {} times the base's.", number(factor))];
     }
     if point.pass > 0 {
@@ -108,8 +112,15 @@ pub(super) fn likely(
             .iter()
             .filter(|link| link.is_fused() && trace.pairing.last_nodes(link).is_none());
         let has_fused = links.any(|link| models[1].encloses(culprits[1], link.first()[1]));
-        let causes =
-            [is_rotary.then_some(ROTARY), Some(MASK), Some(SCALE), Some(HEADS), has_fused.then_some(FUSED)];
+        let is_block = nodes.iter().all(|node| node.kind != Kind::Attention);
+        let causes = [
+            is_rotary.then_some(ROTARY),
+            Some(MASK),
+            Some(SCALE),
+            Some(HEADS),
+            has_fused.then_some(FUSED),
+            is_block.then_some(RESIDUAL),
+        ];
         return causes.into_iter().flatten().map(Into::into).collect();
     }
     let has_gelu = activations.contains(&Some("GELU")) || nodes.iter().any(|node| calls(node, "gelu"));

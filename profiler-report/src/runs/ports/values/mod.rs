@@ -227,8 +227,11 @@ impl<'a> Trace<'a> {
                 |side: usize, call: &SketchedCall| (call.began..=call.ended).contains(&point.time(side));
             let is_fresh = |side: usize| self.origin(later, side).time >= point.time(side);
             let follows = if later.is_output {
-                let took_wrong = later.is_innermost
-                    && self.input_of(position).is_some_and(|input| input.state == State::Differs);
+                // An error that has faded before this layer was diluted, and not undone by it.
+                let is_unlike = |input: &Point| {
+                    input.state == State::Differs && input.compared.error >= LEAST_LAYOUT_ERROR
+                };
+                let took_wrong = later.is_innermost && self.input_of(position).is_some_and(is_unlike);
                 is_fresh(1) && (encloses(1, later.calls[1]) || took_wrong)
             } else {
                 has_forked |= !is_fresh(0) && !is_fresh(1) && !is_rearranged;

@@ -39,7 +39,7 @@ fn a_slow_layer_comes_first_and_those_above_it_do_not() {
             .is_sorted_by(|one, other| one.new_ns - one.base_ns >= other.new_ns - other.base_ns)
     );
     assert_eq!(pair(&diff, "Decoder.h.1").new_ns, 10e3);
-    assert_says(&diff, "and `Model.blocks.1.between` alone has 65% of it.");
+    assert_says(&diff, "`Model.blocks.1.between` alone has 65% of the gap.");
 }
 
 #[test]
