@@ -10,6 +10,8 @@ OLDER=candle-08,candle-09,candle-010,ndarray-016
 BURN=(--manifest-path examples/burn-cnn/Cargo.toml --target-dir target)
 BENCHES=(--manifest-path benches/Cargo.toml --target-dir target)
 
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
 step() {
     local start=$SECONDS
     echo "--- $*"

@@ -76,12 +76,15 @@ impl Queue for Buffer {
         gpu().fuses
     }
 
-    fn begin_window(&self, flushes: bool) -> Result<Box<dyn Window>, String> {
+    fn flush(&self) {
+        gpu().flush_if(true);
+    }
+
+    fn begin_window(&self) -> Result<Box<dyn Window>, String> {
         let mut gpu = gpu();
         if gpu.is_capturing {
             return Err("a graph is being captured".into());
         }
-        gpu.flush_if(flushes);
         gpu.open_windows += 1;
         Ok(Box::new(Since(gpu.end_ns)))
     }
@@ -252,6 +255,14 @@ crate::scenarios! {
         assert!(report.profile().totals.device.as_ref().unwrap().partial);
         assert!(note(&report, NoteKind::DeviceTime).unwrap().contains("a graph is being captured"));
         assert_eq!(gpu().waits, 0);
+    }
+
+    fn a_capture_is_cut_where_its_warm_up_was() {
+        gpu().fuses = true;
+        NET.forward(Buffer);
+        gpu().is_capturing = true;
+        NET.forward(Buffer);
+        assert_eq!(gpu().held_ns, 0);
     }
 
     fn recursion_counts_its_work_once() {

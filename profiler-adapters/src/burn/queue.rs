@@ -33,11 +33,18 @@ impl DeviceQueue {
 
 impl Queue for DeviceQueue {
     fn wait(&self) -> Result<(), String> {
-        // A wait would spoil a graph's capture, and only a window's refusal tells of one.
-        if self.has_windows() {
-            Dispatch::profile_abandon(self.0.as_dispatch(), self.open()?);
-        }
         self.0.sync().map_err(|cause| cause.to_string())
+    }
+
+    /// Only a window's refusal tells of a capture.
+    fn is_capturing(&self) -> bool {
+        let Some(probe) = self.has_windows().then(|| self.open()) else { return false };
+        match probe {
+            Ok(token) => Dispatch::profile_abandon(self.0.as_dispatch(), token),
+            // In place of the wait, since a capture must fuse only what its warm-up fused.
+            Err(_) => self.flush(),
+        }
+        probe.is_err()
     }
 
     fn pool(&self) -> Option<Pool> {
@@ -59,17 +66,16 @@ impl Queue for DeviceQueue {
         Dispatch::name(self.0.as_dispatch()).contains("fusion")
     }
 
-    fn begin_window(&self, flushes: bool) -> Result<Box<dyn Window>, String> {
+    fn flush(&self) {
+        // `Device::flush` also frees buffers, for which it may wait.
+        self.0.memory_pool_usage();
+    }
+
+    fn begin_window(&self) -> Result<Box<dyn Window>, String> {
         // A window's times show only against an earlier instant.
         static BASE: LazyLock<Instant> = LazyLock::new(Instant::now);
         let base = *BASE;
-        let mut token = self.open()?;
-        if flushes && self.fuses() {
-            // Through a window, which cannot have been opened during a capture.
-            Dispatch::profile_end(self.0.as_dispatch(), token, ProfileOptions::default().flush())
-                .map_err(refusal)?;
-            token = self.open()?;
-        }
+        let token = self.open()?;
         Ok(Box::new(OpenWindow { device: self.0.clone(), token, base }))
     }
 }

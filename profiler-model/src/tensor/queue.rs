@@ -39,9 +39,11 @@ pub trait Queue: Any + Send {
         false
     }
 
-    /// Opens a window where the queue now ends. `flushes`: what is held back goes before it.
-    fn begin_window(&self, flushes: bool) -> Result<Box<dyn Window>, String> {
-        let _ = flushes;
+    /// Launches what is held back, and does not wait. It must be legal while a graph is captured.
+    fn flush(&self) {}
+
+    /// Opens a window where the queue now ends.
+    fn begin_window(&self) -> Result<Box<dyn Window>, String> {
         Err("the device has no windows".into())
     }
 }

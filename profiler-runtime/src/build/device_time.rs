@@ -88,8 +88,8 @@ pub(super) fn add(profile: &mut Profile, view: &View<'_>) {
         note(NoteKind::DeviceTime, message);
     }
     if activity.method == Some(DeviceMethod::FusedWindows) {
-        let blurred = "burn fuses across layers, so a layer's last kernel is often launched, and timed, in the next \
-            one. The outermost layers are exact, and operations have no device time. PROFILER_DEVICE_EXACT=1 times \
+        let blurred = "burn fuses across layers, so a layer's work is often launched, and timed, in a later \
+            one, and a layer can show no time. The outermost layers are exact, and operations have no device time. PROFILER_DEVICE_EXACT=1 times \
             every row exactly, at the price of fusing nothing across rows.";
         note(NoteKind::DeviceTime, blurred.into());
     }

@@ -21,7 +21,9 @@ pub(super) struct Follower {
     is_on: bool,
     /// The count of forks at which it was turned on.
     forks: u32,
-    /// A device may hold work back, to fuse it with that of later calls.
+    /// A device holds work back, to fuse it with later work.
+    fuses: bool,
+    /// It may do so across the calls in a layer.
     blurs: bool,
     /// The open calls as they were at the last boundary, the outermost first.
     calls: Vec<Followed>,
@@ -91,7 +93,8 @@ impl Follower {
         }
         let was_on = self.is_on;
         self.is_on = device::follows_all_calls() || queues.with_windows().next().is_some();
-        self.blurs = may_blur && queues.with_windows().any(|(.., queue)| ask(|| queue.fuses()) == Some(true));
+        self.fuses = queues.with_windows().any(|(.., queue)| ask(|| queue.fuses()) == Some(true));
+        self.blurs = self.fuses && may_blur;
         if was_on && !self.is_on {
             self.end_windows(false);
             self.calls.clear();
@@ -122,6 +125,11 @@ impl Follower {
         let flushes = !self.blurs || !stays_in_layer || boundary == Boundary::Pause;
         let had_windows = !self.windows.is_empty();
         self.end_windows(flushes);
+        // Also while windows are refused: a graph's capture must fuse what its warm-up fused.
+        let has_flushed = flushes && self.fuses && !had_windows;
+        for (.., queue) in stack.tensors.queues.with_windows().filter(|_| has_flushed) {
+            ask(|| queue.flush());
+        }
         if let Some(call) =
             self.calls.last().filter(|call| boundary == Boundary::End && call.token == top.token)
             && call.is_from_start
@@ -139,7 +147,7 @@ impl Follower {
         if let Some(origin) = innermost.filter(|call| !call.is_barrier).map(|call| call.origin.clone()) {
             self.begin_windows(stack, &origin, !had_windows);
         }
-        had_windows || !self.windows.is_empty()
+        had_windows || has_flushed || !self.windows.is_empty()
     }
 
     /// A fused operation has no time of its own.
@@ -197,7 +205,7 @@ impl Follower {
         self.tracks.retain(|(known, _)| queues.with_windows().any(|(number, ..)| number == *known));
         for (number, device, queue) in queues.with_windows() {
             device::note_method(if self.blurs { DeviceMethod::FusedWindows } else { DeviceMethod::Windows });
-            let Some(window) = attempt(origin, || queue.begin_window(is_first)) else { continue };
+            let Some(window) = attempt(origin, || queue.begin_window()) else { continue };
             let known =
                 self.tracks.iter().find(|(known, _)| *known == number).map(|(_, track)| track.clone());
             let track = known.unwrap_or_else(|| {
