@@ -38,14 +38,16 @@ impl Pace {
     /// Of a profile by device time. What first calls spend on compiling and tuning is left out.
     pub fn of(profile: &Profile, rows: &Rows) -> Option<Self> {
         let steps_ns = profile.steps.as_ref().map_or(0, |steps| steps.total_ns);
-        Self::new(profile.device_time.as_ref()?, &profile.totals, rows, steps_ns)
+        let held_ns = profile.run.overhead.as_ref().map_or(0, |overhead| overhead.wait_ns);
+        Self::new(profile.device_time.as_ref()?, &profile.totals, rows, steps_ns, held_ns)
     }
 
     pub fn of_phase(profile: &Profile, phase: &Phase, rows: &Rows) -> Option<Self> {
-        Self::new(&device_time_in(profile, phase)?, &phase.totals, rows, 0)
+        Self::new(&device_time_in(profile, phase)?, &phase.totals, rows, 0, 0)
     }
 
-    fn new(whole: &DeviceTime, totals: &Totals, rows: &Rows, steps_ns: u64) -> Option<Self> {
+    /// `held_ns` is the part of the host's time in which the profiler held it for the device.
+    fn new(whole: &DeviceTime, totals: &Totals, rows: &Rows, steps_ns: u64, held_ns: u64) -> Option<Self> {
         let work = totals.device.as_ref()?;
         if whole.busy_ns == 0 || work.partial {
             return None;
@@ -59,7 +61,7 @@ impl Pace {
         let steps_ns = if is_at_most { steps_ns } else { 0 };
         let busy_ns = whole.busy_ns.saturating_sub(on_device).max(1);
         let span_ns = whole.span_ns.saturating_sub(on_device.max(on_host)).max(steps_ns).max(busy_ns);
-        let launching_ns = work.host?.ns.saturating_sub(on_host);
+        let launching_ns = work.host?.ns.saturating_sub(on_host.max(held_ns));
         let verdict = match busy_ns as f64 >= BUSY * span_ns as f64 {
             true if is_at_most && launching_ns as f64 >= AHEAD * busy_ns as f64 => Verdict::Unclear,
             true => Verdict::Device,

@@ -230,11 +230,18 @@ fn overhead(context: &Context) -> Option<Text> {
     const HEAVY: f64 = 0.1;
     let overhead = context.profile.run.overhead.as_ref()?;
     let share = context.rows.share(overhead.total_ns);
-    let text = format!(
+    let mut text = format!(
         "about {} ({} of the time), at {} a call",
         units::time(overhead.total_ns),
         units::percent(share),
         units::rounded_time(overhead.per_call_ns),
     );
+    if overhead.wait_ns > 0 {
+        let of_wall = overhead.wait_ns as f64 / context.profile.run.wall_ns.max(overhead.wait_ns) as f64;
+        let (time, share) = (units::time(overhead.wait_ns), units::percent(of_wall));
+        text += &format!(
+            ". Waiting for devices held the program for {time} more ({share} of the wall time), in which they worked"
+        );
+    }
     Some(Text::styled(if share >= HEAVY { Style::Warning } else { Style::Plain }, text))
 }

@@ -129,6 +129,18 @@ fn the_report_says_what_sets_the_pace() {
 }
 
 #[test]
+fn the_profilers_waits_are_overhead_and_no_launching() {
+    let mut profile = on_device(DeviceMethod::Windows, MS, 3_200 * US, 0);
+    (profile.run.wall_ns, profile.run.overhead.as_mut().unwrap().wait_ns) = (100 * MS, 35 * MS);
+    assert_says(&profile, View::new(), "held the program for 35.0ms more (35% of the wall time)");
+    assert_says(
+        &profile,
+        View::new(),
+        "Bound by the device: the device was busy for 100% of 40.0ms, and launching 20 kernels took 5.00ms.",
+    );
+}
+
+#[test]
 fn a_layer_that_stays_on_the_cpu_keeps_its_time_and_adds_to_its_parent() {
     let mut profile = busy(DeviceMethod::Cupti);
     let act = pass(&mut profile, "Net.act");

@@ -96,8 +96,9 @@ function overheadTile() {
   const { overhead } = data.run;
   if (!overhead) return null;
   const cost = overhead.per_call_ns != null && `${time(overhead.per_call_ns)} a call`;
+  const waits = overhead.wait_ns > 0 && `and ${time(overhead.wait_ns)} waiting for devices`;
   const share = percent(wholeView.share(overhead.total_ns));
-  return tile("Profiler's cost", share, `about ${time(overhead.total_ns)} in the run`, cost);
+  return tile("Profiler's cost", share, `about ${time(overhead.total_ns)} in the run`, cost, waits);
 }
 
 function timeByKind({ groups }) {

@@ -57,7 +57,7 @@ fn slowest_twin(context: &Context, twins: &[usize]) -> Option<Outlier> {
     let time = |layer: usize| context.rows.layers[layer].sums.total_ns;
     let mut twins = twins.to_vec();
     sort_by(&mut twins, |&one, &other| (time(one), one).cmp(&(time(other), other)));
-    let &layer = twins.last()?;
+    let &layer = twins.last().filter(|&&layer| context.rows.layers[layer].sums.times_its_work())?;
     let median_ns = time(twins[(twins.len() - 1) / 2]);
     let is_slow = |ns: u64| {
         ns as f64 > TIMES_SLOWER * median_ns as f64 && context.rows.share(ns - median_ns) >= LEAST_SHARE
