@@ -84,7 +84,7 @@ pub(crate) fn fill(profile: &mut Profile) {
 /// The critical path through `rows`, which are the profile's own or their sums by twins.
 pub(crate) fn critical_path(rows: &Rows, profile: &Profile) -> Option<CriticalPath> {
     let steps = profile.steps.as_ref().filter(|_| !rows.is_queued());
-    critical_path::of(rows, steps).filter(|_| !rows.has_only_launch_times())
+    critical_path::of(rows, steps).filter(|_| !rows.has_only_launch_times() && !rows.is_blurred())
 }
 
 /// Causes come first, and what they may explain is then left out.

@@ -171,6 +171,11 @@ impl<'a> Rows<'a> {
         self.layers.iter().any(|row| row.parent.is_none() && row.sums.launch_time)
     }
 
+    /// Whether fusion moves work between the inner layers, and from them to their roots' own time.
+    pub fn is_blurred(&self) -> bool {
+        self.layers.iter().any(|row| row.sums.blurred)
+    }
+
     /// Whether the host ran ahead of a device, so that the parts of a step say nothing of the work.
     pub fn is_queued(&self) -> bool {
         self.has_only_launch_times() || self.layer_passes().iter().any(|row| row.pass.device.is_some())

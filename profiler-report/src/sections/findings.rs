@@ -132,8 +132,10 @@ pub(super) fn all_clear(profile: &Profile) -> Option<String> {
     if profile.run.phase.is_some() {
         return Some("Nothing to report in this phase.".into());
     }
+    let rows = Rows::of(profile);
     let gaps = [
-        Rows::of(profile).has_only_launch_times().then(|| "speed (the times are those of launches)".into()),
+        rows.has_only_launch_times().then(|| "speed (the times are those of launches)".into()),
+        rows.is_blurred().then(|| "the speed of single layers (PROFILER_DEVICE_EXACT=1)".into()),
         profile.steps.is_none().then(|| "leaks (call `profiler::step`)".into()),
         profile
             .system

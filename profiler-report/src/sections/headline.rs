@@ -122,6 +122,12 @@ pub(super) fn write_costs(context: &Context, out: &mut Document) {
     if context.rows.has_only_launch_times() {
         return;
     }
+    if context.rows.is_blurred() {
+        return out.field(
+            "Parts",
+            "Fusion moves work between layers. PROFILER_DEVICE_EXACT=1 tells which is slowest.",
+        );
+    }
     if context.view.filter.is_none() {
         out.field("Parts", parts(context));
     }

@@ -24,7 +24,7 @@ pub(super) fn layers<'a>(context: &Context<'a>) -> Vec<Row<'a>> {
 
 pub(super) fn write<'a>(context: &Context<'a>, rows: &[Row<'a>], out: &mut Document) {
     let mut table = Table::new("layer", PATH_COLUMNS);
-    for row in rows {
+    for row in rows.iter().filter(|_| context.view.full || !context.rows.is_blurred()) {
         let Some(layer) = row.layer() else { continue };
         let own = cells::time(row.own_ns, &row.sums());
         let source = cells::source(layer.source.as_ref());

@@ -162,6 +162,7 @@ fn a_time_that_is_blurred_or_has_gaps_is_marked_and_gives_no_rate() {
     let text = render(&fused, View::new());
     assert_eq!(["Net", "up"].map(|row| cell(&text, "Layers", row, "time")), ["50.0ms", "≈40.0ms"]);
     assert_eq!(fused.findings, []);
+    assert!(!text.contains("Slowest") && text.contains("PROFILER_DEVICE_EXACT=1"), "{text}");
 
     let mut lossy = busy(DeviceMethod::Cupti);
     pass(&mut lossy, "Net.up").device.as_mut().unwrap().partial = true;

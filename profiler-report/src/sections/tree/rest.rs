@@ -105,6 +105,8 @@ pub(super) fn figures(
         own_ns: sums.own_ns.saturating_add(remainder_ns),
         backward_ns: backward_ns.filter(|&ns| ns > 0),
         launch_time: above.sums.launch_time,
+        blurred: context.rows.is_blurred(),
+        time_partial: above.sums.time_partial,
         flops: beyond(|sums| sums.flops).filter(|&flops| flops > 0),
         flops_partial: above.sums.flops_partial,
         allocated_bytes: beyond(|sums| sums.allocated_bytes.map(u128::from)).map(|bytes| bytes as u64),
