@@ -286,6 +286,7 @@ def test_a_norm_that_holds_its_activation_is_not_blamed_for_it(record, activatio
     base, new = (record(model, lambda model=model: model(x), passes=1, warmup=0) for model in (original, port))
     found = json.loads(command("diff", base.folder, new.folder, "--format", "json"))
     assert all((pair["error"] or 0) < 1e-5 for pair in found["pairs"] if pair["new"] == "Sequential.1")
+    assert ("Sequential.2", "Sequential.3") in [(pair["base"], pair["new"]) for pair in found["pairs"]]
     blamed = found["first_divergence"] and found["first_divergence"]["new"]
     assert blamed == (None if activation is nn.ReLU else "Sequential.2")
 

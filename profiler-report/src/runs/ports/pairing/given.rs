@@ -55,7 +55,9 @@ impl Pairing<'_> {
         self.is_one_program =
             base.shares_framework_with(new) && 2 * shared.len() >= base.nodes.len().min(new.nodes.len());
         if self.is_one_program {
-            for nodes in shared {
+            // A layer that is put into a list takes the path of another.
+            let is_same = |&[one, other]: &[usize; 2]| !base[one].kind.conflicts_with(new[other].kind);
+            for nodes in shared.into_iter().filter(is_same) {
                 self.link(nodes.map(|node| vec![node]), Evidence::Path);
             }
         }

@@ -10,7 +10,6 @@ mod rest;
 mod unit;
 
 use self::unit::Unit;
-use super::kind::Kind;
 use super::model::{Model, Node, elements};
 use super::{Evidence, LayerMap, weights};
 
@@ -105,15 +104,6 @@ impl<'a> Pairing<'a> {
         let mut lasts = [0, 1].map(|side| &self.models[side][link.nodes[side][link.nodes[side].len() - 1]]);
         if let Some((side, norm)) = link.folded_norm {
             lasts[side] = &self.models[side][norm];
-        }
-        // timm's `BatchNormAct2d` holds the activation that follows it on the other side.
-        let holds_activation = |side: usize| {
-            let mut below = lasts[side].below.clone();
-            below.any(|node| matches!(self.models[side][node].kind, Kind::Activation(_)))
-        };
-        let are_norms = lasts.iter().any(|node| matches!(node.kind, Kind::BatchNorm | Kind::Norm));
-        if are_norms && holds_activation(0) != holds_activation(1) {
-            return None;
         }
         let adds_bias_later = |side: usize| {
             let lacks = lasts[1 - side].params.saturating_sub(lasts[side].params);

@@ -17,6 +17,7 @@ use self::origins::{Identity, Origin, Origins, identity};
 use self::tensors::{Basis, Compared, UNRELATED};
 pub(super) use self::tensors::{computes_the_same, outputs_agree, shows_in};
 use super::kind::Kind;
+use super::model::{Model, Node};
 use super::pairing::{Link, Pairing};
 use super::precision::{Precision, is_float};
 use super::{Cause, Divergence, LayerError};
@@ -220,6 +221,10 @@ impl<'a> Trace<'a> {
         for (position, later) in
             self.points.iter().enumerate().skip(at + 1).take_while(|(_, later)| later.pass == point.pass)
         {
+            // Another layout never leaves a small error, so this one is fading and is not undone.
+            if later.state == State::Differs && later.compared.error < LEAST_LAYOUT_ERROR {
+                return false;
+            }
             if later.state != State::Agrees || !is_float(later.compared.tensors[1]) {
                 continue;
             }
@@ -227,11 +232,8 @@ impl<'a> Trace<'a> {
                 |side: usize, call: &SketchedCall| (call.began..=call.ended).contains(&point.time(side));
             let is_fresh = |side: usize| self.origin(later, side).time >= point.time(side);
             let follows = if later.is_output {
-                // An error that has faded before this layer was diluted, and not undone by it.
-                let is_unlike = |input: &Point| {
-                    input.state == State::Differs && input.compared.error >= LEAST_LAYOUT_ERROR
-                };
-                let took_wrong = later.is_innermost && self.input_of(position).is_some_and(is_unlike);
+                let took_wrong = later.is_innermost
+                    && self.input_of(position).is_some_and(|input| input.state == State::Differs);
                 is_fresh(1) && (encloses(1, later.calls[1]) || took_wrong)
             } else {
                 has_forked |= !is_fresh(0) && !is_fresh(1) && !is_rearranged;
@@ -285,7 +287,15 @@ fn add_points<'a>(
             // Where one side calls the layer more often, only the first calls are sure to be the same one.
             let count = if base.len() == new.len() { new.len() } else { 1 };
             for calls in base.into_iter().zip(new).take(count).map(|(&base, &new)| [base, new]) {
-                let tensors = calls.map(|call| if is_output { &call.outputs[..] } else { &call.inputs[..] });
+                let mut tensors =
+                    calls.map(|call| if is_output { &call.outputs[..] } else { &call.inputs[..] });
+                let bare =
+                    [0, 1].map(|side| before_activation(pairing.models[side], nodes[side], calls[side]));
+                match bare {
+                    [Some(base), None] if is_output => tensors[0] = base,
+                    [None, Some(new)] if is_output => tensors[1] = new,
+                    _ => {}
+                }
                 if let Some(compared) = Compared::best(tensors) {
                     let (limit, state) = (0.0, State::Unlike);
                     points.push(Point {
@@ -302,4 +312,16 @@ fn add_points<'a>(
             }
         }
     }
+}
+
+/// The result of a norm that also holds the activation after it, as timm's `BatchNormAct2d` does.
+fn before_activation<'a>(
+    model: &Model<'a>,
+    norm: &Node,
+    call: &SketchedCall,
+) -> Option<&'a [SketchedTensor]> {
+    let below = Some(norm.below.clone()).filter(|_| matches!(norm.kind, Kind::Norm | Kind::BatchNorm))?;
+    let activation = below.map(|node| &model[node]).find(|node| matches!(node.kind, Kind::Activation(_)))?;
+    let inner = activation.calls.iter().find(|inner| (call.began..call.ended).contains(&inner.began))?;
+    Some(&inner.inputs)
 }
