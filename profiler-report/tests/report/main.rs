@@ -8,6 +8,7 @@ mod exports;
 mod findings;
 #[cfg(feature = "enabled")]
 mod first_screen;
+#[cfg(feature = "enabled")]
 mod hostile;
 #[cfg(feature = "enabled")]
 mod job;
