@@ -60,9 +60,7 @@ fn a_prompt_and_then_single_tokens_are_a_request() {
     assert_eq!(split.weights_ns, 5 * blocks * WEIGHTS_NS_PER_POSITION);
     assert_eq!(split.attention_ns, blocks * ATTENTION_NS_PER_KEY * contexts.iter().sum::<u64>());
     assert_eq!((split.sampling_ns, split.other_ns), (5 * SAMPLING_NS, 5 * (blocks * BLOCK_NS + HEAD_NS)));
-    // The blocks' inputs and outputs, the head's weights, input and output, and a row of the embedding read and written.
-    let weights = 4 * (BLOCKS * 2 * WIDTH + VOCABULARY * WIDTH + WIDTH + VOCABULARY + 2 * WIDTH);
-    assert_eq!(found.weight_bytes_per_pass, Some(weights as u64));
+    assert_eq!(found.weight_bytes_per_pass, Some(WEIGHT_BYTES));
     assert_eq!(found.cache_bytes_per_pass, Some(BYTES_PER_TOKEN * contexts.iter().sum::<u64>() / 5));
 }
 
@@ -183,6 +181,30 @@ fn a_flush_within_a_request_splits_its_tokens() {
     let report = profiler::flush();
     assert_eq!((tokens(&report), phases(&report)), ((0, 0, 4), vec!["decode"]));
     assert_eq!((generation(&report).time_to_first_token_ns, generation(&report).longest_context), (None, 11));
+}
+
+#[test]
+fn a_pass_that_the_report_interrupts_is_no_part_of_a_token() {
+    let _turn = begin();
+    for caching in [Caching::Cat, Caching::FrameworkCat, Caching::InPlace] {
+        let mut lm = Lm::new(caching);
+        lm.generate(1, 5, 4);
+        let (sender, receiver) = std::sync::mpsc::channel();
+        lm.body.interrupt(move || sender.send(profiler::flush()).unwrap());
+        lm.forward(&ids(1, 1)).unwrap();
+        profiler::flush();
+        let report = receiver.recv().unwrap();
+        let found = generation(&report);
+        assert_eq!(
+            (found.decode_passes, found.cache_bytes_per_token),
+            (3, Some(BYTES_PER_TOKEN)),
+            "{caching:?}"
+        );
+        let reserved = (caching == Caching::InPlace).then_some(RESERVED as u64 * BYTES_PER_TOKEN);
+        assert_eq!(found.cache_reserved_bytes, reserved);
+        assert_eq!(found.weight_bytes_per_pass, Some(WEIGHT_BYTES));
+        assert_eq!(found.split.as_ref().unwrap().weights_ns, 3 * BLOCKS as u64 * WEIGHTS_NS_PER_POSITION);
+    }
 }
 
 #[test]

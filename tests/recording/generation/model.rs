@@ -12,6 +12,9 @@ pub const BLOCKS: usize = 2;
 pub const RESERVED: usize = 256;
 /// Keys and values of 4 bytes in each block.
 pub const BYTES_PER_TOKEN: u64 = (2 * BLOCKS * WIDTH * 4) as u64;
+/// The blocks' inputs and outputs, the head's weights, input and output, and a row of the embedding read and written.
+pub const WEIGHT_BYTES: u64 =
+    4 * (BLOCKS * 2 * WIDTH + VOCABULARY * WIDTH + WIDTH + VOCABULARY + 2 * WIDTH) as u64;
 
 pub const ATTENTION_NS_PER_KEY: u64 = 10;
 pub const WEIGHTS_NS_PER_POSITION: u64 = 1_000;
@@ -105,15 +108,19 @@ impl Dense {
 pub struct Block {
     attn: Attention,
     mlp: Dense,
+    on_entry: Option<Box<dyn FnOnce() + Send>>,
 }
 
 impl Block {
     pub fn new(caching: Caching) -> Self {
-        Self { attn: Attention::new(caching), mlp: Dense }
+        Self { attn: Attention::new(caching), mlp: Dense, on_entry: None }
     }
 
     #[profile_layer]
     pub fn forward(&mut self, x: &Tensor) -> Result<Tensor> {
+        if let Some(interrupt) = self.on_entry.take() {
+            interrupt();
+        }
         spend(BLOCK_NS);
         self.mlp.forward(&self.attn.forward(x)?)
     }
@@ -133,6 +140,11 @@ impl Body {
 
     pub fn clear(&mut self) {
         self.blocks.iter_mut().for_each(|block| block.attn = Attention::new(block.attn.caching));
+    }
+
+    /// Runs `interrupt` in the next pass, before the last block.
+    pub fn interrupt(&mut self, interrupt: impl FnOnce() + Send + 'static) {
+        self.blocks[BLOCKS - 1].on_entry = Some(Box::new(interrupt));
     }
 
     pub fn swap_caches(&mut self, other: &mut Self) {

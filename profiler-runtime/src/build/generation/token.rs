@@ -19,6 +19,26 @@ enum Use {
     Other,
 }
 
+/// The decode passes whose calls are in the rows.
+#[derive(Clone, Copy)]
+struct Passes {
+    ended: u64,
+    /// Whether one more is under way, as at Ctrl-C, and has added its first calls.
+    is_interrupted: bool,
+}
+
+impl Passes {
+    /// What a whole pass adds to a sum over the item's calls.
+    fn mean(self, item: &Item<'_>, sum: f64) -> f64 {
+        let (each, rest) = (item.calls() / self.ended, item.calls() % self.ended);
+        if self.is_interrupted && (1..=each).contains(&rest) {
+            sum * each as f64 / item.calls() as f64
+        } else {
+            sum / self.ended as f64
+        }
+    }
+}
+
 pub(super) fn describe(found: &Found<'_, '_>, generation: &mut Generation) {
     let View { items, basis, .. } = found.view;
     if !basis.settings.ops {
@@ -33,15 +53,17 @@ pub(super) fn describe(found: &Found<'_, '_>, generation: &mut Generation) {
     };
     let passes =
         items.iter().zip(&uses).filter(|(_, its)| its.is_some()).map(|(item, _)| item).filter(is_pass);
-    let passes = passes.map(Item::calls).sum::<u64>() as f64;
-    if passes == 0.0 {
+    let ended = passes.map(Item::calls).sum::<u64>();
+    if ended == 0 {
         return;
     }
+    let is_interrupted = of(Use::Weights).any(|item| item.calls() == ended + 1);
+    let passes = Passes { ended, is_interrupted };
 
-    let bytes: u128 = of(Use::Weights).filter_map(|item| item.work.direct.bytes.get()).sum();
+    let bytes_of = |item: &Item<'_>| Some(passes.mean(item, item.work.direct.bytes.get()? as f64));
+    let bytes: f64 = of(Use::Weights).filter_map(bytes_of).sum();
     let is_counted = of(Use::Weights).all(|item| item.work.gap.is_none());
-    generation.weight_bytes_per_pass =
-        (bytes > 0 && is_counted).then(|| (bytes as f64 / passes).round() as u64);
+    generation.weight_bytes_per_pass = (bytes > 0.0 && is_counted).then(|| bytes.round() as u64);
     if !found.is_whole_prefix() {
         describe_cache(found, &uses, passes, generation);
     }
@@ -55,9 +77,10 @@ pub(super) fn describe(found: &Found<'_, '_>, generation: &mut Generation) {
         left -= taken;
         taken
     };
-    let scale = generation.decode_passes as f64 / passes;
-    let time =
-        |wanted| (of(wanted).map(|item| item.stats().self_ns).sum::<u64>() as f64 * scale).round() as u64;
+    let time = |wanted| {
+        let pass_ns: f64 = of(wanted).map(|item| passes.mean(item, item.stats().self_ns as f64)).sum();
+        (pass_ns * generation.decode_passes as f64).round() as u64
+    };
     let mut split = record!(TokenSplit {
         weights_ns: take(time(Use::Weights)),
         attention_ns: take(time(Use::Attention)),
@@ -150,7 +173,7 @@ fn handles_cache(item: &Item<'_>, is_in_attention: bool, found: &Found<'_, '_>) 
     writes(item).is_some() || (is_in_attention && is_copy && grows)
 }
 
-fn describe_cache(found: &Found<'_, '_>, uses: &[Option<Use>], passes: f64, generation: &mut Generation) {
+fn describe_cache(found: &Found<'_, '_>, uses: &[Option<Use>], passes: Passes, generation: &mut Generation) {
     let (items, requests) = (&found.view.items, &found.requests);
     let mut per_token = 0.0;
     let mut reserved = 0.0;
@@ -164,7 +187,7 @@ fn describe_cache(found: &Found<'_, '_>, uses: &[Option<Use>], passes: f64, gene
             continue;
         }
         let batch = if requests.batches.len() == 1 { generation.largest_batch } else { write.batch };
-        let calls = item.calls() as f64 / passes;
+        let calls = passes.mean(item, item.calls() as f64);
         per_token += calls * write.bytes as f64 / batch as f64;
         reserved += calls * write.reserved_bytes.unwrap_or(0) as f64;
         // An `append` that joins allocates all that it returns, and one that has reserved next to nothing.
@@ -175,7 +198,7 @@ fn describe_cache(found: &Found<'_, '_>, uses: &[Option<Use>], passes: f64, gene
     // No call shows the write to a cache that is no tensor.
     for (item, _) in items.iter().zip(uses).filter(|&(_, &its)| its == Some(Use::Attention)) {
         let entry = item.signatures().next().and_then(Packed::raw_cache_entry).unwrap_or(0);
-        per_token += item.calls() as f64 / passes * entry as f64;
+        per_token += passes.mean(item, item.calls() as f64) * entry as f64;
     }
     let Some(per_token) = Some(per_token.round() as u64).filter(|&bytes| bytes > 0) else { return };
     let used = per_token.saturating_mul(requests.most_held_tokens);
