@@ -3,7 +3,8 @@
 use super::frame::{Flags, Token, Used};
 use super::generation::Ended;
 use super::nodes::NodeId;
-use super::stack::{Call, Popped};
+use super::rows::Call;
+use super::stack::Popped;
 use super::{List, Recorder, health, timeline};
 use crate::heap::HeapUse;
 use crate::inside::shielded;

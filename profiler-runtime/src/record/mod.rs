@@ -1,6 +1,6 @@
 //! One thread's recorder.
 //!
-//! `stack` is the machine: `push` a frame, `pop` it, `record` it. `functions`, `sites`, `regions` and
+//! `stack` is the machine: `push` a frame, `pop` it, and `record` it in `rows`. `functions`, `sites`, `regions` and
 //! `supplied` decide which node a call opens, and `closing` ends it. A warm call finds its node by
 //! prediction, reads the clock twice and adds to one row. `devices`, `health`, `backward`,
 //! `generation`, `sketches` and `timeline` are parts with a state of their own, which hear of a call only while
@@ -16,6 +16,7 @@ mod frames;
 mod functions;
 mod generation;
 mod health;
+mod lookup;
 mod mentions;
 mod models;
 mod nodes;
@@ -24,6 +25,7 @@ mod overhead;
 mod ranges;
 mod regions;
 pub(crate) mod registry;
+mod rows;
 mod sharing;
 mod sites;
 mod sketches;

@@ -1,10 +1,10 @@
-//! The stack machine: a thread's open calls, and the way from a finished one to its row.
+//! The stack machine: a thread's open calls. `lookup` finds their nodes, and `rows` takes the finished ones.
 
 use super::List;
 use super::frame::{Extra, Flags, Frame, Token, Used};
 use super::frames::Frames;
 use super::mentions::Mentions;
-use super::nodes::{Facts, Node, NodeId, Nodes, ROOT};
+use super::nodes::{NodeId, Nodes, ROOT};
 use super::registry::{self, Entry};
 use super::steps::StepClock;
 use super::timeline::Timeline;
@@ -14,11 +14,9 @@ use crate::inside::shielded;
 use crate::machine;
 use crate::options::Options;
 use crate::stamp::Stamp;
-use crate::tally::{Buffer, Event, RowId};
-use crate::tree::{Key, Label, Place, PlaceId, places};
+use crate::tree::{Place, places};
 use profiler_model::Tensors;
 use profiler_model::config::Settings;
-use profiler_model::stats::Stats;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -51,15 +49,6 @@ pub(super) struct Popped {
     pub frame: Frame,
     pub extra: Extra,
     pub heap: HeapUse,
-}
-
-/// A finished call.
-pub(super) struct Call {
-    pub node: NodeId,
-    /// Its signature is the words from here on.
-    pub words_start: usize,
-    pub start: u64,
-    pub stats: Stats,
 }
 
 impl Stack {
@@ -145,113 +134,6 @@ impl Stack {
 
     pub fn top_extra(&mut self) -> &mut Extra {
         self.extra_mut(self.frames.len() - 1)
-    }
-
-    /// The child that came next the last time, if it has `key` and needs no attention.
-    #[inline(always)]
-    pub fn predicted(&mut self, key: Key) -> Option<NodeId> {
-        self.predicted_if(key, |_| true)
-    }
-
-    /// The same, if it also passes `test`.
-    #[inline(always)]
-    pub fn predicted_if(&mut self, key: Key, test: impl FnOnce(&Node) -> bool) -> Option<NodeId> {
-        let top = self.frames.top_mut();
-        let node = self.nodes.hot.get(top.expected as usize).filter(|node| node.key == key && test(node))?;
-        node.is_warm(self.stamp).then(|| {
-            top.previous = std::mem::replace(&mut top.expected, node.next);
-            top.previous
-        })
-    }
-
-    /// Any child of the top frame that has `key` and needs no attention.
-    pub fn warm_child(&mut self, key: Key) -> Option<NodeId> {
-        self.predicted(key).or_else(|| {
-            let node = self.nodes.known_child(self.top().node, key)?;
-            self.nodes.hot[node as usize].is_warm(self.stamp).then(|| self.expect(node))
-        })
-    }
-
-    /// The child of the top frame that has `key`.
-    pub fn child_of_top(&mut self, key: Key, label: &dyn Fn() -> Label) -> NodeId {
-        if self.place().is_below_late_name()
-            && self.nodes.known_child(self.top().node, key).is_none()
-            && !places::has_room_for(key.below(self.place().id), self.settings())
-        {
-            // As if their late names had been refused.
-            self.move_frames(&|place| place.fold_if_late().then(|| place.label.clone().folded()));
-        }
-        let node = self.child(self.top().node, key, label);
-        self.expect(node)
-    }
-
-    /// Moves the open calls to the places that they have once `change` has given some of those on their way
-    /// another key and label.
-    pub fn move_frames(&mut self, change: &dyn Fn(&Place) -> Option<(Key, Label)>) {
-        for position in 0..self.frames.len() {
-            let earlier = self.frames[position].node;
-            let Facts { place, description, claim, .. } = &self.nodes.facts[earlier as usize];
-            let (place, description, claim) = (place.clone(), description.clone(), *claim);
-            let node = self.nodes.along(&place, &mut self.step.names, change);
-            self.nodes.facts[node as usize].claim = claim;
-            self.frames[position] = Frame { node, expected: ROOT, previous: ROOT, ..self.frames[position] };
-            let nodes = &mut self.nodes.hot;
-            nodes[earlier as usize].open = nodes[earlier as usize].open.wrapping_sub(1);
-            nodes[node as usize].open = nodes[node as usize].open.wrapping_add(1);
-            if let Some(description) =
-                description.filter(|_| self.nodes.facts[node as usize].description.is_none())
-            {
-                self.set_description(node, description);
-            }
-            if position > 0 {
-                match self.frames.get_mut(position + 1) {
-                    Some(inner) => inner.heap.outer_owner = self.nodes.hot[node as usize].id,
-                    None => self.hand_to(node),
-                }
-            }
-        }
-    }
-
-    pub fn child(&mut self, parent: NodeId, key: Key, label: &dyn Fn() -> Label) -> NodeId {
-        let known = self.nodes.known_child(parent, key);
-        known.unwrap_or_else(|| {
-            self.nodes.add(parent, key, label(), &self.options.settings, &mut self.step.names)
-        })
-    }
-
-    pub fn node_at(&mut self, place: &Arc<Place>) -> NodeId {
-        self.nodes.at(place, &mut self.step.names)
-    }
-
-    /// The node of a place that some thread has reached, unless its name has been released since.
-    pub fn node_with(&mut self, id: PlaceId) -> Option<NodeId> {
-        self.nodes.known(id).or_else(|| Some(self.node_at(&places::find(id)?)))
-    }
-
-    /// Makes the next pass expect `child` where it came this time.
-    fn expect(&mut self, child: NodeId) -> NodeId {
-        let Frame { node, previous, .. } = *self.top();
-        let nodes = &mut self.nodes.hot;
-        *if previous == ROOT {
-            &mut nodes[node as usize].first
-        } else {
-            &mut nodes[previous as usize].next
-        } = child;
-        let next = nodes[child as usize].next;
-        let top = self.top_mut();
-        top.previous = child;
-        top.expected = next;
-        child
-    }
-
-    /// Lets calls open `node` unchecked until the stamp changes.
-    pub fn warm(&mut self, node: NodeId) {
-        let facts = &self.nodes.facts[node as usize];
-        if !facts.place.label.is_surplus()
-            && facts.sharing.as_ref().is_none_or(|sharing| sharing.is_complete())
-        {
-            self.nodes.hot[node as usize].warm = self.stamp;
-        }
     }
 
     /// Lets a call's result write words, and returns where they start.
@@ -384,76 +266,6 @@ impl Stack {
         Popped { frame, extra, heap: HeapUse::default() }
     }
 
-    /// Adds a call to its row, and to the step. `then` makes its own changes in the same write, so that a
-    /// drain gets all of the call or none. Says whether the row had not seen the signature.
-    #[inline(always)]
-    pub fn record(
-        &mut self,
-        call: &Call,
-        event: Option<Event>,
-        then: impl FnOnce(&mut Buffer, RowId),
-    ) -> bool {
-        let words = self.tensors.words.since(call.words_start);
-        let node = &mut self.nodes.hot[call.node as usize];
-        self.step.add(node.part, call.stats.self_ns);
-        // Before the loan, which waits for the clock's reading. The hash can be worked out meanwhile.
-        let signature_hash = words.hash(node.id);
-        let Ok(mut loan) = self.entry.buffer.borrow() else { return false };
-        let buffer = loan.value.get_or_insert_with(Buffer::new);
-        let mut is_new = false;
-        if call.stats.recursive_calls > 0 {
-            let row = row_of(buffer, node, &self.nodes.facts[call.node as usize]);
-            buffer.add_untimed(row, words, &call.stats);
-        } else {
-            if !buffer.is_as_before(node.row, signature_hash) {
-                let row = row_of(buffer, node, &self.nodes.facts[call.node as usize]);
-                let time = (call.start, call.stats.total_ns);
-                is_new = buffer.switch_signature(row, (words, signature_hash), time, &self.options.settings);
-            }
-            buffer.add(node.row, &call.stats);
-        }
-        then(buffer, node.row);
-        if self.timeline.is_on()
-            && let Some(event) = event
-        {
-            // A supplied call shows no tensors, which is not to say that it has none.
-            let signature_hash = if call.stats.supplied_calls > 0 { 0 } else { signature_hash };
-            self.timeline.write(Event { place: node.id, signature_hash, ..event }, &mut buffer.events);
-        }
-        is_new
-    }
-
-    /// One copy of `record` for all but the warm path.
-    pub fn record_cold(
-        &mut self,
-        call: &Call,
-        event: Option<Event>,
-        then: &dyn Fn(&mut Buffer, RowId),
-    ) -> bool {
-        self.record(call, event, then)
-    }
-
-    pub fn write(&self, change: impl FnOnce(&mut Buffer)) {
-        if let Ok(mut loan) = self.entry.buffer.borrow() {
-            change(loan.value.get_or_insert_with(Buffer::new));
-        }
-    }
-
-    /// Adds to the timeline what is no call.
-    pub fn trace(&mut self, event: Event) {
-        if let Ok(mut loan) = self.entry.buffer.borrow() {
-            self.timeline.write(event, &mut loan.value.get_or_insert_with(Buffer::new).events);
-        }
-    }
-
-    pub fn write_row(&mut self, node: NodeId, change: impl FnOnce(&mut Buffer, RowId)) {
-        if let Ok(mut loan) = self.entry.buffer.borrow() {
-            let buffer = loan.value.get_or_insert_with(Buffer::new);
-            let row = row_of(buffer, &mut self.nodes.hot[node as usize], &self.nodes.facts[node as usize]);
-            change(buffer, row);
-        }
-    }
-
     /// Runs work whose time belongs to no row.
     pub fn discount<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let start = (self.clock.now(), self.cpu_now().filter(|_| self.has_open_call()));
@@ -513,23 +325,4 @@ impl Stack {
         }
         is_forked
     }
-}
-
-impl Node {
-    /// `mark` is 0 for a layer without weights, or whose weights are not known.
-    #[inline(always)]
-    pub fn has_weights(&self, mark: u64) -> bool {
-        mark == 0 || self.callee.detail == mark || self.callee.site != 0
-    }
-
-    #[inline]
-    fn is_warm(&self, stamp: Stamp) -> bool {
-        self.warm == stamp && self.open == 0
-    }
-}
-
-#[inline(always)]
-fn row_of(buffer: &mut Buffer, node: &mut Node, facts: &Facts) -> RowId {
-    node.row = buffer.row(node.row, &facts.place, facts.description.as_ref());
-    node.row
 }

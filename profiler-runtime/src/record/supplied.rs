@@ -2,7 +2,7 @@
 
 use super::closing::stats_of;
 use super::frame::Used;
-use super::stack::Call;
+use super::rows::Call;
 use super::{Recorder, timeline};
 use crate::heap::HeapUse;
 use crate::tally::Event;
